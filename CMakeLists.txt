@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.18)
+project(pointuq_edge LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+add_library(kernels STATIC
+  runtime/farthest_points.cpp
+  runtime/nearest_neighbours.cpp
+  runtime/instruction_sets.cpp
+  runtime/loops_scalar.cpp)
+target_include_directories(kernels PUBLIC runtime)
+# A fused multiply-add rounds differently, and every instruction set must pick the same points.
+target_compile_options(kernels PUBLIC -ffp-contract=off PRIVATE -Wall -Wextra)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+  target_sources(kernels PRIVATE runtime/loops_avx2.cpp)
+  # Only this file may hold AVX2 code, so that the wheel runs on any x86-64.
+  set_source_files_properties(runtime/loops_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
+  target_compile_definitions(kernels PRIVATE POINTUQ_AVX2)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  target_sources(kernels PRIVATE runtime/loops_neon.cpp)
+  target_compile_definitions(kernels PRIVATE POINTUQ_NEON)
+endif()
+
+if(SKBUILD)
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(nanobind CONFIG REQUIRED)
+  nanobind_add_module(_native runtime/binding.cpp)
+  target_link_libraries(_native PRIVATE kernels)
+  install(TARGETS _native LIBRARY DESTINATION pointuq_edge)
+else()
+  add_executable(test_kernels runtime/tests/test_kernels.cpp)
+  target_link_libraries(test_kernels PRIVATE kernels)
+endif()

@@ -1,0 +1,34 @@
+"""The one family of errors that the library raises on bad input."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class PointUQError(Exception):
+    """Bad input. The message names the cause and the next step."""
+
+
+class ScanError(PointUQError):
+    """A file or an array is not a usable scan. Other scans are unaffected."""
+
+    @classmethod
+    def wrong_length(cls, promised: int, found: int, things: str) -> "ScanError":
+        fault = "truncated" if found < promised else "longer than its header says"
+        return cls(f"it is {fault}: {promised} {things} promised, {found} found. Copy or save the file again.")
+
+
+class ModelError(PointUQError):
+    """A bundle or a checkpoint cannot be used."""
+
+
+class StoreError(PointUQError):
+    """The store cannot be opened, or refuses a change."""
+
+
+@contextmanager
+def about_scan(source: object) -> Iterator[None]:
+    """Start the message of any `ScanError` raised inside with the scan's name."""
+    try:
+        yield
+    except ScanError as error:
+        raise ScanError(f"{source}: {error}") from error

@@ -1,0 +1,1 @@
+"""From raw points to the encoder's inputs. Training and the robot share all of it."""

@@ -1,0 +1,25 @@
+"""Sampling and grouping in C++, on the fastest instruction set that this processor runs.
+
+Ties go to the point with the smaller (x, y, z), so the points picked do not depend on the order of the
+rows. Both kernels release the GIL. `kernels_numpy` holds their twins.
+"""
+
+import numpy as np
+
+from pointuq_edge import _native
+
+INSTRUCTION_SETS = _native.instruction_sets()
+
+
+def farthest_points(points: np.ndarray, count: int, instructions: str = INSTRUCTION_SETS[0]) -> np.ndarray:
+    """(count,) int32 rows of the (N, 3) `points`, starting with the one farthest from the origin."""
+    return _native.farthest_points(np.ascontiguousarray(points, np.float32), count, instructions)
+
+
+def nearest_neighbours(
+    points: np.ndarray, queries: np.ndarray, k: int, instructions: str = INSTRUCTION_SETS[0]
+) -> np.ndarray:
+    """(M, k) int32 rows of the (N, 3) `points` nearest to each of the (M, 3) `queries`, nearest first."""
+    return _native.nearest_neighbours(
+        np.ascontiguousarray(points, np.float32), np.ascontiguousarray(queries, np.float32), k, instructions
+    )

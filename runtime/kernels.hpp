@@ -1,0 +1,28 @@
+// Sampling and grouping of point clouds. Points are rows of three floats.
+//
+// Ties in distance go to the point with the smaller (x, y, z), so the points that are picked
+// depend neither on the order of the rows nor on the instruction set.
+// Bad arguments throw std::invalid_argument.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "loops.hpp"
+
+namespace pointuq {
+
+// The instruction sets that this processor runs, fastest first.
+const std::vector<const Loops*>& instruction_sets();
+const Loops& instruction_set(const std::string& name);
+
+// `count` distinct rows: the one farthest from the origin, then each time the one farthest from
+// all rows before it.
+std::vector<int32_t> farthest_points(const float* points, int size, int count, const Loops& loops);
+
+// For each query, its `k` nearest rows of `points`, nearest first.
+std::vector<int32_t> nearest_neighbours(const float* points, int size, const float* queries,
+                                        int query_count, int k, const Loops& loops);
+
+}  // namespace pointuq

@@ -1,0 +1,34 @@
+// The inner loops of the kernels, as one table of functions per instruction set.
+#pragma once
+
+#include <cstdint>
+
+namespace pointuq {
+
+// Every array that a loop sees is padded to a multiple of this length.
+constexpr int kBlock = 32;
+
+struct Columns {
+  const float* x;
+  const float* y;
+  const float* z;
+  int padded_size;
+};
+
+struct Loops {
+  const char* name;
+  // Lowers each gap to the squared distance from `point`, and returns the widest gap left.
+  float (*shrink_gaps)(Columns cloud, const float* point, float* gaps);
+  // Writes the squared distances from `point`. minima[j] is the least of those at j mod kBlock.
+  void (*measure)(Columns cloud, const float* point, float* distances, float* minima);
+  // Writes the positions of the values in [low, high], and returns how many there are.
+  int (*select)(const float* values, int padded_size, float low, float high, int32_t* positions);
+  // For each of kBlock values, how many of them are smaller.
+  void (*rank)(const float* values, int32_t* ranks);
+};
+
+extern const Loops kScalarLoops;
+extern const Loops kAvx2Loops;
+extern const Loops kNeonLoops;
+
+}  // namespace pointuq
