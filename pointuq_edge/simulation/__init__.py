@@ -1,0 +1,1 @@
+"""Procedural shapes, and a simulated depth sensor to scan them with."""
