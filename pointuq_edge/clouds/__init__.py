@@ -1,0 +1,1 @@
+"""Files become (N, 3) arrays, with one reader per format."""

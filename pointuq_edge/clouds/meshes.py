@@ -1,0 +1,109 @@
+"""PLY, OBJ, STL and OFF, through trimesh. It accepts many truncated files, so the counts are checked here."""
+
+import io
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pointuq_edge.clouds.cloud import Cloud
+from pointuq_edge.errors import ScanError
+
+
+def read_ply(path: Path) -> Cloud:
+    from trimesh.exchange.ply import load_ply
+
+    data = path.read_bytes()
+    header, end, body = data.partition(b"end_header")
+    if not end:
+        raise ScanError("it is truncated or not a PLY file: it has no end_header. Copy or save it again.")
+    if re.search(rb"^format\s+ascii", header, re.MULTILINE):
+        rows = [row for row in body.splitlines() if row.strip()]
+        counts = re.findall(rb"^element\s+\S+\s+(\d+)", header, re.MULTILINE)
+        _check_rows(sum(map(int, counts)), len(rows))
+        data = b"\n".join([header + end, *rows])
+    return _load(load_ply, data, fix_texture=False, skip_materials=True)
+
+
+def read_off(path: Path) -> Cloud:
+    from trimesh.exchange.off import load_off
+
+    # ModelNet glues the counts to the keyword, as in "OFF700 664 0".
+    text = re.sub("#.*", "", _text(path))
+    header = re.match(r"\s*C?N?OFF\s*(\d+)[ \t]+(\d+).*", text)
+    if header is None:
+        raise ScanError("it does not start with OFF and two counts. Check that it is an OFF file.")
+    rows = [row for row in text[header.end() :].splitlines() if row.strip()]
+    _check_rows(int(header[1]) + int(header[2]), len(rows))
+    return _load(load_off, text.encode())
+
+
+def read_obj(path: Path) -> Cloud:
+    from trimesh.exchange.obj import load_obj
+
+    # With its materials and texture coordinates, trimesh would split the mesh and repeat vertices.
+    rows = re.findall(r"^[ \t]*([vf])[ \t]+([^#\n]*)", _text(path).replace("\\\n", " "), re.MULTILINE)
+    lines, vertices = [], 0
+    for kind, values in rows:
+        words = values.split()
+        if len(words) < 3:
+            raise ScanError(f"its line {kind + ' ' + values!r} is truncated. Copy or save the file again.")
+        vertices += kind == "v"
+        if kind == "f":
+            words = [_obj_index(word, vertices) for word in words]
+        lines.append(" ".join([kind, *words]))
+    return _load(load_obj, "\n".join(lines).encode(), maintain_order=True, skip_materials=True)
+
+
+def read_stl(path: Path) -> Cloud:
+    from trimesh.exchange.stl import load_stl
+
+    data = path.read_bytes()
+    if len(data) != 84 + 50 * int.from_bytes(data[80:84], "little"):
+        if b"endsolid" not in data.rstrip().rpartition(b"\n")[2].lower():
+            raise ScanError("it is truncated or not an STL file. Copy or save it again.")
+        data = _text(path).encode()
+    return _load(load_stl, data)
+
+
+def _text(path: Path) -> str:
+    return path.read_text("utf-8-sig", errors="replace")
+
+
+def _obj_index(corner: str, vertices_so_far: int) -> str:
+    """A face corner's vertex. Negative numbers count back from the latest vertex."""
+    index = corner.partition("/")[0]
+    return str(vertices_so_far + 1 + int(index)) if re.fullmatch(r"-\d+", index) else index
+
+
+def _check_rows(promised: int, found: int) -> None:
+    if found != promised:
+        raise ScanError.wrong_length(promised, found, "rows")
+
+
+def _load(loader: Any, data: bytes, **options: bool) -> Cloud:
+    from trimesh.geometry import triangulate_quads
+    from trimesh.visual.color import to_rgba
+
+    try:
+        loaded = loader(io.BytesIO(data), **options)
+        parts = list(loaded["geometry"].values()) if "geometry" in loaded else [loaded]
+        vertices = [np.asarray(part["vertices"], np.float64).reshape(len(part["vertices"]), 3) for part in parts]
+        starts = np.cumsum([0, *map(len, vertices)])
+        faces = [
+            triangulate_quads(part["faces"]) + start
+            for part, start in zip(parts, starts, strict=False)
+            if len(part.get("faces", ()))
+        ]
+        colours = parts[0].get("vertex_colors") if len(parts) == 1 else None
+        cloud = Cloud(
+            np.concatenate([np.empty((0, 3)), *vertices]),
+            None if colours is None else to_rgba(colours)[:, :3],
+            np.concatenate(faces) if faces else None,
+        )
+    except Exception as error:  # trimesh has no error type of its own
+        raise ScanError(f"it is truncated or malformed ({error}). Copy or save the file again.") from error
+    if cloud.faces is not None and not ((cloud.faces >= 0) & (cloud.faces < len(cloud.points))).all():
+        raise ScanError("a face names a vertex that the file lacks. Copy or save the file again.")
+    return cloud
