@@ -1,0 +1,13 @@
+"""Teach a robot a new object from a few 3D scans, on the device, with no training."""
+
+from pkgutil import extend_path
+
+# Python started in a clone imports this source folder, while the compiled kernels lie in the installed copy.
+__path__ = extend_path(__path__, __name__)
+
+from pointuq_edge.clouds.reading import read_cloud
+from pointuq_edge.errors import PointUQError
+from pointuq_edge.runtime.decision import Prediction
+from pointuq_edge.runtime.recognizer import Recognizer
+
+__all__ = ["PointUQError", "Prediction", "Recognizer", "read_cloud"]

@@ -1,5 +1,6 @@
 """PLY, OBJ, STL and OFF, through trimesh. It accepts many truncated files, so the counts are checked here."""
 
+import codecs
 import io
 import re
 from pathlib import Path
@@ -14,7 +15,7 @@ from pointuq_edge.errors import ScanError
 def read_ply(path: Path) -> Cloud:
     from trimesh.exchange.ply import load_ply
 
-    data = path.read_bytes()
+    data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
     header, end, body = data.partition(b"end_header")
     if not end:
         raise ScanError("it is truncated or not a PLY file: it has no end_header. Copy or save it again.")
@@ -22,7 +23,7 @@ def read_ply(path: Path) -> Cloud:
         rows = [row for row in body.splitlines() if row.strip()]
         counts = re.findall(rb"^element\s+\S+\s+(\d+)", header, re.MULTILINE)
         _check_rows(sum(map(int, counts)), len(rows))
-        data = b"\n".join([header + end, *rows])
+        data = b"\n".join([*(line for line in header.splitlines() if line.strip()), end, *rows])
     return _load(load_ply, data, fix_texture=False, skip_materials=True)
 
 

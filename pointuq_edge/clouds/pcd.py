@@ -32,7 +32,7 @@ def read_pcd(path: Path) -> Cloud:
     decoders = {"ascii": _decode_ascii, "binary": _decode_binary, "binary_compressed": _decode_compressed}
     if header.encoding not in decoders:
         raise ScanError(f"its DATA is {header.encoding!r}. Save it as ascii, binary or binary_compressed.")
-    if header.points == 0 and (header.encoding != "ascii" or not body.strip()):
+    if header.points == 0 and (header.encoding == "binary_compressed" or not body.strip()):
         return Cloud(np.empty((0, 3)))
     columns = dict(zip(header.names, decoders[header.encoding](header, body), strict=True))
     points = np.stack([columns[axis][:, 0] for axis in "xyz"], axis=1, dtype=np.float64)

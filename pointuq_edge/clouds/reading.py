@@ -27,15 +27,20 @@ def read_cloud(path: str | PathLike[str], units: str = "m") -> np.ndarray:
 
 def read_scan(path: Path, units: str = "m") -> Cloud:
     """As `read_cloud`, with the colours."""
-    if units not in METRES_PER_UNIT:
-        raise PointUQError(f"{units!r} is not a unit. Use one of {', '.join(METRES_PER_UNIT)}.")
+    scale = metres_per(units)
     points, colours, faces = read_file(path)
     if faces is not None:
         vertices = points if colours is None else np.hstack([points, colours])
         with about_scan(path):
             surface = sample_surface(vertices[faces], _MESH_POINTS)
         points, colours = surface[:, :3], None if colours is None else surface[:, 3:].round().astype(np.uint8)
-    return Cloud(np.ascontiguousarray(points * METRES_PER_UNIT[units]), colours)
+    return Cloud(np.ascontiguousarray(points * scale), colours)
+
+
+def metres_per(unit: str) -> float:
+    if unit not in METRES_PER_UNIT:
+        raise PointUQError(f"{unit!r} is not a unit. Use one of {', '.join(METRES_PER_UNIT)}.")
+    return METRES_PER_UNIT[unit]
 
 
 def read_file(path: Path) -> Cloud:

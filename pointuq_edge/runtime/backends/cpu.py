@@ -1,0 +1,24 @@
+"""ONNX Runtime on the CPU."""
+
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from pointuq_edge.errors import ModelError
+from pointuq_edge.runtime.bundle import OUTPUTS
+
+
+class CpuBackend:
+    name = "cpu"
+
+    def __init__(self, graph: Path, threads: int) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        try:
+            self._session = onnxruntime.InferenceSession(str(graph), options, ["CPUExecutionProvider"])
+        except Exception as error:  # ONNX Runtime's errors share no base class
+            raise ModelError(f"{graph}: ONNX Runtime cannot load it ({error}). Upgrade onnxruntime.") from error
+
+    def run(self, inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
+        return self._session.run(OUTPUTS, inputs)

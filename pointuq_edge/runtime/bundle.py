@@ -1,0 +1,38 @@
+"""The bundle: one folder with all that a robot needs from a trained model."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pointuq_edge.geometry.preprocessing import Preprocessing
+from pointuq_edge.runtime.head import HEAD_FILES, Head
+from pointuq_edge.runtime.model_folder import CHECKSUMS, FolderFormat
+
+BUNDLE_FORMAT = FolderFormat("bundle", 1, remedy="`pointuq-edge export` makes one from a checkpoint.")
+GRAPH, SELF_CHECK = "encoder.onnx", "self_check.npz"
+OUTPUTS = ("features", "descriptors")
+_PAYLOAD = frozenset({GRAPH, SELF_CHECK, *HEAD_FILES})
+BUNDLE_FILES = _PAYLOAD | {BUNDLE_FORMAT.manifest_name, CHECKSUMS}
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    fingerprint: str  # of the checkpoint, so every export of one model shares it
+    preprocessing: Preprocessing
+    head: Head
+    tolerance: float  # how far a backend's outputs may lie from the expected ones
+
+    @staticmethod
+    def load(folder: Path) -> "Bundle":
+        manifest = BUNDLE_FORMAT.read(folder)
+        BUNDLE_FORMAT.verify(*(folder / name for name in sorted(_PAYLOAD)))
+        preprocessing = Preprocessing(**manifest["preprocessing"])
+        return Bundle(folder, manifest["fingerprint"], preprocessing, Head.load(folder), manifest["tolerance"])
+
+    def self_check(self) -> tuple[dict[str, np.ndarray], list[np.ndarray]]:
+        """A few inputs of the graph, and the outputs that PyTorch gave for them."""
+        with np.load(self.folder / SELF_CHECK) as arrays:
+            inputs = {name: arrays[name] for name in arrays if name not in OUTPUTS}
+            return inputs, [arrays[name] for name in OUTPUTS]

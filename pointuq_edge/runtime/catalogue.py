@@ -1,0 +1,78 @@
+"""The base and enrolled classes in memory, kept in step with the store."""
+
+import logging
+from collections.abc import Iterable
+from typing import Literal
+
+import numpy as np
+
+from pointuq_edge.errors import PointUQError
+from pointuq_edge.runtime.embedder import Embedder
+from pointuq_edge.runtime.embeddings import Embeddings
+from pointuq_edge.runtime.gallery import Entry, Gallery, base_entries, enrolled_entry
+from pointuq_edge.runtime.store import Store
+
+Among = Literal["all", "enrolled"] | Iterable[str]
+_log = logging.getLogger(__name__)
+
+
+class Catalogue:
+    def __init__(self, store: Store, embedder: Embedder) -> None:
+        self._store, self._embedder = store, embedder
+        self._base = base_entries(embedder.bundle.head)
+        self._enrolled: dict[str, Entry] = {}
+        self._galleries: dict[str | frozenset[str], Gallery] = {}
+        self._outside_changes: object = None
+
+    def gallery(self, among: Among) -> Gallery:
+        self.refresh()
+        key = among if isinstance(among, str) else frozenset(among)
+        if key not in self._galleries:
+            if len(self._galleries) >= 8:
+                self._galleries.clear()
+            self._galleries[key] = Gallery(self._select(key))
+        return self._galleries[key]
+
+    def refresh(self) -> None:
+        """Take in what other processes have changed."""
+        if (changes := self._store.outside_changes()) != self._outside_changes:
+            self.reload({*self._enrolled, *self._store.scan_counts()})
+            self._outside_changes = changes
+
+    def reload(self, names: Iterable[str]) -> None:
+        self._galleries.clear()
+        head = self._embedder.bundle.head
+        for name in names:
+            if vectors := self._vectors(name):
+                scans = Embeddings.from_table(np.stack(vectors), head.classifier.shape[1])
+                self._enrolled[name] = enrolled_entry(name, scans, head)
+            else:
+                self._enrolled.pop(name, None)
+
+    def _vectors(self, name: str) -> list[np.ndarray]:
+        """One per scan of the class. Scans that this model has not seen are embedded and cached."""
+        model = self._embedder.bundle.fingerprint
+        vectors = self._store.vectors(name, model)
+        unseen = {scan: self._store.points(scan) for scan, vector in vectors.items() if vector is None}
+        samples = {scan: self._embedder.sample(points) for scan, points in unseen.items() if points is not None}
+        if samples:
+            _log.info("embedding %d kept scans of %r with this model", len(samples), name)
+            fresh = dict(zip(samples, self._embedder.embed(list(samples.values())).to_table(), strict=True))
+            self._store.cache(fresh, model)
+            vectors |= fresh
+        return [vector for vector in vectors.values() if vector is not None]
+
+    def _select(self, among: str | frozenset[str]) -> list[Entry]:
+        everything = [*self._base, *self._enrolled.values()]
+        if among == "all":
+            return everything
+        if among == "enrolled":
+            if not self._enrolled:
+                raise PointUQError(f"{self._store.path}: nothing is enrolled. Enroll a class, or ask among all.")
+            return list(self._enrolled.values())
+        if isinstance(among, str) or not among:
+            raise PointUQError(f"among is {among or []!r}. Give 'all', 'enrolled' or a list of class names.")
+        if missing := among - {entry.name for entry in everything}:
+            listed = ", ".join(sorted(map(repr, missing)))
+            raise PointUQError(f"there is no class {listed}. `pointuq-edge classes --all` lists the classes.")
+        return [entry for entry in everything if entry.name in among]

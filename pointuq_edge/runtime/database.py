@@ -1,0 +1,110 @@
+"""The store's SQLite file: where it lies, its schema, and transactions on it."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from pointuq_edge.errors import StoreError
+
+SCHEMA_VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"PtUQ", "big")
+_SCHEMA = (
+    # A forgotten scan leaves its id and the time behind, so that copies of a store can be reconciled.
+    """CREATE TABLE scans (
+        id TEXT PRIMARY KEY NOT NULL, class TEXT, changed_ns INTEGER NOT NULL,
+        source TEXT, points BLOB, colours BLOB)""",
+    "CREATE INDEX scans_by_class ON scans (class, id)",
+    """CREATE TABLE features (
+        scan TEXT NOT NULL, model TEXT NOT NULL, vector BLOB NOT NULL, PRIMARY KEY (scan, model))""",
+    f"PRAGMA application_id = {_APPLICATION_ID}",
+    f"PRAGMA user_version = {SCHEMA_VERSION}",
+)
+
+
+def default_store() -> Path:
+    return Path(os.environ.get("POINTUQ_STORE") or user_data_path("pointuq-edge", appauthor=False) / "store.db")
+
+
+class Database:
+    """A missing file reads as an empty store, and only a write creates it. Not safe between threads."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.expanduser()
+        self._connection: sqlite3.Connection | None = None
+
+    def read(self, query: str, *values: object) -> list[tuple]:
+        with self._reporting():
+            if self._connection is None and str(self.path) != ":memory:" and self.path.exists():
+                self._connect(create=False)
+            return self._connection.execute(query, values).fetchall() if self._connection else []
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """All of the block's changes reach the disk, or none."""
+        with self._reporting():
+            if self._connection is None:
+                self._connect(create=True)
+            assert self._connection is not None
+            with self._connection as connection:
+                connection.execute("BEGIN IMMEDIATE")
+                yield connection
+
+    def close(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
+            self._connection = None
+
+    def damaged(self, cause: object) -> StoreError:
+        return StoreError(
+            f"{self.path}: the store is damaged, or is not a store ({cause}). "
+            "Restore it from a copy, or name another with --store."
+        )
+
+    def _connect(self, create: bool) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        connection = sqlite3.connect(self.path, timeout=30, isolation_level=None, check_same_thread=False)
+        try:
+            # EXTRA also syncs the folder, so that a commit outlives a power cut.
+            connection.execute("PRAGMA synchronous = EXTRA")
+            with connection:
+                connection.execute("BEGIN IMMEDIATE" if create else "BEGIN")
+                if connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+                    self._check(connection)
+                elif create:
+                    for statement in _SCHEMA:
+                        connection.execute(statement)
+                else:
+                    return
+            self._connection = connection
+        finally:
+            if self._connection is None:
+                connection.close()
+
+    def _check(self, connection: sqlite3.Connection) -> None:
+        if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+            raise self.damaged("it is another program's database")
+        if (version := connection.execute("PRAGMA user_version").fetchone()[0]) > SCHEMA_VERSION:
+            raise StoreError(
+                f"{self.path}: the store has format {version}, and this release reads up to {SCHEMA_VERSION}. "
+                "Upgrade pointuq-edge."
+            )
+        if (verdict := connection.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+            raise self.damaged(verdict.splitlines()[-1])
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.OperationalError, OSError) as error:
+            if str(error).startswith("no such"):  # a table or a column
+                raise self.damaged(error) from error
+            raise StoreError(
+                f"{self.path}: the store cannot be used ({error}). "
+                "Check the path, its permissions and the free space, and that no other program holds it."
+            ) from error
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            raise self.damaged(error) from error

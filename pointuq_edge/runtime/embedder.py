@@ -1,0 +1,33 @@
+"""Scans go through a bundle's preprocessing and graph."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pointuq_edge.errors import ModelError
+from pointuq_edge.geometry.preprocessing import Sample
+from pointuq_edge.runtime.backends import open_backend
+from pointuq_edge.runtime.bundle import Bundle
+from pointuq_edge.runtime.embeddings import Embeddings
+
+# Larger batches outgrow the processor's cache and run no faster.
+_BATCH = 8
+
+
+class Embedder:
+    def __init__(self, bundle: Bundle, backend: str, threads: int) -> None:
+        self.bundle = bundle
+        self.backend = open_backend(bundle, backend, threads)
+
+    def sample(self, points: np.ndarray) -> Sample:
+        return self.bundle.preprocessing.sample(points)
+
+    def embed(self, samples: Sequence[Sample]) -> Embeddings:
+        return Embeddings.join([self._run(samples[i : i + _BATCH]) for i in range(0, len(samples), _BATCH)])
+
+    def _run(self, samples: Sequence[Sample]) -> Embeddings:
+        inputs = self.bundle.preprocessing.group([sample.points for sample in samples])
+        features, descriptors = self.backend.run(inputs)
+        if not (np.isfinite(features).all() and np.isfinite(descriptors).all()):
+            raise ModelError(f"{self.bundle.folder}: the model's output is not finite. Export it again.")
+        return Embeddings(features, descriptors, np.stack([sample.size for sample in samples]))

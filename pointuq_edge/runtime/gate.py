@@ -1,0 +1,25 @@
+"""UDD: the classifier's entropy decides how far an answer rests on geometry rather than on the classifier."""
+
+import numpy as np
+
+from pointuq_edge.runtime.head import Settings
+
+
+def paper_alpha(entropy: np.ndarray, settings: Settings) -> np.ndarray:
+    """α = σ(λH). Entropy is never negative, so this never falls below one half."""
+    return _sigmoid(settings.paper_lambda * entropy)
+
+
+def calibrated_alpha(entropy: np.ndarray, settings: Settings) -> np.ndarray:
+    """α rises from its floor to one with σ(λ(H − H₀)), the fitted chance that the classifier is wrong."""
+    doubt = _sigmoid(settings.gate_slope * (entropy - settings.gate_midpoint))
+    return settings.alpha_floor + (1 - settings.alpha_floor) * doubt
+
+
+def blend(alpha: np.ndarray, geometric: np.ndarray, semantic: np.ndarray) -> np.ndarray:
+    """α·s_geo + (1 − α)·s_sem, for (B,) gates and (B, C) scores."""
+    return alpha[:, None] * geometric + (1 - alpha[:, None]) * semantic
+
+
+def _sigmoid(values: np.ndarray) -> np.ndarray:
+    return (1 + np.tanh(values / 2)) / 2

@@ -1,0 +1,76 @@
+"""All that a trained model knows outside its graph: the base classes, word vectors and decision settings."""
+
+import json
+import re
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pointuq_edge.runtime.embeddings import Embeddings
+from pointuq_edge.runtime.maths import softmax
+
+HEAD_FILES = frozenset({"head.json", "head.npz"})
+
+
+@dataclass(frozen=True)
+class Settings:
+    use_size: bool = True
+    core_scans: int = 5  # the paper's m
+    paper_lambda: float = 2.0
+    size_weight: float = 0.3  # similarity lost per unit of distance between log sizes
+    base_handicap: float = 0.15  # base classes have no size, and lose this much instead
+    enrolled_bonus: float = 0.1  # a name that the user taught wins a close call against a base class
+    alpha_floor: float = 0.85
+    # `train` fits the rest on held-out scans.
+    gate_slope: float = 2.0
+    gate_midpoint: float = 1.0
+    temperature: float = 0.05
+    threshold: float = 0.5
+    threshold_without_size: float = 0.5
+
+
+@dataclass(frozen=True)
+class Head:
+    classes: list[str]
+    classifier: np.ndarray  # (C, D): a unit feature times its transpose gives the logits
+    examples: Embeddings  # typical members of the base classes
+    example_labels: np.ndarray  # (R,) rows of `classes`
+    vocabulary: dict[str, np.ndarray]  # plain name → (D,) unit vector in feature space
+    settings: Settings
+
+    def class_probabilities(self, features: np.ndarray) -> np.ndarray:
+        """The semantic classifier: (N, D) features give (N, C) probabilities of the base classes."""
+        return softmax(features @ self.classifier.T)
+
+    def text_vector(self, name: str) -> np.ndarray | None:
+        return self.vocabulary.get(plain_name(name))
+
+    def save(self, folder: Path) -> None:
+        described = {"classes": self.classes, "settings": asdict(self.settings), "words": list(self.vocabulary)}
+        (folder / "head.json").write_text(json.dumps(described, indent=1) + "\n", "utf-8")
+        np.savez(
+            folder / "head.npz",
+            classifier=self.classifier,
+            examples=self.examples.to_table(),
+            example_labels=self.example_labels,
+            word_vectors=np.array(list(self.vocabulary.values()), np.float16),
+        )
+
+    @staticmethod
+    def load(folder: Path) -> "Head":
+        described = json.loads((folder / "head.json").read_text("utf-8"))
+        with np.load(folder / "head.npz") as arrays:
+            return Head(
+                described["classes"],
+                arrays["classifier"],
+                Embeddings.from_table(arrays["examples"], arrays["classifier"].shape[1]),
+                arrays["example_labels"],
+                dict(zip(described["words"], arrays["word_vectors"].astype(np.float32), strict=True)),
+                Settings(**described["settings"]),
+            )
+
+
+def plain_name(name: str) -> str:
+    """ "Cereal_Box" and "cereal box" are the same words."""
+    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
