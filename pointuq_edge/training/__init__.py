@@ -1,0 +1,1 @@
+"""The workstation's side, in PyTorch: networks, losses, data and loops."""

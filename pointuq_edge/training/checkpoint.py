@@ -1,0 +1,67 @@
+"""The checkpoint: a folder of weights in safetensors, with the settings that made them."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from safetensors.torch import load_file, save
+
+from pointuq_edge.files import staged_folder
+from pointuq_edge.geometry.preprocessing import Preprocessing
+from pointuq_edge.runtime.head import HEAD_FILES, Head
+from pointuq_edge.runtime.model_folder import CHECKSUMS, FolderFormat
+from pointuq_edge.training.network import Architecture, Backbone, Network
+
+CHECKPOINT_FORMAT = FolderFormat("checkpoint", 1, remedy="`pointuq-edge pretrain` and `train` make one.")
+_WEIGHTS = "weights.safetensors"
+CHECKPOINT_FILES = HEAD_FILES | {_WEIGHTS, CHECKPOINT_FORMAT.manifest_name, CHECKSUMS}
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    model: Backbone | Network  # a backbone alone, until `train` has run
+    preprocessing: Preprocessing
+    recipe: dict[str, Any]  # the settings of each step that made it
+    head: Head | None = None
+
+    @property
+    def backbone(self) -> Backbone:
+        return self.model.backbone if isinstance(self.model, Network) else self.model
+
+    def fingerprint(self) -> str:
+        """Changes whenever a scan's embedding would."""
+        digest = hashlib.sha256(json.dumps(asdict(self.preprocessing)).encode())
+        for _, tensor in sorted(self.model.state_dict().items()):
+            digest.update(tensor.cpu().numpy().tobytes())
+        return digest.hexdigest()[:32]
+
+    def save(self, folder: Path) -> None:
+        manifest = {
+            "architecture": asdict(self.backbone.architecture),
+            "preprocessing": asdict(self.preprocessing),
+            "has_head": self.head is not None,
+            "recipe": self.recipe,
+        }
+        with staged_folder(folder, CHECKPOINT_FILES) as staged:
+            (staged / _WEIGHTS).write_bytes(save(self.model.state_dict()))
+            if self.head is not None:
+                self.head.save(staged)
+            CHECKPOINT_FORMAT.seal(staged, manifest)
+
+    @staticmethod
+    def load(folder: Path) -> "Checkpoint":
+        manifest = CHECKPOINT_FORMAT.read(folder)
+        CHECKPOINT_FORMAT.verify(folder / _WEIGHTS)
+        weights = load_file(folder / _WEIGHTS)
+        backbone = Backbone(Architecture(**manifest["architecture"]))
+        model: Backbone | Network = backbone
+        head = None
+        if manifest["has_head"]:
+            CHECKPOINT_FORMAT.verify(*(folder / name for name in sorted(HEAD_FILES)))
+            head = Head.load(folder)
+            text = weights.get("text_projection.weight")
+            model = Network(backbone, len(head.classes), None if text is None else text.shape[1])
+        model.load_state_dict(weights)
+        return Checkpoint(model.eval(), Preprocessing(**manifest["preprocessing"]), manifest["recipe"], head)

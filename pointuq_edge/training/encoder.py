@@ -1,0 +1,118 @@
+"""The point encoder: three nested levels of local features, each pooled into one vector.
+
+Sampling and grouping happen outside, so the network holds only static operators that any backend runs.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+class Encoding(NamedTuple):
+    main: Tensor  # (B, width): the paper's F_pc
+    levels: list[Tensor]  # (B, level_widths[l]) each, shallow to deep: the paper's F_l
+
+
+def dense(inputs: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, outputs, bias=False), nn.BatchNorm1d(outputs), nn.ReLU(inplace=True))
+
+
+class PatchLevel(nn.Module):
+    """Describes each small patch of surface by its place and its second moments.
+
+    The moments hold the normal, without its sign, and the flatness. They average out sensor noise, and
+    they let the layers run once per patch where a point-wise network would run once per neighbour.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(dense(32, width), dense(width, width))
+
+    def forward(self, centres: Tensor, patches: Tensor) -> Tensor:
+        """(R, 3) centres and their (R, K, 3) patches give (R, width)."""
+        with torch.autocast(centres.device.type, enabled=False):
+            middle = patches.mean(dim=1)
+            spokes = patches - middle[:, None]
+            moments = spokes.transpose(1, 2) @ spokes
+            spread = (spokes * spokes).sum(dim=(1, 2))[:, None] + 1e-4
+            moments = moments / spread[:, None]
+            along_surface = (moments * middle[:, None]).sum(dim=2)
+            towards_edge = (centres - middle) / spread.sqrt()
+            pairs = [(middle, middle), (along_surface, middle), (towards_edge, middle), (towards_edge,) * 2]
+            # These do not change when the scan turns, so they hold even where its axes are ambiguous.
+            invariants = [(a * b).sum(dim=1, keepdim=True) for a, b in pairs]
+            invariants += [(moments * moments).sum(dim=(1, 2))[:, None], spread.sqrt()]
+            invariants += [invariants[1] / (invariants[0] + 0.05), invariants[0].sqrt()]
+            placed = [middle, middle.abs(), along_surface, along_surface * middle, 4 * towards_edge]
+            described = torch.cat([*placed, 3 * moments.flatten(1), *invariants], dim=1)
+        return self.layers(described)
+
+
+class GroupLevel(nn.Module):
+    """Each centre takes the maximum over its neighbours' features and relative positions.
+
+    The linear layer comes before the gather, so it runs once per point and not once per neighbour.
+    """
+
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__()
+        self.feature = nn.Linear(inputs, width, bias=False)
+        self.position = nn.Linear(3, width, bias=False)
+        self.own = nn.Linear(inputs + 3, width, bias=False)
+        self.norm = nn.BatchNorm1d(width)
+        self.refine = nn.Sequential(dense(width, width), nn.Linear(width, width, bias=False), nn.BatchNorm1d(width))
+
+    def forward(self, features: Tensor, points: Tensor, neighbours: Tensor) -> Tensor:
+        """(B, N, C) features at (B, N, 3) points, and (B, M, K) rows of them, give (B·M, width)."""
+        count = neighbours.shape[1]
+        offered = self.feature(features) + self.position(points)
+        centres = points[:, :count]
+        own = self.own(torch.cat([features[:, :count], centres.to(features.dtype)], dim=2)) - self.position(centres)
+        grouped = self.norm(_max_over_neighbours(offered, neighbours) + own.flatten(0, 1)).relu()
+        return (grouped + self.refine(grouped)).relu()
+
+
+class Encoder(nn.Module):
+    def __init__(self, widths: Sequence[int], width: int) -> None:
+        super().__init__()
+        self.patches = PatchLevel(widths[0])
+        self.groups = nn.ModuleList(GroupLevel(*pair) for pair in pairwise(widths))
+        self.level_widths = [2 * level for level in widths]
+        self.main = nn.Sequential(dense(sum(self.level_widths), 2 * width), dense(2 * width, width))
+
+    def forward(self, points: Tensor, *neighbours: Tensor) -> Encoding:
+        """Takes the arrays of `Preprocessing.group`, in their order."""
+        count = neighbours[0].shape[1]
+        rows = self.patches(points[:, :count].flatten(0, 1), _gather(points, neighbours[0]))
+        levels = [rows.reshape(-1, count, rows.shape[1])]
+        for group, nearby in zip(self.groups, neighbours[1:], strict=True):
+            rows = group(levels[-1], points[:, :count], nearby)
+            count = nearby.shape[1]
+            levels.append(rows.reshape(-1, count, rows.shape[1]))
+        pooled = [torch.cat([level.amax(dim=1), level.mean(dim=1)], dim=1) for level in levels]
+        return Encoding(self.main(torch.cat(pooled, dim=1)), pooled)
+
+
+def _flat_rows(values: Tensor, neighbours: Tensor) -> Tensor:
+    starts = torch.arange(values.shape[0], device=values.device, dtype=torch.int32) * values.shape[1]
+    return (neighbours + starts[:, None, None].int()).flatten(0, 1)
+
+
+def _gather(values: Tensor, neighbours: Tensor) -> Tensor:
+    """(B, N, C) values at (B, M, K) rows give (B·M, K, C)."""
+    return functional.embedding(_flat_rows(values, neighbours), values.flatten(0, 1))
+
+
+def _max_over_neighbours(values: Tensor, neighbours: Tensor) -> Tensor:
+    """(B, N, C) values give (B·M, C) maxima over the (B, M, K) rows."""
+    if not values.requires_grad:
+        return _gather(values, neighbours).amax(dim=1)
+    # The same maxima, but only the winning rows enter the backward pass, which halves a training step.
+    gathered = _gather(values.detach(), neighbours)[:, None].permute(0, 3, 1, 2)
+    _, winners = functional.max_pool2d(gathered, (1, neighbours.shape[2]), return_indices=True)
+    rows = _flat_rows(values, neighbours).long().gather(1, winners.flatten(1))
+    return values.flatten(0, 1).gather(0, rows)

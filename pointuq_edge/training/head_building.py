@@ -1,0 +1,50 @@
+"""A trained network's knowledge of its base classes, in the form that the robot uses."""
+
+import numpy as np
+import torch
+from sklearn.cluster import KMeans
+
+from pointuq_edge.geometry.preprocessing import Preprocessing
+from pointuq_edge.runtime.embeddings import Embeddings
+from pointuq_edge.runtime.head import Head, Settings
+from pointuq_edge.runtime.maths import unit
+from pointuq_edge.training.network import Network
+from pointuq_edge.training.samples import SampleSet
+
+_EXAMPLES_PER_CLASS = 16
+
+
+@torch.no_grad()
+def embed(network: Network, samples: SampleSet, preprocessing: Preprocessing) -> Embeddings:
+    batches = samples.batches(np.arange(len(samples)), preprocessing, network.prototypes.device)
+    features, descriptors = zip(*(network(*inputs) for inputs in batches), strict=True)
+    return Embeddings(torch.cat(features).cpu().numpy(), torch.cat(descriptors).cpu().numpy(), samples.sizes)
+
+
+@torch.no_grad()
+def build_head(
+    network: Network,
+    classes: list[str],
+    scans: Embeddings,
+    labels: np.ndarray,
+    words: dict[str, np.ndarray],
+    settings: Settings,
+    seed: int,
+) -> Head:
+    examples = [_cluster_centres(scans[labels == label], seed) for label in range(len(classes))]
+    example_labels = np.repeat(np.arange(len(classes)), [len(centres) for centres in examples])
+    vocabulary = {}
+    if network.text_projection is not None:
+        projected = network.text_projection(torch.from_numpy(np.stack(list(words.values()))))
+        vocabulary = dict(zip(words, unit(projected.numpy()), strict=True))
+    classifier = network.classifier().numpy()
+    return Head(classes, classifier, Embeddings.join(examples), example_labels, vocabulary, settings)
+
+
+def _cluster_centres(scans: Embeddings, seed: int) -> Embeddings:
+    """A class spans many shapes and views, which one mean would blur."""
+    if len(scans) <= _EXAMPLES_PER_CLASS:
+        return scans
+    clusters = KMeans(_EXAMPLES_PER_CLASS, n_init=3, random_state=seed).fit_predict(scans.descriptors)
+    members = (np.unique(clusters)[:, None] == clusters).astype(np.float32)
+    return scans.blended(members / members.sum(axis=1, keepdims=True))

@@ -1,0 +1,65 @@
+"""The networks that a checkpoint holds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from pointuq_edge.training.aae import AdaptiveEnhancement
+from pointuq_edge.training.encoder import Encoder, Encoding
+
+
+@dataclass(frozen=True)
+class Architecture:
+    widths: Sequence[int] = (64, 128, 256)
+    feature_width: int = 256
+    descriptor_width: int = 96
+    heads: int = 8
+    logit_scale: float = 12.0
+
+
+class Backbone(nn.Module):
+    """What `pretrain` makes: the encoder, and the projection of all its levels to a shape descriptor."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture = architecture
+        self.encoder = Encoder(architecture.widths, architecture.feature_width)
+        inputs = sum(self.encoder.level_widths) + architecture.feature_width
+        # Fitted in closed form, by `fit_descriptor`.
+        self.descriptor = nn.Linear(inputs, architecture.descriptor_width).requires_grad_(False)
+
+
+class Network(nn.Module):
+    """What `train` makes: a backbone with AAE, the semantic classifier and the text projection."""
+
+    prototypes: Tensor
+
+    def __init__(self, backbone: Backbone, classes: int, text_width: int | None) -> None:
+        super().__init__()
+        architecture = backbone.architecture
+        width = architecture.feature_width
+        self.backbone = backbone
+        self.aae = AdaptiveEnhancement(backbone.encoder.level_widths, width, architecture.heads)
+        self.class_directions = nn.Parameter(torch.randn(classes, width) / width**0.5)
+        self.text_projection = None if text_width is None else nn.Linear(text_width, width)
+        # Running means of each class's features: the targets of the cosine loss.
+        self.register_buffer("prototypes", torch.zeros(classes, width))
+
+    def forward(self, points: Tensor, *neighbours: Tensor) -> tuple[Tensor, Tensor]:
+        """The exported graph: unit features and unit descriptors."""
+        encoding = self.backbone.encoder(points, *neighbours)
+        return self.features(encoding), functional.normalize(self.backbone.descriptor(all_levels(encoding)))
+
+    def features(self, encoding: Encoding) -> Tensor:
+        return functional.normalize(self.aae(encoding).float())
+
+    def classifier(self) -> Tensor:
+        """(C, D) weights of a cosine classifier: the paper's W_base."""
+        return self.backbone.architecture.logit_scale * functional.normalize(self.class_directions)
+
+
+def all_levels(encoding: Encoding) -> Tensor:
+    return torch.cat([*encoding.levels, encoding.main], dim=1)

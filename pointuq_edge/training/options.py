@@ -1,0 +1,33 @@
+"""The settings of the two training commands. The defaults build the default model.
+
+This file needs no PyTorch, so that `--help` shows them on any install.
+"""
+
+from dataclasses import dataclass
+
+DEFAULT_TEXT_ENCODER = "Xenova/all-MiniLM-L6-v2"
+
+
+@dataclass(frozen=True)
+class PretrainOptions:
+    shapes: int = 24_000
+    views: int = 8
+    steps: int = 12_000
+    batch_size: int = 192
+    learning_rate: float = 5e-3
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class TrainOptions:
+    steps: int = 2_000
+    batch_size: int = 128
+    learning_rate: float = 2e-3
+    beta: float = 5.0
+    fine_tune: bool = False
+    keep_frame: bool = False
+    use_size: bool = True
+    units: str = "m"
+    text: str = DEFAULT_TEXT_ENCODER
+    shapes: int = 400
+    seed: int = 0

@@ -1,0 +1,55 @@
+"""Where an unfinished run keeps its work, so that the same command can carry it on."""
+
+import json
+import logging
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+from pointuq_edge.errors import ModelError
+from pointuq_edge.files import check_replaceable, staged_file
+from pointuq_edge.training.checkpoint import CHECKPOINT_FILES, Checkpoint
+from pointuq_edge.training.samples import SampleSet
+
+_log = logging.getLogger(__name__)
+
+
+class RunFolder:
+    """`OUT.unfinished`, beside the checkpoint `OUT` that it will become."""
+
+    def __init__(self, out: Path, settings: dict[str, Any]) -> None:
+        check_replaceable(out, CHECKPOINT_FILES)
+        self._out, self._settings = out, json.loads(json.dumps(settings))
+        self._folder = Path(f"{out.resolve()}.unfinished")
+        self._record, self._samples = self._folder / "settings.json", self._folder / "samples.npz"
+        self.progress = self._folder / "progress.safetensors"
+        check_replaceable(self._folder, frozenset(f.name for f in (self._record, self._samples, self.progress)))
+        if self._record.exists():
+            self._check_same_settings()
+            _log.info("carrying on from %s", self._folder)
+
+    def samples(self, make: Callable[[], SampleSet]) -> SampleSet:
+        if self._samples.exists():
+            try:
+                return SampleSet.load(self._samples)
+            except (BadZipFile, ValueError, EOFError) as error:
+                raise ModelError(f"{self._samples}: it is damaged. Delete it, and it is made again.") from error
+        samples = make()
+        with staged_file(self._record) as staged:
+            staged.write_text(json.dumps(self._settings), "utf-8")
+        samples.save(self._samples)
+        return samples
+
+    def finish(self, checkpoint: Checkpoint) -> None:
+        checkpoint.save(self._out)
+        shutil.rmtree(self._folder)
+
+    def _check_same_settings(self) -> None:
+        earlier = json.loads(self._record.read_bytes())
+        if changed := [name for name, value in self._settings.items() if earlier.get(name) != value]:
+            raise ModelError(
+                f"{self._folder}: this unfinished run differs in {', '.join(changed)}. "
+                "Repeat its command to carry it on, or delete the folder to start again."
+            )

@@ -1,0 +1,103 @@
+"""Base-class training: AAE, the semantic classifier and the text projection, on top of a backbone."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from pointuq_edge.errors import PointUQError
+from pointuq_edge.geometry.preprocessing import Preprocessing
+from pointuq_edge.runtime.head import Settings, plain_name
+from pointuq_edge.training.calibration import calibrate
+from pointuq_edge.training.checkpoint import Checkpoint
+from pointuq_edge.training.datasets import everyday_dataset, open_dataset
+from pointuq_edge.training.descriptor import fit_descriptor
+from pointuq_edge.training.devices import mixed_precision, open_device
+from pointuq_edge.training.head_building import build_head, embed
+from pointuq_edge.training.loop import Schedule, optimise
+from pointuq_edge.training.losses import cosine_loss, point_uq_loss
+from pointuq_edge.training.network import Network
+from pointuq_edge.training.options import TrainOptions
+from pointuq_edge.training.run_folder import RunFolder
+from pointuq_edge.training.samples import SampleSet
+from pointuq_edge.training.text import word_vectors
+
+_HELD_OUT = 0.15
+_PROTOTYPE_MOMENTUM = 0.95
+
+
+def train(data: Path | None, encoder: Path, out: Path, options: TrainOptions, device_name: str = "cpu") -> float:
+    """Write a checkpoint that `export` takes, and return its classifier's accuracy on held-out scans.
+
+    `data` None is the simulated everyday shapes. An interrupted run carries on when called again.
+    """
+    device, start = open_device(device_name), Checkpoint.load(encoder)
+    if options.keep_frame and not (start.preprocessing.keep_frame or options.fine_tune):
+        raise PointUQError(f"{encoder}: this encoder has only seen scans in their principal axes. Add --fine-tune.")
+    preprocessing = replace(start.preprocessing, keep_frame=options.keep_frame or start.preprocessing.keep_frame)
+    dataset = everyday_dataset(options.shapes, options.seed) if data is None else open_dataset(data, options.units)
+    run = RunFolder(out, asdict(options) | {"data": dataset.stamp, "encoder": start.fingerprint()})
+    words = word_vectors(options.text, dataset.classes)
+    samples = run.samples(lambda: dataset.preprocess(preprocessing))
+    held_out = _hold_out(samples, np.random.default_rng(options.seed))
+    rows = np.flatnonzero(~held_out)
+
+    torch.manual_seed(options.seed)
+    text_width = len(next(iter(words.values()))) if words else None
+    network = Network(start.backbone, len(dataset.classes), text_width).to(device)
+    texts = {label: words[name] for label, name in enumerate(map(plain_name, dataset.classes)) if name in words}
+    _fit(network, samples, rows, texts, preprocessing, options, run.progress)
+    if options.fine_tune:
+        fit_descriptor(network.backbone, samples, rows, samples.labels[rows], preprocessing)
+
+    scans = embed(network, samples, preprocessing)
+    settings = Settings(use_size=options.use_size)
+    head = build_head(network.cpu(), dataset.classes, scans[rows], samples.labels[rows], words, settings, options.seed)
+    head = calibrate(head, scans, samples.labels, samples.objects, held_out, options.seed)
+    answers = head.class_probabilities(scans.features[held_out]).argmax(axis=1)
+    accuracy = float(np.mean(answers == samples.labels[held_out]))
+    record = asdict(options) | {"data": data.name if data else dataset.stamp, "held_out_accuracy": round(accuracy, 4)}
+    run.finish(Checkpoint(network, preprocessing, start.recipe | {"train": record}, head))
+    return accuracy
+
+
+def _hold_out(samples: SampleSet, rng: np.random.Generator) -> np.ndarray:
+    """Marks the scans to calibrate on. Every class is on both sides, and no object is."""
+    held_out = np.zeros(len(samples), bool)
+    for label in np.unique(samples.labels):
+        objects = rng.permutation(np.unique(samples.objects[samples.labels == label]))
+        held_out |= np.isin(samples.objects, objects[: max(1, round(_HELD_OUT * len(objects)))])
+    return held_out
+
+
+def _fit(
+    network: Network,
+    samples: SampleSet,
+    rows: np.ndarray,
+    texts: dict[int, np.ndarray],
+    preprocessing: Preprocessing,
+    options: TrainOptions,
+    progress: Path,
+) -> None:
+    device = network.prototypes.device
+    network.train()
+    network.backbone.encoder.train(options.fine_tune).requires_grad_(options.fine_tune)
+    text_vectors = torch.from_numpy(np.array(list(texts.values()), np.float32)).to(device)
+
+    def batch_loss(rng: np.random.Generator) -> Tensor:
+        batch = rng.choice(rows, min(options.batch_size, len(rows)), replace=False)
+        labels = torch.from_numpy(samples.labels[batch]).to(device)
+        with mixed_precision(device):
+            features = network.features(network.backbone.encoder(*samples.batch(batch, preprocessing, device, rng)))
+        network.prototypes.mul_(_PROTOTYPE_MOMENTUM).index_add_(0, labels, features.detach())
+        prototypes = functional.normalize(network.prototypes)
+        loss = point_uq_loss(features @ network.classifier().T, features, prototypes, labels, options.beta)
+        if network.text_projection is not None:
+            loss = loss + cosine_loss(network.text_projection(text_vectors), prototypes[list(texts)])
+        return loss
+
+    optimise(network, batch_loss, Schedule(options.steps, options.learning_rate, options.seed), progress)
+    network.eval()
