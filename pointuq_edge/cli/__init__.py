@@ -1,0 +1,1 @@
+"""The `pointuq-edge` command."""

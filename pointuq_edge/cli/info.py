@@ -1,0 +1,34 @@
+"""The command that describes a file."""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from pointuq_edge.cli import options
+from pointuq_edge.cli.output import show_json, show_table
+from pointuq_edge.clouds.reading import read_file
+
+
+def info(
+    file: Annotated[Path, typer.Argument(help="A cloud or a mesh.", show_default=False)], json: options.Json = False
+) -> None:
+    """Count a file's finite points and give their bounds, in the file's own units."""
+    cloud = read_file(file)
+    finite = cloud.points[np.isfinite(cloud.points).all(axis=1)]
+    counts = {
+        "points": len(finite),
+        "non_finite": len(cloud.points) - len(finite),
+        "faces": 0 if cloud.faces is None else len(cloud.faces),
+    }
+    bounds = dict.fromkeys(("centroid", "min", "max"))
+    if len(finite):
+        # Dividing first keeps the sum finite, whatever the values.
+        found = ((finite / len(finite)).sum(axis=0), finite.min(axis=0), finite.max(axis=0))
+        bounds = {name: values.tolist() for name, values in zip(bounds, found, strict=True)}
+    if json:
+        show_json({"source": str(file), **counts, **bounds})
+        return
+    coordinates = [(name, "  ".join(f"{value:.4f}" for value in values)) for name, values in bounds.items() if values]
+    show_table([("source", file), *counts.items(), *coordinates])

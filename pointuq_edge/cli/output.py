@@ -1,0 +1,54 @@
+"""Results go to stdout and all else to stderr. Names and paths are shown as text, whatever they hold."""
+
+import json
+import logging
+import sys
+from collections.abc import Iterable, Sequence
+
+from rich.cells import cell_len
+
+from pointuq_edge.runtime.decision import Prediction
+
+
+def show(line: str) -> None:
+    print(_harmless(line))
+
+
+def show_json(value: object) -> None:
+    print(json.dumps(value, allow_nan=False), flush=True)
+
+
+def show_table(rows: Iterable[Sequence[object]]) -> None:
+    """Aligned columns, with each row on one line however wide, so that grep and pipes work."""
+    cells = [[_harmless(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
+        print("  ".join(padded).rstrip())
+
+
+def show_predictions(answers: Iterable[tuple[str, Prediction]]) -> None:
+    rows = [("SCAN", "LABEL", "NOVELTY", "BEST MATCHES")]
+    for source, prediction in answers:
+        matches = ", ".join(f"{name} {probability:.0%}" for name, probability in prediction.ranking[:3])
+        rows.append((source, prediction.label or "(unknown)", f"{prediction.novelty:.2f}", matches))
+    show_table(rows)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def report_error(message: str) -> None:
+    print(f"error: {_harmless(message)}", file=sys.stderr)
+
+
+class NoteHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        kind = "warning" if record.levelno >= logging.WARNING else "note"
+        print(f"{kind}: {_harmless(record.getMessage())}", file=sys.stderr)
+
+
+def _harmless(text: str) -> str:
+    """Control characters are spelled out, so that a name cannot steer the terminal."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)

@@ -1,0 +1,109 @@
+"""Commands that need PyTorch. It is imported only when one of them runs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pointuq_edge.cli import options
+from pointuq_edge.cli.output import show, show_json
+from pointuq_edge.errors import PointUQError
+from pointuq_edge.runtime.model_folder import DEFAULT_CHECKPOINT
+from pointuq_edge.training.options import PretrainOptions, TrainOptions
+
+Out = Annotated[Path, typer.Option(help="The folder to write.")]
+Steps = Annotated[int, typer.Option(min=1, help="Optimiser steps.")]
+BatchSize = Annotated[int, typer.Option(min=4, help="Scans per step.")]
+LearningRate = Annotated[float, typer.Option(min=0, help="The peak of the schedule.")]
+Seed = Annotated[int, typer.Option(min=0, help="Decides all that is random.")]
+Device = Annotated[str, typer.Option(help="cpu, cuda or cuda:N.")]
+
+
+def pretrain(
+    out: Out = Path("runs/encoder"),
+    shapes: Annotated[int, typer.Option(min=2, help="Random shapes to make.")] = PretrainOptions.shapes,
+    views: Annotated[int, typer.Option(min=2, help="Simulated scans of each.")] = PretrainOptions.views,
+    steps: Steps = PretrainOptions.steps,
+    batch_size: BatchSize = PretrainOptions.batch_size,
+    learning_rate: LearningRate = PretrainOptions.learning_rate,
+    seed: Seed = PretrainOptions.seed,
+    device: Device = "cpu",
+    json: options.Json = False,
+) -> None:
+    """Train the encoder on simulated scans of random shapes. Repeat the command to resume it."""
+    with _train_extra("pretrain"):
+        from pointuq_edge.training.pretrain import pretrain as run
+    run(out, PretrainOptions(shapes, views, steps, batch_size, learning_rate, seed), device)
+    if json:
+        show_json({"checkpoint": str(out)})
+    else:
+        show(f"Wrote {out}. Next: pointuq-edge train --encoder {out}")
+
+
+def train(
+    data: Annotated[
+        Path | None, typer.Argument(help="A folder of classes, or an npz file.", show_default="everyday shapes")
+    ] = None,
+    encoder: Annotated[
+        Path, typer.Option(help="The checkpoint whose encoder to start from.", show_default="the shipped one")
+    ] = DEFAULT_CHECKPOINT,
+    out: Out = Path("runs/checkpoint"),
+    fine_tune: Annotated[bool, typer.Option("--fine-tune", help="Train the encoder too.")] = False,
+    keep_frame: Annotated[bool, typer.Option("--keep-frame", help="The scans are upright; do not turn them.")] = False,
+    size: Annotated[bool, typer.Option(help="Whether the model uses metric size by default.")] = True,
+    text: Annotated[
+        str, typer.Option(help="A Hugging Face text encoder, an npz of word vectors, or none.")
+    ] = TrainOptions.text,
+    beta: Annotated[float, typer.Option(min=0, help="The weight of cross-entropy.")] = TrainOptions.beta,
+    shapes: Annotated[int, typer.Option(min=2, help="Without DATA: shapes per class.")] = TrainOptions.shapes,
+    steps: Steps = TrainOptions.steps,
+    batch_size: BatchSize = TrainOptions.batch_size,
+    learning_rate: LearningRate = TrainOptions.learning_rate,
+    seed: Seed = TrainOptions.seed,
+    units: options.Units = "m",
+    device: Device = "cpu",
+    json: options.Json = False,
+) -> None:
+    """Train AAE, the classifier and the text projection on base classes. Repeat the command to resume it."""
+    with _train_extra("train"):
+        from pointuq_edge.training.train import train as run
+    settings = TrainOptions(
+        steps, batch_size, learning_rate, beta, fine_tune, keep_frame, size, units, text, shapes, seed
+    )
+    accuracy = run(data, encoder, out, settings, device)
+    if json:
+        show_json({"checkpoint": str(out), "held_out_accuracy": accuracy})
+    else:
+        show(f"Wrote {out}, with {accuracy:.1%} right on held-out scans. Next: pointuq-edge export {out}")
+
+
+def export(
+    checkpoint: Annotated[
+        Path, typer.Argument(help="What `train` wrote.", show_default="the shipped one")
+    ] = DEFAULT_CHECKPOINT,
+    target: Annotated[str, typer.Option(help="Where the bundle will run: cpu.")] = "cpu",
+    out: Out = Path("runs/bundle"),
+    json: options.Json = False,
+) -> None:
+    """Turn a checkpoint into a bundle for the robot, verified against PyTorch."""
+    if target != "cpu":
+        raise PointUQError(f"this release has no target {target!r}. Use cpu.")
+    with _train_extra("export"):
+        from pointuq_edge.export.exporter import export_bundle
+    error = export_bundle(checkpoint, out)
+    if json:
+        show_json({"bundle": str(out), "target": target, "feature_error": error})
+    else:
+        show(f"Wrote {out}, which matches PyTorch to {error:.1e}. Use it with --model {out}")
+
+
+@contextmanager
+def _train_extra(command: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise PointUQError(
+            f'{command} needs the train extra, and {error.name} is missing. In your clone, run: pip install ".[train]"'
+        ) from error
