@@ -1,6 +1,5 @@
-"""PLY, OBJ, STL and OFF, through trimesh. It accepts many truncated files, so the counts are checked here."""
+"""OBJ, STL and OFF, through trimesh. It accepts many truncated files, so the counts are checked here."""
 
-import codecs
 import io
 import re
 from pathlib import Path
@@ -12,21 +11,6 @@ from pointuq_edge.clouds.cloud import Cloud
 from pointuq_edge.errors import ScanError
 
 
-def read_ply(path: Path) -> Cloud:
-    from trimesh.exchange.ply import load_ply
-
-    data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
-    header, end, body = data.partition(b"end_header")
-    if not end:
-        raise ScanError("it is truncated or not a PLY file: it has no end_header. Copy or save it again.")
-    if re.search(rb"^format\s+ascii", header, re.MULTILINE):
-        rows = [row for row in body.splitlines() if row.strip()]
-        counts = re.findall(rb"^element\s+\S+\s+(\d+)", header, re.MULTILINE)
-        _check_rows(sum(map(int, counts)), len(rows))
-        data = b"\n".join([*(line for line in header.splitlines() if line.strip()), end, *rows])
-    return _load(load_ply, data, fix_texture=False, skip_materials=True)
-
-
 def read_off(path: Path) -> Cloud:
     from trimesh.exchange.off import load_off
 
@@ -36,7 +20,8 @@ def read_off(path: Path) -> Cloud:
     if header is None:
         raise ScanError("it does not start with OFF and two counts. Check that it is an OFF file.")
     rows = [row for row in text[header.end() :].splitlines() if row.strip()]
-    _check_rows(int(header[1]) + int(header[2]), len(rows))
+    if (promised := int(header[1]) + int(header[2])) != len(rows):
+        raise ScanError.wrong_length(promised, len(rows), "rows")
     return _load(load_off, text.encode())
 
 
@@ -78,11 +63,6 @@ def _obj_index(corner: str, vertices_so_far: int) -> str:
     return str(vertices_so_far + 1 + int(index)) if re.fullmatch(r"-\d+", index) else index
 
 
-def _check_rows(promised: int, found: int) -> None:
-    if found != promised:
-        raise ScanError.wrong_length(promised, found, "rows")
-
-
 def _load(loader: Any, data: bytes, **options: bool) -> Cloud:
     from trimesh.geometry import triangulate_quads
     from trimesh.visual.color import to_rgba
@@ -98,13 +78,10 @@ def _load(loader: Any, data: bytes, **options: bool) -> Cloud:
             if len(part.get("faces", ()))
         ]
         colours = parts[0].get("vertex_colors") if len(parts) == 1 else None
-        cloud = Cloud(
+        return Cloud(
             np.concatenate([np.empty((0, 3)), *vertices]),
             None if colours is None else to_rgba(colours)[:, :3],
             np.concatenate(faces) if faces else None,
         )
     except Exception as error:  # trimesh has no error type of its own
         raise ScanError(f"it is truncated or malformed ({error}). Copy or save the file again.") from error
-    if cloud.faces is not None and not ((cloud.faces >= 0) & (cloud.faces < len(cloud.points))).all():
-        raise ScanError("a face names a vertex that the file lacks. Copy or save the file again.")
-    return cloud

@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from pointuq_edge.clouds.cloud import Cloud
-from pointuq_edge.clouds.meshes import read_obj, read_off, read_ply, read_stl
+from pointuq_edge.clouds.meshes import read_obj, read_off, read_stl
 from pointuq_edge.clouds.npy import read_npy
 from pointuq_edge.clouds.pcd import read_pcd
+from pointuq_edge.clouds.ply import read_ply
 from pointuq_edge.errors import PointUQError, ScanError, about_scan
 from pointuq_edge.geometry.surface import sample_surface
 
@@ -55,6 +56,9 @@ def read_file(path: Path) -> Cloud:
                 raise ScanError(f"its format is not supported. Convert it to one of {', '.join(READERS)}.")
             if size == 0:
                 raise ScanError("the file is empty. Copy or save it again.")
-            return READERS[path.suffix.lower()](path)
+            cloud = READERS[path.suffix.lower()](path)
         except OSError as error:
             raise ScanError(f"it cannot be read ({error.strerror}). Check the path.") from error
+        if cloud.faces is not None and not ((cloud.faces >= 0) & (cloud.faces < len(cloud.points))).all():
+            raise ScanError("a face names a vertex that the file lacks. Copy or save the file again.")
+        return cloud
