@@ -2,6 +2,7 @@
 
 import io
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -33,12 +34,10 @@ def read_obj(path: Path) -> Cloud:
     lines, vertices = [], 0
     for kind, values in rows:
         words = values.split()
-        if len(words) < 3:
-            raise ScanError(f"its line {kind + ' ' + values!r} is truncated. Copy or save the file again.")
         vertices += kind == "v"
         if kind == "f":
             words = [_obj_index(word, vertices) for word in words]
-        lines.append(" ".join([kind, *words]))
+        lines.append(f"{kind} {_numbers(words)}")
     return _load(load_obj, "\n".join(lines).encode(), maintain_order=True, skip_materials=True)
 
 
@@ -49,12 +48,24 @@ def read_stl(path: Path) -> Cloud:
     if len(data) != 84 + 50 * int.from_bytes(data[80:84], "little"):
         if b"endsolid" not in data.rstrip().rpartition(b"\n")[2].lower():
             raise ScanError("it is truncated or not an STL file. Copy or save it again.")
-        data = _text(path).encode()
+        text = _text(path)
+        for vertex in re.findall(r"^\s*vertex\b(.*)", text, re.MULTILINE | re.IGNORECASE):
+            _numbers(vertex.split())
+        data = text.encode()
     return _load(load_stl, data)
 
 
 def _text(path: Path) -> str:
     return path.read_text("utf-8-sig", errors="replace")
+
+
+def _numbers(words: list[str]) -> str:
+    """On NumPy 1, trimesh stops quietly at the first word that is not a number."""
+    row = " ".join(words)
+    with suppress(ValueError):
+        if len([float(word) for word in words]) >= 3:
+            return row
+    raise ScanError(f"it is malformed: {row[:60]!r} should be three numbers or more. Copy or save the file again.")
 
 
 def _obj_index(corner: str, vertices_so_far: int) -> str:
