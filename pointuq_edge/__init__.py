@@ -1,6 +1,10 @@
 """Teach a robot a new object from a few 3D scans, on the device, with no training."""
 
+import os
 from pkgutil import extend_path
+
+# ONNX Runtime's own builds report usage over the network unless told otherwise before they load.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # Python started in a clone imports this source folder, while the compiled kernels lie in the installed copy.
 __path__ = extend_path(__path__, __name__)

@@ -9,7 +9,7 @@ import typer
 
 from pointuq_edge.cli import options
 from pointuq_edge.cli.output import counted, report_error, show, show_json, show_predictions, show_table
-from pointuq_edge.clouds.folders import scan_files, subfolders
+from pointuq_edge.clouds.folders import class_folders, scan_files
 from pointuq_edge.errors import ScanError
 from pointuq_edge.runtime.recognizer import Recognizer
 
@@ -28,7 +28,7 @@ def enroll(
     json: options.Json = False,
 ) -> None:
     """Teach a class from a few scans of the object alone. Enrolling again adds scans."""
-    scans = _class_folders(paths) if name is None else {name: paths}
+    scans = _folders_by_class(paths) if name is None else {name: paths}
     with Recognizer(model, store, backend) as robot:
         added = robot.enroll_many(scans, units=units)
         totals = robot.scan_counts()
@@ -133,10 +133,10 @@ def rename(
         show(f"{old} is now {new}")
 
 
-def _class_folders(paths: list[Path]) -> dict[str, list[Path]]:
+def _folders_by_class(paths: list[Path]) -> dict[str, list[Path]]:
     folders = defaultdict(list)
     for path in paths:
-        if path.is_file() or not (found := subfolders(path)):
+        if path.is_file() or not (found := class_folders(path)):
             raise ScanError(f"{path}: it has no subfolders to take as classes. Name its class with --class.")
         for folder in found:
             folders[folder.name].append(folder)

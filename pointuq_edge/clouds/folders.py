@@ -15,20 +15,30 @@ def scan_files(paths: Iterable[Path]) -> list[Path]:
     return [file for path in paths for file in (_scans_in(path) if path.is_dir() else [path])]
 
 
-def subfolders(folder: Path) -> list[Path]:
-    return [entry for entry in _visible(folder) if entry.is_dir()]
+def class_folders(root: Path) -> list[Path]:
+    """The subfolders of `root`, each of which is one class."""
+    entries = _visible(root)
+    folders = [entry for entry in entries if entry.is_dir()]
+    if folders and (loose := [entry for entry in entries if entry.suffix.lower() in READERS and entry.is_file()]):
+        _warn_skipped(root, loose, "not in a class's subfolder")
+    return folders
 
 
 def _scans_in(folder: Path) -> list[Path]:
-    files = [entry for entry in _visible(folder) if not entry.is_dir()]
+    entries = _visible(folder)
+    files = [entry for entry in entries if not entry.is_dir()]
     scans = [file for file in files if file.suffix.lower() in READERS]
     if not scans:
-        advice = "Name its subfolders." if subfolders(folder) else "Check the path."
+        advice = "Name its subfolders." if len(files) < len(entries) else "Check the path."
         raise ScanError(f"{folder}: this folder holds no scans ({', '.join(READERS)}). {advice}")
-    if skipped := [file.name for file in files if file.suffix.lower() not in READERS]:
-        more = f" and {len(skipped) - 3} more" if len(skipped) > 3 else ""
-        _log.warning("%s: skipped %s%s (not a supported format)", folder, ", ".join(skipped[:3]), more)
+    if skipped := [file for file in files if file.suffix.lower() not in READERS]:
+        _warn_skipped(folder, skipped, "not a supported format")
     return scans
+
+
+def _warn_skipped(folder: Path, files: list[Path], reason: str) -> None:
+    more = f" and {len(files) - 3} more" if len(files) > 3 else ""
+    _log.warning("%s: skipped %s%s (%s)", folder, ", ".join(file.name for file in files[:3]), more, reason)
 
 
 def _visible(folder: Path) -> list[Path]:

@@ -10,7 +10,7 @@ from zipfile import BadZipFile
 import numpy as np
 from tqdm import tqdm
 
-from pointuq_edge.clouds.folders import scan_files, subfolders
+from pointuq_edge.clouds.folders import class_folders, scan_files
 from pointuq_edge.clouds.reading import metres_per, read_cloud
 from pointuq_edge.errors import ScanError, about_scan
 from pointuq_edge.geometry.cleaning import as_points
@@ -63,7 +63,7 @@ def open_dataset(path: Path, units: str) -> Dataset:
 def _class_files(root: Path) -> dict[Path, str]:
     return {
         file: folder.name
-        for folder in subfolders(root)
+        for folder in class_folders(root)
         for file in scan_files([folder / "train" if (folder / "train").is_dir() else folder])
     }
 
