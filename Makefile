@@ -1,0 +1,56 @@
+PYTHON ?= python3
+VENV ?= .venv
+DEVICE ?= cpu
+BIN := $(VENV)/bin
+BUILD_INPUTS := pyproject.toml constraints.txt CMakeLists.txt $(wildcard runtime/*.cpp runtime/*.hpp)
+
+.PHONY: demo test lint test-kernels test-neon model benchmarks
+
+demo: $(VENV)/.robot
+	@$(BIN)/pointuq-edge demo
+
+test: $(VENV)/.dev
+	$(BIN)/pytest
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# The C++ tests alone. They need cmake.
+test-kernels:
+	cmake -S . -B build/host -DCMAKE_BUILD_TYPE=Release
+	cmake --build build/host
+	build/host/test_kernels
+
+# The same on emulated 64-bit Arm. It needs cmake, g++-aarch64-linux-gnu and qemu-user.
+test-neon:
+	cmake -S . -B build/arm -DCMAKE_BUILD_TYPE=Release -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
+		-DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ -DCMAKE_EXE_LINKER_FLAGS=-static
+	cmake --build build/arm
+	qemu-aarch64 build/arm/test_kernels
+
+# Rebuilds the default model from nothing. After an interruption, the same command carries on.
+model: runs/default-encoder/checkpoint.json | $(VENV)/.dev
+	$(BIN)/pointuq-edge train --encoder runs/default-encoder --out pointuq_edge/models/checkpoint --device $(DEVICE)
+	$(BIN)/pointuq-edge export --out pointuq_edge/models/bundle
+
+runs/default-encoder/checkpoint.json: | $(VENV)/.dev
+	$(BIN)/pointuq-edge pretrain --out $(@D) --device $(DEVICE)
+
+# They need the data sets, and cmake and libpcl-dev for the peer.
+benchmarks: $(VENV)/.robot
+	$(BIN)/python -m benchmarks.real_scans
+	$(BIN)/python -m benchmarks.everyday_use
+	$(BIN)/python -m benchmarks.speed
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.robot: $(BUILD_INPUTS) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/.dev: $(BUILD_INPUTS) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	@touch $@ $(VENV)/.robot

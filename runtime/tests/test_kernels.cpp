@@ -1,0 +1,82 @@
+// Checks every instruction set against brute force, with no Python, so that it also runs under qemu.
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <numeric>
+#include <random>
+#include <tuple>
+
+#include "kernels.hpp"
+
+namespace {
+
+using Point = std::array<float, 3>;
+using Rows = std::vector<int32_t>;
+
+float squared_distance(Point a, Point b) {
+  const float dx = a[0] - b[0], dy = a[1] - b[1], dz = a[2] - b[2];
+  return dx * dx + dy * dy + dz * dz;
+}
+
+Rows ordered_by(const std::vector<float>& keys, const std::vector<Point>& points) {
+  Rows rows(points.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  std::sort(rows.begin(), rows.end(),
+            [&](int a, int b) { return std::tie(keys[a], points[a], a) < std::tie(keys[b], points[b], b); });
+  return rows;
+}
+
+Rows plain_farthest_points(const std::vector<Point>& points, size_t count) {
+  Rows sample;
+  while (sample.size() < count) {
+    std::vector<float> keys;
+    for (Point point : points) {
+      float gap = squared_distance(point, sample.empty() ? Point{} : points[sample[0]]);
+      for (int row : sample) gap = std::min(gap, squared_distance(point, points[row]));
+      keys.push_back(-gap);
+    }
+    for (int row : sample) keys[row] = 1;
+    sample.push_back(ordered_by(keys, points)[0]);
+  }
+  return sample;
+}
+
+Rows plain_neighbours(const std::vector<Point>& points, int k) {
+  Rows neighbours;
+  for (Point query : points) {
+    std::vector<float> keys;
+    for (Point point : points) keys.push_back(squared_distance(point, query));
+    std::copy_n(ordered_by(keys, points).begin(), k, std::back_inserter(neighbours));
+  }
+  return neighbours;
+}
+
+}  // namespace
+
+int main() {
+  std::mt19937 random(0);
+  std::normal_distribution<float> normal;
+  int passed = 0, failed = 0;
+  for (const pointuq::Loops* loops : pointuq::instruction_sets()) {
+    std::printf("checking %s\n", loops->name);
+    for (int size : {1, 5, 31, 32, 33, 100, 257}) {
+      for (bool on_grid : {false, true}) {  // A grid is full of ties and repeated points.
+        std::vector<Point> points(size);
+        for (Point& point : points) {
+          for (float& value : point) value = on_grid ? float(random() % 4) : normal(random);
+        }
+        const float* data = points[0].data();
+        for (int wanted : {1, 16, 40}) {
+          const int count = std::min(wanted, size);
+          const bool right =
+              pointuq::farthest_points(data, size, count, *loops) == plain_farthest_points(points, count) &&
+              pointuq::nearest_neighbours(data, size, data, size, count, *loops) == plain_neighbours(points, count);
+          ++(right ? passed : failed);
+          if (!right) std::printf("wrong: %d of %d points, on_grid=%d\n", count, size, on_grid);
+        }
+      }
+    }
+  }
+  std::printf("kernels: %d passed, %d failed\n", passed, failed);
+  return failed != 0;
+}

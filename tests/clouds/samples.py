@@ -1,0 +1,98 @@
+"""One small cloud and one cube, spelled in every supported format."""
+
+import io
+import itertools
+import re
+import struct
+
+import lzf
+import numpy as np
+import trimesh
+
+POINTS = np.random.default_rng(0).integers(-512, 512, (40, 3)) / 64  # exact in float32 and in decimal
+COLOURS = np.random.default_rng(1).integers(1, 256, (40, 3)).astype(np.uint8)
+CUBE = trimesh.creation.box([2, 2, 2])
+
+
+def pcd(encoding, colour_as_integer=False):
+    rows = np.zeros(40, [("ring", "<u2"), ("z", "<f8"), ("pair", "<i1", 2), ("x", "<f4"), ("y", "<f4"), ("rgb", "<f4")])
+    rows["x"], rows["y"], rows["z"] = POINTS.T
+    packed = COLOURS.astype(np.uint32) @ np.array([65536, 256, 1], np.uint32)
+    rows["rgb"] = packed.view(np.float32)
+    header = (
+        "# .PCD v0.7\nVERSION 0.7\nFIELDS ring z _ x y rgb\nSIZE 2 8 1 4 4 4\nTYPE U F I F F F\nCOUNT 1 1 2 1 1 1\n"
+        f"WIDTH 10\nHEIGHT 4\nVIEWPOINT 0 0 0 1 0 0 0\nPOINTS 40\nDATA {encoding}\n"
+    ).encode()
+    if encoding == "binary":
+        return header + rows.tobytes()
+    if encoding == "binary_compressed":
+        fields = b"".join(rows[name].tobytes() for name in rows.dtype.names)
+        compressed = lzf.compress(fields, 2 * len(fields))
+        return header + struct.pack("<II", len(compressed), len(fields)) + compressed
+    colours = packed.tolist() if colour_as_integer else rows["rgb"].tolist()
+    return header + "".join(f"0 {z} 0 0 {x} {y} {c}\n" for (x, y, z), c in zip(POINTS, colours, strict=True)).encode()
+
+
+def ply(encoding):
+    properties = [f"float {axis}" for axis in "xyz"] + [f"uchar {name}" for name in ("red", "green", "blue")]
+    lines = ["ply", f"format {encoding} 1.0", "element vertex 40", *(f"property {p}" for p in properties), "end_header"]
+    rows = [(*point, *colour) for point, colour in zip(POINTS.tolist(), COLOURS.tolist(), strict=True)]
+    if encoding == "ascii":
+        return "\n".join([*lines, *(" ".join(map(str, row)) for row in rows), ""]).encode()
+    layout = ("<" if "little" in encoding else ">") + "3f3B"
+    return "\n".join([*lines, ""]).encode() + b"".join(struct.pack(layout, *row) for row in rows)
+
+
+def ply_as_pcl_writes_it():
+    """With a face element that has no properties, and a grid of lists that differ in length."""
+    more = b"element face 0\nelement range_grid 3\nproperty list uchar int vertex_indices\nend_header"
+    return ply("binary_little_endian").replace(b"end_header", more) + struct.pack("<BiBBi", 1, 0, 0, 1, 1)
+
+
+def cube_of_quads_and_triangles():
+    """Vertex i has its coordinates in the bits of i."""
+    polygons = [(0, 1, 3, 2), (4, 5, 7), (4, 7, 6), (0, 1, 5, 4), (2, 3, 7, 6), (0, 2, 6, 4), (1, 3, 7, 5)]
+    header = "ply\nformat binary_little_endian 1.0\nelement vertex 8\n" + "".join(f"property char {a}\n" for a in "xyz")
+    header += "element face 7\nproperty list uchar ushort vertex_index\nend_header\n"
+    corners = np.array(list(itertools.product((-1, 1), repeat=3)), np.int8).tobytes()
+    return header.encode() + corners + b"".join(struct.pack(f"<B{len(p)}H", len(p), *p) for p in polygons)
+
+
+def npy(array):
+    np.save(buffer := io.BytesIO(), array)
+    return buffer.getvalue()
+
+
+def cube(file_type, **options):
+    exported = CUBE.export(file_type=file_type, **options)
+    return exported.encode() if isinstance(exported, str) else exported
+
+
+COLOURED = {
+    "ascii.pcd": pcd("ascii"),
+    "integer_colour.pcd": pcd("ascii", colour_as_integer=True),
+    "binary.pcd": pcd("binary"),
+    "compressed.PCD": pcd("binary_compressed"),
+    "ascii.ply": ply("ascii"),
+    "little.ply": ply("binary_little_endian"),
+    "pcl.ply": ply_as_pcl_writes_it(),
+    "big.ply": ply("binary_big_endian"),
+}
+CLOUDS = COLOURED | {
+    "plain.npy": npy(POINTS),
+    "with_intensity.npy": npy(np.hstack([POINTS, POINTS[:, :1]]).astype(np.float32)),
+    "organised.npy": npy(POINTS.reshape(4, 10, 3)),
+    "records.npy": npy(np.rec.fromarrays(POINTS.T[::-1], names="z,y,x")),
+}
+MESHES = {
+    "cube.obj": cube("obj"),
+    "cube.off": cube("off"),
+    "glued.off": cube("off").replace(b"OFF\n", b"OFF"),
+    "cube.stl": cube("stl"),
+    "ascii.stl": cube("stl_ascii"),
+    "polygons.ply": cube_of_quads_and_triangles(),
+    "meshlab.ply": re.sub(rb"(?m)^3 .*", rb"\g<0> 2 1 1", cube("ply", encoding="ascii")),
+    "cube.ply": cube("ply"),
+    "ascii_cube.ply": cube("ply", encoding="ascii"),
+}
+FILES = CLOUDS | MESHES

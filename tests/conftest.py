@@ -1,0 +1,72 @@
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from benchmarks.common import DATA
+from pointuq_edge import Recognizer
+from pointuq_edge.cli.app import main
+from pointuq_edge.simulation import demo_objects
+from tests.support import scans_of, write_class_folders
+
+
+@pytest.fixture(autouse=True)
+def store(tmp_path, monkeypatch):
+    """The default store, moved so that no test can touch the user's."""
+    monkeypatch.setenv("POINTUQ_STORE", str(tmp_path / "default" / "store.db"))
+    return tmp_path / "default" / "store.db"
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not DATA.is_dir():
+        pytest.skip(f"the data sets are not in {DATA}; set POINTUQ_DATA")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def teapots():
+    return scans_of(demo_objects.teapot(), 8)
+
+
+@pytest.fixture(scope="session")
+def dumbbells():
+    return scans_of(demo_objects.dumbbell(), 8)
+
+
+@pytest.fixture
+def robot():
+    with Recognizer() as recognizer:
+        yield recognizer
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["pointuq-edge", *map(str, arguments)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as ending:
+            main()
+        out, err = capsys.readouterr()
+        return SimpleNamespace(code=ending.value.code, out=out, err=err)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def class_folders(tmp_path_factory):
+    return write_class_folders(tmp_path_factory.mktemp("classes"), ["ball", "box", "wine_glass"], 12)
+
+
+@pytest.fixture(scope="session")
+def other_model(tmp_path_factory, class_folders):
+    """A second model, really trained and exported."""
+    from pointuq_edge.export.exporter import export_bundle
+    from pointuq_edge.runtime.model_folder import DEFAULT_CHECKPOINT
+    from pointuq_edge.training.options import TrainOptions
+    from pointuq_edge.training.train import train
+
+    folder = tmp_path_factory.mktemp("other_model")
+    train(class_folders, DEFAULT_CHECKPOINT, folder / "checkpoint", TrainOptions(steps=30, batch_size=16, text="none"))
+    export_bundle(folder / "checkpoint", folder / "bundle")
+    return SimpleNamespace(checkpoint=folder / "checkpoint", bundle=folder / "bundle")

@@ -1,0 +1,37 @@
+import numpy as np
+
+from pointuq_edge.simulation.everyday import EVERYDAY_SHAPES
+from pointuq_edge.simulation.scanner import Scanner
+
+
+def scans_of(shape, count, seed=0):
+    rng, scanner = np.random.default_rng(seed), Scanner(shape)
+    return [scanner.scan(rng, "structured_light") for _ in range(count)]
+
+
+def everyday_scans(name, count, seed=0):
+    """One scan each of `count` different objects of a base class."""
+    rng = np.random.default_rng(seed)
+    return [Scanner(EVERYDAY_SHAPES[name](rng)).scan(rng, "structured_light") for _ in range(count)]
+
+
+def pcd_bytes(points):
+    header = f"FIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nWIDTH {len(points)}\nHEIGHT 1\nPOINTS {len(points)}\nDATA binary\n"
+    return header.encode() + np.asarray(points, "<f4").tobytes()
+
+
+def write_scans(folder, scans):
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, scan in enumerate(scans):
+        (folder / f"{number}.pcd").write_bytes(pcd_bytes(scan))
+    return folder
+
+
+def write_class_folders(root, names, count):
+    for name in names:
+        write_scans(root / name, everyday_scans(name, count))
+    return root
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

@@ -1,0 +1,43 @@
+"""The default model on real sensors' scans. `benchmarks/` has the full figures."""
+
+import json
+
+import numpy as np
+
+from benchmarks.everyday_use import ENROLL, QUERIES, top_class_changes
+from benchmarks.real_scans import load_tasks, run_task
+from pointuq_edge import read_cloud
+
+
+def labels(result):
+    return [json.loads(line)["label"] for line in result.out.splitlines()]
+
+
+def test_five_scans_of_a_mug_teach_mugs(data, cli):
+    cli("enroll", "--class", "mug", data / "scans/enroll/mug")
+    assert labels(cli("classify", data / "scans/query/mug", "--json")) == ["mug"] * 5
+
+
+def test_six_classes_against_the_base_classes(data, cli):
+    assert cli("enroll", data / "scans/enroll").code == 0
+    found = labels(cli("classify", *QUERIES, "--json"))
+    assert len(found) == 30
+    assert sum(label == file.parent.name for label, file in zip(found, QUERIES, strict=True)) >= 27
+
+
+def test_one_mug_scan_tells_mugs_from_unknown_things(data, cli):
+    cli("enroll", "--class", "my mug", min((data / "scans/enroll/mug").iterdir()))
+    asked = [data / "scans/query" / name for name in ("mug", "cereal_box", "chips_can", "bottle")]
+    found = labels(cli("classify", *asked, "--among", "enrolled", "--json"))
+    assert found[:5].count("my mug") >= 4
+    assert found[5:] == [None] * 15
+
+
+def test_shape_alone_scores_80_on_the_first_episodes(data):
+    assert np.mean([run_task(task, use_size=False, episodes=2)["accuracy"] for task in load_tasks().values()]) >= 80
+
+
+def test_turning_moving_and_shuffling_keep_the_top_class(data, robot):
+    robot.enroll_many(ENROLL)
+    changes = top_class_changes(robot, [read_cloud(file) for file in QUERIES])
+    assert np.mean(list(changes.values())) <= 0.02
