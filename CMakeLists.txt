@@ -7,12 +7,17 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 add_library(kernels STATIC
   runtime/farthest_points.cpp
+  runtime/graph.cpp
+  runtime/grid.cpp
+  runtime/hash_order.cpp
+  runtime/patches.cpp
+  runtime/protrusion.cpp
   runtime/nearest_neighbours.cpp
   runtime/instruction_sets.cpp
   runtime/loops_scalar.cpp)
 target_include_directories(kernels PUBLIC runtime)
 # A fused multiply-add rounds differently, and every instruction set must pick the same points.
-target_compile_options(kernels PUBLIC -ffp-contract=off PRIVATE -Wall -Wextra)
+target_compile_options(kernels PUBLIC -ffp-contract=off PRIVATE -fno-math-errno -Wall -Wextra)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
   target_sources(kernels PRIVATE runtime/loops_avx2.cpp)
@@ -30,6 +35,7 @@ if(SKBUILD)
   nanobind_add_module(_native runtime/binding.cpp)
   target_link_libraries(_native PRIVATE kernels)
   install(TARGETS _native LIBRARY DESTINATION pointuq_edge)
+  install(DIRECTORY export/ DESTINATION pointuq_edge/targets FILES_MATCHING PATTERN "*.toml")
 else()
   add_executable(test_kernels runtime/tests/test_kernels.cpp)
   target_link_libraries(test_kernels PRIVATE kernels)

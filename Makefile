@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 DEVICE ?= cpu
 BIN := $(VENV)/bin
-BUILD_INPUTS := pyproject.toml constraints.txt CMakeLists.txt $(wildcard runtime/*.cpp runtime/*.hpp)
+BUILD_INPUTS := pyproject.toml constraints.txt CMakeLists.txt $(wildcard runtime/*.cpp runtime/*.hpp export/*.toml)
 
 .PHONY: demo test lint test-kernels test-neon model benchmarks
 

@@ -12,6 +12,7 @@ __path__ = extend_path(__path__, __name__)
 from pointuq_edge.clouds.reading import read_cloud
 from pointuq_edge.errors import PointUQError
 from pointuq_edge.runtime.decision import Prediction
+from pointuq_edge.runtime.detection import Detection
 from pointuq_edge.runtime.recognizer import Recognizer
 
-__all__ = ["PointUQError", "Prediction", "Recognizer", "read_cloud"]
+__all__ = ["Detection", "PointUQError", "Prediction", "Recognizer", "read_cloud"]

@@ -21,6 +21,10 @@ class ModelError(PointUQError):
     """A bundle or a checkpoint cannot be used."""
 
 
+class BackendError(PointUQError):
+    """A backend is missing, cannot start, or has failed."""
+
+
 class StoreError(PointUQError):
     """The store cannot be opened, or refuses a change."""
 
@@ -32,3 +36,26 @@ def about_scan(source: object) -> Iterator[None]:
         yield
     except ScanError as error:
         raise ScanError(f"{source}: {error}") from error
+
+
+@contextmanager
+def library_errors(advice: str = "Copy or save the file again.") -> Iterator[None]:
+    """Parsing libraries answer a damaged file with errors of any type. Each becomes a `ScanError`."""
+    try:
+        yield
+    except PointUQError:
+        raise
+    except Exception as error:
+        cause = str(error).rstrip(".")[:200] or type(error).__name__
+        raise ScanError(f"it is truncated or malformed ({cause}). {advice}") from error
+
+
+@contextmanager
+def needs_extra(extra: str, what: str) -> Iterator[None]:
+    """Wraps the imports of an optional part."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise PointUQError(
+            f'{what} needs the {extra} extra, and {error.name} is missing. In your clone, run: pip install ".[{extra}]"'
+        ) from error

@@ -1,35 +1,102 @@
+// Exact farthest-point sampling. Points are sorted into compact blocks, and a new sample visits only
+// the few blocks that it can change.
 #include <algorithm>
+#include <array>
+#include <numeric>
 
 #include "cloud.hpp"
 #include "kernels.hpp"
 
 namespace pointuq {
+namespace {
+
+struct Box {
+  std::array<float, 3> low = {kInfinity, kInfinity, kInfinity}, high = {-kInfinity, -kInfinity, -kInfinity};
+
+  void include(const float* point) {
+    for (int axis = 0; axis < 3; ++axis) {
+      low[axis] = std::min(low[axis], point[axis]);
+      high[axis] = std::max(high[axis], point[axis]);
+    }
+  }
+};
+
+// Rows along a Morton curve through a 16 x 16 x 16 grid. The order affects the speed alone.
+std::vector<int32_t> spatial_order(const float* points, int size) {
+  Box box;
+  for (size_t row = 0; row < size_t(size); ++row) box.include(points + 3 * row);
+  float side = 1e-18f;
+  for (int axis = 0; axis < 3; ++axis) side = std::max(side, box.high[axis] - box.low[axis]);
+  const float cells_per_unit = 15.99f / side;
+
+  constexpr uint16_t kSpreadBits[16] = {00,    01,    010,   011,   0100,  0101,  0110,  0111,
+                                        01000, 01001, 01010, 01011, 01100, 01101, 01110, 01111};
+  std::vector<uint16_t> cells(size);
+  std::vector<int32_t> starts(4096 + 1), order(size);
+  for (size_t row = 0; row < size_t(size); ++row) {
+    int cell = 0;
+    for (int axis = 0; axis < 3; ++axis) {
+      cell |= kSpreadBits[int((points[3 * row + axis] - box.low[axis]) * cells_per_unit)] << axis;
+    }
+    ++starts[(cells[row] = cell) + 1];
+  }
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  for (int row = 0; row < size; ++row) order[starts[cells[row]]++] = row;
+  return order;
+}
+
+}  // namespace
 
 std::vector<int32_t> farthest_points(const float* points, int size, int count, const Loops& loops) {
   if (count < 1 || count > size) throw std::invalid_argument("count must be between 1 and the number of points");
-  const Cloud cloud(points, size);
+  check_coordinates(points, size);
+  const std::vector<int32_t> rows = spatial_order(points, size);
+  const int blocks = (size + kBlock - 1) / kBlock;
+  Cloud cloud(size), lows(blocks, 2 * kBlock), highs(blocks, 2 * kBlock);
+  for (int block = 0; block < blocks; ++block) {
+    Box box;
+    for (int at = block * kBlock; at < std::min(size, (block + 1) * kBlock); ++at) {
+      cloud.set(at, points + 3 * size_t(rows[at]));
+      box.include(points + 3 * size_t(rows[at]));
+    }
+    lows.set(block, box.low.data());
+    highs.set(block, box.high.data());
+  }
   const Columns columns = cloud.columns();
+  const Boxes boxes = {lows.columns(), highs.columns()};
 
-  // A row's gap is its squared distance to the sample. Padding and sampled rows stay below zero.
+  // A point's gap is its squared distance to the sample. Padding and sampled points stay below zero.
   constexpr float kTaken = -1.0f;
-  std::vector<float> gaps(columns.padded_size, kTaken);
-  std::vector<int32_t> tied(size);
-  const auto open_all_gaps = [&] { std::fill_n(gaps.begin(), size, kInfinity); };
+  std::vector<float> gaps(columns.padded_size, kTaken), widest(boxes.low.padded_size, kTaken);
+  std::vector<int32_t> tied_blocks(blocks);
+  const auto open_all_gaps = [&] {
+    std::fill_n(gaps.begin(), size, kInfinity);
+    std::fill_n(widest.begin(), blocks, kInfinity);
+  };
   const auto farthest_after_adding = [&](const float* point) {
-    const float widest = loops.shrink_gaps(columns, point, gaps.data());
-    const int ties = loops.select(gaps.data(), columns.padded_size, widest, widest, tied.data());
-    return *std::min_element(tied.begin(), tied.begin() + ties,
-                             [&](int32_t a, int32_t b) { return cloud.before(a, b); });
+    const float gap = loops.shrink_gaps(columns, boxes, point, gaps.data(), widest.data());
+    const int block_ties = loops.select(widest.data(), boxes.low.padded_size, gap, gap, tied_blocks.data());
+    int best = -1;
+    for (int i = 0; i < block_ties; ++i) {
+      int32_t tied[kBlock];
+      const int start = tied_blocks[i] * kBlock, ties = loops.select(&gaps[start], kBlock, gap, gap, tied);
+      for (int j = 0; j < ties; ++j) {
+        if (best < 0 || before(points, rows[start + tied[j]], rows[best])) best = start + tied[j];
+      }
+    }
+    return best;
   };
 
   constexpr float kOrigin[3] = {0.0f, 0.0f, 0.0f};
-  std::vector<int32_t> sample(count);
   open_all_gaps();
-  sample[0] = farthest_after_adding(kOrigin);
+  int latest = farthest_after_adding(kOrigin);
   open_all_gaps();  // The origin is not part of the sample.
+  std::vector<int32_t> sample(count, rows[latest]);
   for (int i = 1; i < count; ++i) {
-    gaps[sample[i - 1]] = kTaken;
-    sample[i] = farthest_after_adding(points + 3 * size_t(sample[i - 1]));
+    gaps[latest] = kTaken;
+    const float point[3] = {columns.x[latest], columns.y[latest], columns.z[latest]};
+    latest = farthest_after_adding(point);
+    sample[i] = rows[latest];
   }
   return sample;
 }

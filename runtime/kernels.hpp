@@ -25,4 +25,11 @@ std::vector<int32_t> farthest_points(const float* points, int size, int count, c
 std::vector<int32_t> nearest_neighbours(const float* points, int size, const float* queries,
                                         int query_count, int k, const Loops& loops);
 
+// The first `limit` distinct rows that hold a real return, in the order of a hash of their coordinates.
+std::vector<int32_t> hash_order(const double* points, int size, int limit);
+
+// kPatchWidth numbers for each of the first `count` points, from its `k` rows of `neighbours`.
+constexpr int kPatchWidth = 32;
+std::vector<float> describe_patches(const float* points, int size, const int32_t* neighbours, int count, int k);
+
 }  // namespace pointuq

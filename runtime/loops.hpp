@@ -15,10 +15,16 @@ struct Columns {
   int padded_size;
 };
 
+// The bounding box of each block of a cloud, padded to a multiple of 2 * kBlock boxes.
+struct Boxes {
+  Columns low, high;
+};
+
 struct Loops {
   const char* name;
   // Lowers each gap to the squared distance from `point`, and returns the widest gap left.
-  float (*shrink_gaps)(Columns cloud, const float* point, float* gaps);
+  // `widest` holds each block's widest gap, so that blocks too far away to change are skipped.
+  float (*shrink_gaps)(Columns cloud, Boxes boxes, const float* point, float* gaps, float* widest);
   // Writes the squared distances from `point`. minima[j] is the least of those at j mod kBlock.
   void (*measure)(Columns cloud, const float* point, float* distances, float* minima);
   // Writes the positions of the values in [low, high], and returns how many there are.

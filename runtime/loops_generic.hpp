@@ -23,22 +23,45 @@ struct GenericLoops {
       const Floats dz = V::load(cloud.z + at) - z;
       return dx * dx + dy * dy + dz * dz;
     }
+
+    // Rounding is monotonic, so this never exceeds the distance to a point in the box.
+    Floats squared_distances(const Boxes& boxes, int at) const {
+      const Floats dx = V::min(V::max(x, V::load(boxes.low.x + at)), V::load(boxes.high.x + at)) - x;
+      const Floats dy = V::min(V::max(y, V::load(boxes.low.y + at)), V::load(boxes.high.y + at)) - y;
+      const Floats dz = V::min(V::max(z, V::load(boxes.low.z + at)), V::load(boxes.high.z + at)) - z;
+      return dx * dx + dy * dy + dz * dz;
+    }
   };
 
-  static float shrink_gaps(Columns cloud, const float* row, float* gaps) {
+  static float shrink_block(Columns cloud, int block, const Point& point, float* gaps) {
+    Floats widest = V::splat(-1.0f);
+    for (int at = block * kBlock; at < (block + 1) * kBlock; at += V::kWidth) {
+      const Floats gap = V::min(V::load(gaps + at), point.squared_distances(cloud, at));
+      V::store(gaps + at, gap);
+      widest = V::max(widest, gap);
+    }
+    return V::max_lane(widest);
+  }
+
+  static float shrink_gaps(Columns cloud, Boxes boxes, const float* row, float* gaps, float* widest) {
     const Point point(row);
-    Floats widest[kVectors];
-    for (Floats& lanes : widest) lanes = V::splat(-1.0f);
-    for (int block = 0; block < cloud.padded_size; block += kBlock) {
-      for (int v = 0; v < kVectors; ++v) {
-        const int at = block + v * V::kWidth;
-        const Floats gap = V::min(V::load(gaps + at), point.squared_distances(cloud, at));
-        V::store(gaps + at, gap);
-        widest[v] = V::max(widest[v], gap);
+    const Floats zero = V::splat(0.0f);
+    Floats widest_skipped = V::splat(-1.0f);
+    float widest_shrunk = -1.0f;
+    for (int first = 0; first < boxes.low.padded_size; first += 2 * kBlock) {
+      uint64_t near = 0;
+      for (int at = first; at < first + 2 * kBlock; at += V::kWidth) {
+        const Floats distance = point.squared_distances(boxes, at), reach = V::load(widest + at);
+        near |= uint64_t(V::between(distance, zero, reach)) << (at - first);
+        widest_skipped = V::max(widest_skipped, distance > reach ? reach : V::splat(-1.0f));
+      }
+      for (; near != 0; near &= near - 1) {
+        const int block = first + __builtin_ctzll(near);
+        const float gap = widest[block] = shrink_block(cloud, block, point, gaps);
+        widest_shrunk = gap > widest_shrunk ? gap : widest_shrunk;
       }
     }
-    for (int v = 1; v < kVectors; ++v) widest[0] = V::max(widest[0], widest[v]);
-    return V::max_lane(widest[0]);
+    return V::max_lane(V::max(widest_skipped, V::splat(widest_shrunk)));
   }
 
   static void measure(Columns cloud, const float* row, float* distances, float* minima) {

@@ -37,13 +37,15 @@ std::vector<int32_t> nearest_neighbours(const float* points, int size, const flo
                                         int query_count, int k, const Loops& loops) {
   if (k < 1 || k > size) throw std::invalid_argument("k must be between 1 and the number of points");
   check_coordinates(queries, query_count);
-  const Cloud cloud(points, size);
+  check_coordinates(points, size);
+  Cloud cloud(size);
+  for (size_t row = 0; row < size_t(size); ++row) cloud.set(row, points + 3 * row);
   const Columns columns = cloud.columns();
 
   std::vector<float> distances(columns.padded_size);
   std::vector<int32_t> candidates(size), neighbours(size_t(query_count) * k);
   const auto nearer = [&](int32_t a, int32_t b) {
-    return distances[a] != distances[b] ? distances[a] < distances[b] : cloud.before(a, b);
+    return distances[a] != distances[b] ? distances[a] < distances[b] : before(points, a, b);
   };
 
   for (size_t query = 0; query < size_t(query_count); ++query) {

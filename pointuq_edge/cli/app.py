@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from pointuq_edge.cli import demo, info, recognition, workstation
+from pointuq_edge.cli import demo, device, enroll, evaluate, info, recognition, store, workstation
 from pointuq_edge.cli.output import NoteHandler, report_error
 from pointuq_edge.errors import PointUQError
 
@@ -17,9 +17,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _PANELS: dict[str, list[Callable[..., None]]] = {
-    "On the robot": [recognition.enroll, recognition.classify, info.info, demo.demo],
-    "The store": [recognition.classes, recognition.forget, recognition.rename],
-    "On a workstation, with the train extra": [workstation.pretrain, workstation.train, workstation.export],
+    "On the robot": [enroll.enroll, recognition.classify, recognition.detect, info.info, demo.demo],
+    "The store": [store.classes, store.forget, store.rename, store.merge],
+    "This machine": [device.doctor, device.bench, device.build_engine],
+    "On a workstation, with the train extra": [
+        workstation.pretrain,
+        workstation.train,
+        workstation.export,
+        evaluate.evaluate,
+    ],
 }
 for panel, commands in _PANELS.items():
     for command in commands:

@@ -8,18 +8,24 @@ import typer
 
 from pointuq_edge.cli import options
 from pointuq_edge.cli.output import show_json, show_table
+from pointuq_edge.clouds.options import Reading
 from pointuq_edge.clouds.reading import read_file
 
 
 def info(
-    file: Annotated[Path, typer.Argument(help="A cloud or a mesh.", show_default=False)], json: options.Json = False
+    file: Annotated[Path, typer.Argument(help="A cloud, a mesh, a depth image or a bag.", show_default=False)],
+    topic: options.Topic = None,
+    intrinsics: options.Intrinsics = None,
+    depth_scale: options.DepthScale = None,
+    json: options.Json = False,
 ) -> None:
-    """Count a file's finite points and give their bounds, in the file's own units."""
-    cloud = read_file(file)
+    """Count a file's finite points and give their bounds, in the file's own units. Of a bag, its first cloud's."""
+    cloud = read_file(file, Reading(topic=topic, intrinsics=intrinsics, depth_scale=depth_scale))
     finite = cloud.points[np.isfinite(cloud.points).all(axis=1)]
     counts = {
         "points": len(finite),
         "non_finite": len(cloud.points) - len(finite),
+        "at_origin": int((finite == 0).all(axis=1).sum()),
         "faces": 0 if cloud.faces is None else len(cloud.faces),
     }
     bounds = dict.fromkeys(("centroid", "min", "max"))

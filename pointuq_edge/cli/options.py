@@ -5,11 +5,58 @@ from typing import Annotated
 
 import typer
 
+from pointuq_edge.errors import PointUQError
+
+_INPUT, _SCENE = "Reading", "Workspace"
+
 Model = Annotated[Path | None, typer.Option(help="A bundle's folder.", show_default="the shipped model")]
 Store = Annotated[
     Path | None, typer.Option(help="The store's file.", show_default="POINTUQ_STORE, else in your data folder")
 ]
-Backend = Annotated[str, typer.Option(help="What runs the network: auto or cpu.")]
-Units = Annotated[str, typer.Option(help="The files' units: m, cm, mm or in.")]
+Backend = Annotated[str, typer.Option(help="What runs the network: auto, cpu, cuda or tensorrt.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Scans = Annotated[list[Path], typer.Argument(help="Scan files, or folders of them.", show_default=False)]
+Seed = Annotated[int, typer.Option(min=0, help="Decides all that is random.")]
+Scans = Annotated[list[Path], typer.Argument(help="Scan files, bags, or folders of them.", show_default=False)]
+
+Among = Annotated[
+    list[str] | None,
+    typer.Option(help="all, enrolled, or a class name. Repeat it for several names.", show_default="all"),
+]
+Threshold = Annotated[
+    float | None, typer.Option(help="The novelty above which a scan is unknown.", show_default="the model's")
+]
+Size = Annotated[
+    bool | None, typer.Option("--size/--no-size", help="Whether metric size counts.", show_default="the model's")
+]
+Gate = Annotated[str, typer.Option(help="calibrated, or paper for Point-UQ's formula.")]
+
+Units = Annotated[str, typer.Option(help="The files' units: m, cm, mm or in.", rich_help_panel=_INPUT)]
+Topic = Annotated[str | None, typer.Option(help="The bag's topic, if it has several.", rich_help_panel=_INPUT)]
+Every = Annotated[int, typer.Option(min=1, help="Take each n-th message of a bag.", rich_help_panel=_INPUT)]
+Intrinsics = Annotated[
+    str | None,
+    typer.Option(
+        help="A depth image's camera: FX,FY,CX,CY or a file.", show_default="found beside it", rich_help_panel=_INPUT
+    ),
+]
+DepthScale = Annotated[
+    float | None, typer.Option(help="Metres per step of a depth image.", show_default="0.001", rich_help_panel=_INPUT)
+]
+Range = Annotated[
+    float | None,
+    typer.Option("--range", help="Ignore points farther from the origin, in metres.", rich_help_panel=_SCENE),
+]
+Crop = Annotated[
+    str | None, typer.Option(help="Keep only XMIN,XMAX,YMIN,YMAX,ZMIN,ZMAX, in metres.", rich_help_panel=_SCENE)
+]
+
+
+def competing(among: list[str] | None) -> str | list[str]:
+    return "all" if not among else among[0] if among in (["all"], ["enrolled"]) else among
+
+
+def bounds(crop: str | None) -> list[float] | None:
+    try:
+        return None if crop is None else [float(bound) for bound in crop.split(",")]
+    except ValueError:
+        raise PointUQError(f"the crop is {crop!r}. Give six numbers: XMIN,XMAX,YMIN,YMAX,ZMIN,ZMAX.") from None

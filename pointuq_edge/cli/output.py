@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from rich.cells import cell_len
 
 from pointuq_edge.runtime.decision import Prediction
+from pointuq_edge.runtime.detection import Detection
 
 
 def show(line: str) -> None:
@@ -33,6 +34,18 @@ def show_predictions(answers: Iterable[tuple[str, Prediction]]) -> None:
         matches = ", ".join(f"{name} {probability:.0%}" for name, probability in prediction.ranking[:3])
         rows.append((source, prediction.label or "(unknown)", f"{prediction.novelty:.2f}", matches))
     show_table(rows)
+
+
+def show_detections(source: str, found: Sequence[Detection]) -> None:
+    show(f"{source}: {counted(len(found), 'object')}")
+    rows: list[tuple] = [("", "LABEL", "NOVELTY", "CENTRE (m)", "SIZE (cm)", "POINTS")]
+    for each in found:
+        centre = " ".join(f"{value:6.3f}" for value in each.centre)
+        size = " × ".join(f"{100 * side:.1f}" for side in each.extents)
+        label = each.prediction.label or "(unknown)"
+        rows.append(("", label, f"{each.prediction.novelty:.2f}", centre, size, len(each.indices)))
+    if found:
+        show_table(rows)
 
 
 def counted(count: int, noun: str) -> str:

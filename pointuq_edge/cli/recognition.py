@@ -1,143 +1,147 @@
-"""Commands that teach, ask and edit the store."""
+"""The commands that name things."""
 
-from collections import defaultdict
-from dataclasses import asdict
+import logging
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from pointuq_edge.cli import options
-from pointuq_edge.cli.output import counted, report_error, show, show_json, show_predictions, show_table
-from pointuq_edge.clouds.folders import class_folders, scan_files
-from pointuq_edge.errors import ScanError
+from pointuq_edge.cli.output import report_error, show_detections, show_json, show_predictions
+from pointuq_edge.clouds.cloud import Cloud, NamedScan
+from pointuq_edge.clouds.folders import scan_files
+from pointuq_edge.clouds.options import Reading
+from pointuq_edge.clouds.reading import read_scans
+from pointuq_edge.errors import PointUQError, ScanError
+from pointuq_edge.geometry.scene.segmentation import looks_like_scene
+from pointuq_edge.runtime.decision import Prediction
+from pointuq_edge.runtime.detection import Detection
 from pointuq_edge.runtime.recognizer import Recognizer
 
-ClassName = Annotated[str, typer.Argument(help="An enrolled class.", show_default=False)]
-
-
-def enroll(
-    paths: options.Scans,
-    name: Annotated[
-        str | None, typer.Option("--class", help="The class. Without it, each subfolder is a class.")
-    ] = None,
-    units: options.Units = "m",
-    model: options.Model = None,
-    store: options.Store = None,
-    backend: options.Backend = "auto",
-    json: options.Json = False,
-) -> None:
-    """Teach a class from a few scans of the object alone. Enrolling again adds scans."""
-    scans = _folders_by_class(paths) if name is None else {name: paths}
-    with Recognizer(model, store, backend) as robot:
-        added = robot.enroll_many(scans, units=units)
-        totals = robot.scan_counts()
-        for taught, new in added.items():
-            if json:
-                show_json({"class": taught, "added": new, "scans": totals[taught]})
-            else:
-                refined = " (refines a base class)" if taught in robot.base_classes else ""
-                show(f"{taught}: {counted(new, 'new scan')}, {totals[taught]} in all{refined}")
+_log = logging.getLogger(__name__)
 
 
 def classify(
     paths: options.Scans,
-    among: Annotated[
-        list[str] | None,
-        typer.Option(help="all, enrolled, or a class name. Repeat it for several names.", show_default="all"),
-    ] = None,
-    threshold: Annotated[
-        float | None, typer.Option(help="The novelty above which a scan is unknown.", show_default="the model's")
-    ] = None,
-    size: Annotated[
-        bool | None, typer.Option("--size/--no-size", help="Whether metric size counts.", show_default="the model's")
-    ] = None,
-    gate: Annotated[str, typer.Option(help="calibrated, or paper for Point-UQ's formula.")] = "calibrated",
+    among: options.Among = None,
+    threshold: options.Threshold = None,
+    size: options.Size = None,
+    gate: options.Gate = "calibrated",
     units: options.Units = "m",
+    topic: options.Topic = None,
+    every: options.Every = 1,
+    intrinsics: options.Intrinsics = None,
+    depth_scale: options.DepthScale = None,
     model: options.Model = None,
     store: options.Store = None,
     backend: options.Backend = "auto",
     json: options.Json = False,
 ) -> None:
     """Name each scan, or say that it is unknown."""
-    files, names = scan_files(paths), among or ["all"]
-    competing = names[0] if names in (["all"], ["enrolled"]) else names
-    answers = []
+    files = scan_files(paths)
+    answers: list[tuple[str, Prediction]] = []
+
+    def answer(scan: NamedScan) -> None:
+        prediction = robot.classify(scan, options.competing(among))
+        if prediction.dropped:
+            _log.info(
+                "%s: dropped %d points with no return (NaN, infinite or 0, 0, 0)", scan.source, prediction.dropped
+            )
+        if looks_like_scene(scan.cloud.points):
+            _log.warning("%s: it looks like a whole scene. `pointuq-edge detect` names the objects in one", scan.source)
+        if json:
+            show_json({"source": scan.source, **_fields(prediction), **_header(scan.cloud)})
+        else:
+            answers.append((scan.source, prediction))
+
     with Recognizer(model, store, backend, threshold=threshold, use_size=size, gate=gate) as robot:
-        for file in files:
-            try:
-                prediction = robot.classify(file, competing, units=units)
-            except ScanError as error:
-                report_error(str(error))
-                continue
-            answers.append((str(file), prediction))
-            if json:
-                show_json({"source": str(file), **asdict(prediction)})
-    if answers and not json:
+        failures = _for_each_scan(files, Reading(units, topic, every, intrinsics, depth_scale), answer)
+    if answers:
         show_predictions(answers)
-    if len(answers) < len(files):
-        raise typer.Exit(1)
+    raise typer.Exit(min(failures, 1))
 
 
-def classes(
-    everything: Annotated[bool, typer.Option("--all", help="List the model's base classes too.")] = False,
+def detect(
+    paths: options.Scans,
+    picture: Annotated[
+        Path | None, typer.Option(help="Draw the labelled scene as a PNG. Later frames get -2, -3 and so on.")
+    ] = None,
+    among: options.Among = None,
+    threshold: options.Threshold = None,
+    size: options.Size = None,
+    gate: options.Gate = "calibrated",
+    units: options.Units = "m",
+    topic: options.Topic = None,
+    every: options.Every = 1,
+    intrinsics: options.Intrinsics = None,
+    depth_scale: options.DepthScale = None,
+    max_range: options.Range = None,
+    crop: options.Crop = None,
     model: options.Model = None,
     store: options.Store = None,
     backend: options.Backend = "auto",
     json: options.Json = False,
 ) -> None:
-    """List the enrolled classes."""
-    with Recognizer(model, store, backend) as robot:
-        counts, base = robot.scan_counts(), robot.base_classes
-    names = sorted({*counts, *base} if everything else counts)
-    if json:
-        show_json(names)
-    elif names:
-        kinds = {name: "refined" if name in counts else "base" for name in base}
-        rows = [(name, counts.get(name, 0), kinds.get(name, "enrolled")) for name in names]
-        show_table([("CLASS", "SCANS", "KIND"), *rows])
-    else:
-        show(f"Nothing is enrolled yet. --all lists the model's {len(base)} base classes.")
+    """Find and name the objects on the table in each whole frame."""
+    if picture is not None and picture.suffix.lower() != ".png":
+        raise PointUQError(f"{picture}: the picture is a PNG. Give a name that ends in .png.")
+    files, frames = scan_files(paths), 0
+    if picture is not None and picture.resolve() in map(Path.resolve, files):
+        raise PointUQError(f"{picture}: this is one of the scans. Give the picture another name.")
+
+    def answer(scan: NamedScan) -> None:
+        nonlocal frames
+        found = robot.detect(scan, options.competing(among), max_range=max_range, crop=options.bounds(crop))
+        frames += 1
+        if json:
+            objects = [_object_fields(detection) for detection in found]
+            show_json(
+                {"source": scan.source, "stamp": None, "frame_id": None, **_header(scan.cloud), "objects": objects}
+            )
+        else:
+            show_detections(scan.source, found)
+        if picture is not None:
+            from pointuq_edge.cli.picture import draw_scene
+
+            draw_scene(scan.cloud, found).save(
+                picture if frames == 1 else picture.with_stem(f"{picture.stem}-{frames}")
+            )
+
+    with Recognizer(model, store, backend, threshold=threshold, use_size=size, gate=gate) as robot:
+        failures = _for_each_scan(files, Reading(units, topic, every, intrinsics, depth_scale), answer)
+    raise typer.Exit(min(failures, 1))
 
 
-def forget(
-    name: ClassName,
-    model: options.Model = None,
-    store: options.Store = None,
-    backend: options.Backend = "auto",
-    json: options.Json = False,
-) -> None:
-    """Remove a class and its scans."""
-    with Recognizer(model, store, backend) as robot:
-        removed = robot.forget(name)
-    if json:
-        show_json({"class": name, "removed": removed})
-    else:
-        show(f"{name}: forgot {counted(removed, 'scan')}")
+def _for_each_scan(files: list[Path], reading: Reading, answer: Callable[[NamedScan], None]) -> int:
+    """A bad file, or a bad message in a bag, is reported and the rest go on. Returns how many were bad."""
+    failures = 0
+
+    def attempt(step: Callable[[Any], None], argument: object) -> None:
+        nonlocal failures
+        try:
+            step(argument)
+        except ScanError as error:
+            report_error(str(error))
+            failures += 1
+
+    def answer_file(file: Path) -> None:
+        for scan in read_scans(file, reading):
+            attempt(answer, scan)
+
+    for file in files:
+        attempt(answer_file, file)
+    return failures
 
 
-def rename(
-    old: ClassName,
-    new: Annotated[str, typer.Argument(help="Its new name.", show_default=False)],
-    model: options.Model = None,
-    store: options.Store = None,
-    backend: options.Backend = "auto",
-    json: options.Json = False,
-) -> None:
-    """Give a class another name."""
-    with Recognizer(model, store, backend) as robot:
-        robot.rename(old, new)
-    if json:
-        show_json({"class": new, "was": old})
-    else:
-        show(f"{old} is now {new}")
+def _fields(prediction: Prediction) -> dict[str, Any]:
+    return {name: getattr(prediction, name) for name in ("label", "ranking", "novelty", "entropy", "alpha")}
 
 
-def _folders_by_class(paths: list[Path]) -> dict[str, list[Path]]:
-    folders = defaultdict(list)
-    for path in paths:
-        if path.is_file() or not (found := class_folders(path)):
-            raise ScanError(f"{path}: it has no subfolders to take as classes. Name its class with --class.")
-        for folder in found:
-            folders[folder.name].append(folder)
-    return folders
+def _object_fields(detection: Detection) -> dict[str, Any]:
+    box = {name: getattr(detection, name).tolist() for name in ("centre", "extents", "rotation")}
+    return {**_fields(detection.prediction), **box, "points": len(detection.indices)}
+
+
+def _header(cloud: Cloud) -> dict[str, Any]:
+    return {} if cloud.stamp is None else {"stamp": cloud.stamp, "frame_id": cloud.frame_id}

@@ -1,23 +1,20 @@
 """Commands that need PyTorch. It is imported only when one of them runs."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from pointuq_edge.cli import options
-from pointuq_edge.cli.output import show, show_json
-from pointuq_edge.errors import PointUQError
+from pointuq_edge.cli.output import show, show_json, show_table
+from pointuq_edge.errors import needs_extra
 from pointuq_edge.runtime.model_folder import DEFAULT_CHECKPOINT
-from pointuq_edge.training.options import PretrainOptions, TrainOptions
+from pointuq_edge.training.options import FUSIONS, PretrainOptions, TrainOptions
 
 Out = Annotated[Path, typer.Option(help="The folder to write.")]
 Steps = Annotated[int, typer.Option(min=1, help="Optimiser steps.")]
-BatchSize = Annotated[int, typer.Option(min=4, help="Scans per step.")]
+BatchSize = Annotated[int, typer.Option(min=4, help="Scans per step and process.")]
 LearningRate = Annotated[float, typer.Option(min=0, help="The peak of the schedule.")]
-Seed = Annotated[int, typer.Option(min=0, help="Decides all that is random.")]
 Device = Annotated[str, typer.Option(help="cpu, cuda or cuda:N.")]
 
 
@@ -28,14 +25,15 @@ def pretrain(
     steps: Steps = PretrainOptions.steps,
     batch_size: BatchSize = PretrainOptions.batch_size,
     learning_rate: LearningRate = PretrainOptions.learning_rate,
-    seed: Seed = PretrainOptions.seed,
+    seed: options.Seed = PretrainOptions.seed,
     device: Device = "cpu",
     json: options.Json = False,
 ) -> None:
     """Train the encoder on simulated scans of random shapes. Repeat the command to resume it."""
-    with _train_extra("pretrain"):
+    with needs_extra("train", "pretrain"):
         from pointuq_edge.training.pretrain import pretrain as run
-    run(out, PretrainOptions(shapes, views, steps, batch_size, learning_rate, seed), device)
+    if run(out, PretrainOptions(shapes, views, steps, batch_size, learning_rate, seed), device) is None:
+        return
     if json:
         show_json({"checkpoint": str(out)})
     else:
@@ -44,12 +42,14 @@ def pretrain(
 
 def train(
     data: Annotated[
-        Path | None, typer.Argument(help="A folder of classes, or an npz file.", show_default="everyday shapes")
+        Path | None, typer.Argument(help="A folder of classes, or a data set.", show_default="everyday shapes")
     ] = None,
     encoder: Annotated[
         Path, typer.Option(help="The checkpoint whose encoder to start from.", show_default="the shipped one")
     ] = DEFAULT_CHECKPOINT,
     out: Out = Path("runs/checkpoint"),
+    protocol: Annotated[str | None, typer.Option(help="Use only this protocol's base classes.")] = None,
+    fusion: Annotated[str, typer.Option(help=f"AAE, or a rival of it: {', '.join(FUSIONS)}.")] = TrainOptions.fusion,
     fine_tune: Annotated[bool, typer.Option("--fine-tune", help="Train the encoder too.")] = False,
     keep_frame: Annotated[bool, typer.Option("--keep-frame", help="The scans are upright; do not turn them.")] = False,
     size: Annotated[bool, typer.Option(help="Whether the model uses metric size by default.")] = True,
@@ -61,18 +61,20 @@ def train(
     steps: Steps = TrainOptions.steps,
     batch_size: BatchSize = TrainOptions.batch_size,
     learning_rate: LearningRate = TrainOptions.learning_rate,
-    seed: Seed = TrainOptions.seed,
+    seed: options.Seed = TrainOptions.seed,
     units: options.Units = "m",
     device: Device = "cpu",
     json: options.Json = False,
 ) -> None:
     """Train AAE, the classifier and the text projection on base classes. Repeat the command to resume it."""
-    with _train_extra("train"):
+    with needs_extra("train", "train"):
         from pointuq_edge.training.train import train as run
     settings = TrainOptions(
-        steps, batch_size, learning_rate, beta, fine_tune, keep_frame, size, units, text, shapes, seed
+        steps, batch_size, learning_rate, beta, fine_tune, keep_frame, size, units, text, shapes, seed, protocol, fusion
     )
-    accuracy = run(data, encoder, out, settings, device)
+    if (checkpoint := run(data, encoder, out, settings, device)) is None:
+        return
+    accuracy = checkpoint.recipe["train"]["held_out_accuracy"]
     if json:
         show_json({"checkpoint": str(out), "held_out_accuracy": accuracy})
     else:
@@ -83,27 +85,28 @@ def export(
     checkpoint: Annotated[
         Path, typer.Argument(help="What `train` wrote.", show_default="the shipped one")
     ] = DEFAULT_CHECKPOINT,
-    target: Annotated[str, typer.Option(help="Where the bundle will run: cpu.")] = "cpu",
+    target: Annotated[
+        str, typer.Option(help="cpu, cpu-int8, cuda, jetson-orin, jetson-orin-int8, jetson-thor, or a TOML recipe.")
+    ] = "cpu",
     out: Out = Path("runs/bundle"),
+    data: Annotated[
+        Path | None, typer.Option(help="A data set to calibrate and check on.", show_default="simulated scans")
+    ] = None,
+    units: options.Units = "m",
     json: options.Json = False,
 ) -> None:
     """Turn a checkpoint into a bundle for the robot, verified against PyTorch."""
-    if target != "cpu":
-        raise PointUQError(f"this release has no target {target!r}. Use cpu.")
-    with _train_extra("export"):
+    with needs_extra("train", "export"):
         from pointuq_edge.export.exporter import export_bundle
-    error = export_bundle(checkpoint, out)
+    result = export_bundle(checkpoint, out, target, data, units)
     if json:
-        show_json({"bundle": str(out), "target": target, "feature_error": error})
-    else:
-        show(f"Wrote {out}, which matches PyTorch to {error:.1e}. Use it with --model {out}")
-
-
-@contextmanager
-def _train_extra(command: str) -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise PointUQError(
-            f'{command} needs the train extra, and {error.name} is missing. In your clone, run: pip install ".[train]"'
-        ) from error
+        show_json({"bundle": str(out), **result._asdict()})
+        return
+    show(f"Wrote {out} for {result.target}. Use it with --model {out}")
+    show_table(
+        [
+            ("graph", f"{result.graph_bytes / 1e6:.1f} MB, {result.precision}"),
+            ("feature error", f"{result.feature_error:.2g} at most, from float32"),
+            ("label agreement", f"{result.label_agreement:.1%}"),
+        ]
+    )

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pointuq_edge.clouds.cloud import Cloud
-from pointuq_edge.errors import ScanError
+from pointuq_edge.errors import ScanError, library_errors
 
 
 def read_off(path: Path) -> Cloud:
@@ -78,7 +78,7 @@ def _load(loader: Any, data: bytes, **options: bool) -> Cloud:
     from trimesh.geometry import triangulate_quads
     from trimesh.visual.color import to_rgba
 
-    try:
+    with library_errors():
         loaded = loader(io.BytesIO(data), **options)
         parts = list(loaded["geometry"].values()) if "geometry" in loaded else [loaded]
         vertices = [np.asarray(part["vertices"], np.float64).reshape(len(part["vertices"]), 3) for part in parts]
@@ -94,5 +94,3 @@ def _load(loader: Any, data: bytes, **options: bool) -> Cloud:
             None if colours is None else to_rgba(colours)[:, :3],
             np.concatenate(faces) if faces else None,
         )
-    except Exception as error:  # trimesh has no error type of its own
-        raise ScanError(f"it is truncated or malformed ({error}). Copy or save the file again.") from error

@@ -9,7 +9,7 @@ from typing import BinaryIO
 import lzf
 import numpy as np
 
-from pointuq_edge.clouds.cloud import Cloud
+from pointuq_edge.clouds.cloud import Cloud, check_point_count, unpack_colours
 from pointuq_edge.errors import ScanError
 
 _KEYWORDS = {"VERSION", "FIELDS", "SIZE", "TYPE", "COUNT", "WIDTH", "HEIGHT", "VIEWPOINT", "POINTS", "DATA"}
@@ -26,17 +26,23 @@ class _Header:
 
 
 def read_pcd(path: Path) -> Cloud:
+    columns = pcd_fields(path)
+    points = np.stack([columns[axis][:, 0] for axis in "xyz"], axis=1, dtype=np.float64)
+    return Cloud(points, _colours(columns))
+
+
+def pcd_fields(path: Path) -> dict[str, np.ndarray]:
+    """Each field as an (N, COUNT) array."""
     with path.open("rb") as file:
         header = _read_header(file)
+        check_point_count(header.points)
         body = file.read()
     decoders = {"ascii": _decode_ascii, "binary": _decode_binary, "binary_compressed": _decode_compressed}
     if header.encoding not in decoders:
         raise ScanError(f"its DATA is {header.encoding!r}. Save it as ascii, binary or binary_compressed.")
     if header.points == 0 and (header.encoding == "binary_compressed" or not body.strip()):
-        return Cloud(np.empty((0, 3)))
-    columns = dict(zip(header.names, decoders[header.encoding](header, body), strict=True))
-    points = np.stack([columns[axis][:, 0] for axis in "xyz"], axis=1, dtype=np.float64)
-    return Cloud(points, _colours(columns))
+        return dict.fromkeys("xyz", np.empty((0, 1)))
+    return dict(zip(header.names, decoders[header.encoding](header, body), strict=True))
 
 
 def _read_header(file: BinaryIO) -> _Header:
@@ -135,4 +141,4 @@ def _colours(columns: dict[str, np.ndarray]) -> np.ndarray | None:
         bits = packed.astype(np.int64)
     else:
         bits = packed.astype(np.float32).view(np.uint32)
-    return np.stack([bits >> shift & 255 for shift in (16, 8, 0)], axis=1).astype(np.uint8)
+    return unpack_colours(bits)

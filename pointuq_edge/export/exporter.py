@@ -1,63 +1,90 @@
 """Writes a bundle, and keeps it only if it answers as PyTorch does."""
 
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 
 from pointuq_edge.errors import ModelError
-from pointuq_edge.export.graph import write_graph
+from pointuq_edge.export.drift import Drift, Run, batches, embed, in_pytorch, measure_drift, probe_scans
+from pointuq_edge.export.graph import with_norms_folded, write_graph
+from pointuq_edge.export.half import in_half_precision
+from pointuq_edge.export.int8 import quantise
+from pointuq_edge.export.recipe import Recipe
 from pointuq_edge.files import staged_folder
-from pointuq_edge.geometry.preprocessing import Preprocessing
-from pointuq_edge.runtime.backends import output_error
 from pointuq_edge.runtime.backends.cpu import CpuBackend
-from pointuq_edge.runtime.bundle import BUNDLE_FILES, BUNDLE_FORMAT, GRAPH, OUTPUTS, SELF_CHECK
-from pointuq_edge.simulation.random_shapes import random_shape
-from pointuq_edge.simulation.scanner import Scanner
+from pointuq_edge.runtime.bundle import BUNDLE_FILES, BUNDLE_FORMAT, GRAPH, SELF_CHECK
 from pointuq_edge.training.checkpoint import Checkpoint
 from pointuq_edge.training.network import Network
 
-TOLERANCE = 1e-3
-CHECKED_BATCHES = (1, 29, 2)
+
+class Export(NamedTuple):
+    target: str
+    precision: str
+    graph_bytes: int
+    feature_error: float
+    label_agreement: float
 
 
-def export_bundle(source: Path, out: Path) -> float:
-    """Export the checkpoint in `source`. Returns the largest distance between the two's unit outputs."""
-    checkpoint = Checkpoint.load(source)
-    network, head = checkpoint.model, checkpoint.head
+def export_bundle(source: Path, out: Path, target: str = "cpu", data: Path | None = None, units: str = "m") -> Export:
+    """Export the checkpoint in `source`. Scans from `data`, or simulated ones, calibrate and check the graph."""
+    recipe, checkpoint = Recipe.load(target), Checkpoint.load(source)
+    network, head, preprocessing = checkpoint.model, checkpoint.head, checkpoint.preprocessing
     if not isinstance(network, Network) or head is None:
         raise ModelError(f"{source}: it holds an encoder alone. Run `pointuq-edge train --encoder {source}` first.")
-    rng = np.random.default_rng(0)
+    groups = probe_scans(preprocessing, data, units, seed=0)
+    probes = list(chain(*groups))
+    exact = embed(in_pytorch(network), probes, preprocessing)
+
     with staged_folder(out, BUNDLE_FILES) as staged:
-        write_graph(network, _simulated_inputs(3, checkpoint.preprocessing, rng), staged / GRAPH)
-        backend = CpuBackend(staged / GRAPH, threads=1)
-        errors = []
-        # Other clouds and other batch sizes than the traced ones expose whatever the trace froze.
-        for size in CHECKED_BATCHES:
-            inputs = _simulated_inputs(size, checkpoint.preprocessing, rng)
-            with torch.no_grad():
-                expected = [output.numpy() for output in network(*map(torch.from_numpy, inputs.values()))]
-            errors.append(output_error(backend, inputs, expected))
-        if not (error := float(np.max(errors))) <= TOLERANCE:
-            raise ModelError(
-                f"{source}: its graph differs from PyTorch by {error:.2g}, over the limit of {TOLERANCE}, so no "
-                "bundle was written. Train it again, or use the versions in constraints.txt."
-            )
-        example: dict[str, Any] = inputs | dict(zip(OUTPUTS, expected, strict=True))
-        np.savez_compressed(staged / SELF_CHECK, **example)
+        deployed = with_norms_folded(network)
+        if recipe.precision == "fp16":
+            deployed = in_half_precision(deployed)
+        write_graph(deployed, preprocessing.group([probe.points[::-1] for probe in probes[:3]]), staged / GRAPH)
+        if recipe.precision == "int8":
+            calibration = list(chain(*probe_scans(preprocessing, data, units, seed=1)))
+            quantise(staged / GRAPH, batches(calibration, preprocessing), recipe.device)
+
+        runs: list[Run] = [CpuBackend(staged / GRAPH, threads=1).run]
+        if recipe.precision == "fp16":  # on a CPU, ONNX Runtime widens float16, which hides its rounding
+            runs.append(in_pytorch(deployed))
+        errors, agreements = zip(
+            *(measure_drift(embed(run, probes, preprocessing), exact, list(map(len, groups)), head) for run in runs),
+            strict=True,
+        )
+        drift = Drift(float(np.max(errors)), min(agreements))
+        _refuse_if_drifted(drift, recipe, source)
+
+        rows = np.array([0, len(probes) - 1])
+        example: dict[str, Any] = preprocessing.group([probes[row].points for row in rows])
+        np.savez_compressed(
+            staged / SELF_CHECK, **example, features=exact.features[rows], descriptors=exact.descriptors[rows]
+        )
         head.save(staged)
         manifest = {
             "fingerprint": checkpoint.fingerprint(),
-            "target": "cpu",
-            "preprocessing": asdict(checkpoint.preprocessing),
-            "tolerance": TOLERANCE,
+            "target": recipe.name,
+            "device": recipe.device,
+            "precision": recipe.precision,
+            "preprocessing": asdict(preprocessing),
+            "tolerance": recipe.max_feature_error,
         }
         BUNDLE_FORMAT.seal(staged, manifest)
-    return error
+    return Export(recipe.name, recipe.precision, (out / GRAPH).stat().st_size, *drift)
 
 
-def _simulated_inputs(count: int, preprocessing: Preprocessing, rng: np.random.Generator) -> dict[str, np.ndarray]:
-    scans = [Scanner(random_shape(rng)).random_scan(rng) for _ in range(count)]
-    return preprocessing.group([preprocessing.sample(scan).points for scan in scans])
+def _refuse_if_drifted(drift: Drift, recipe: Recipe, source: Path) -> None:
+    if drift.feature_error <= recipe.max_feature_error and drift.label_agreement >= recipe.min_label_agreement:
+        return
+    advice = {
+        "fp32": "Train it again, or use the versions in constraints.txt.",
+        "fp16": "Export for cpu, which the GPU backends run too.",
+        "int8": "Calibrate on scans like yours with --data, or choose a target of higher precision.",
+    }
+    raise ModelError(
+        f"{source}: for {recipe.name}, its graph differs from PyTorch by {drift.feature_error:.2g} (at most "
+        f"{recipe.max_feature_error}) and agrees on {drift.label_agreement:.1%} of labels (at least "
+        f"{recipe.min_label_agreement:.0%}), so no bundle was written. {advice[recipe.precision]}"
+    )

@@ -1,7 +1,7 @@
 """Sampling and grouping in C++, on the fastest instruction set that this processor runs.
 
 Ties go to the point with the smaller (x, y, z), so the points picked do not depend on the order of the
-rows. Both kernels release the GIL. `kernels_numpy` holds their twins.
+rows. All kernels release the GIL. `kernels_numpy` holds their twins.
 """
 
 import numpy as np
@@ -22,4 +22,16 @@ def nearest_neighbours(
     """(M, k) int32 rows of the (N, 3) `points` nearest to each of the (M, 3) `queries`, nearest first."""
     return _native.nearest_neighbours(
         np.ascontiguousarray(points, np.float32), np.ascontiguousarray(queries, np.float32), k, instructions
+    )
+
+
+def hash_order(scan: np.ndarray, limit: int) -> np.ndarray:
+    """The first `limit` distinct rows of the (N, 3) scan that hold a return, ordered by a hash of the point."""
+    return _native.hash_order(np.ascontiguousarray(scan, np.float64), limit)
+
+
+def describe_patches(points: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+    """(M, 32) float32: the place and second moments of the patch of (M, K) `neighbours` round each first point."""
+    return _native.describe_patches(
+        np.ascontiguousarray(points, np.float32), np.ascontiguousarray(neighbours, np.int32)
     )

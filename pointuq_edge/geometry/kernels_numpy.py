@@ -1,6 +1,8 @@
-"""The plain NumPy definition of the kernels. The native ones return exactly the same rows."""
+"""The plain NumPy definition of the kernels. The native ones pick exactly the same rows."""
 
 import numpy as np
+
+from pointuq_edge.geometry.cleaning import is_return
 
 
 def farthest_points(points: np.ndarray, count: int) -> np.ndarray:
@@ -26,10 +28,44 @@ def nearest_neighbours(points: np.ndarray, queries: np.ndarray, k: int) -> np.nd
     return order[np.argsort(distances, axis=1, kind="stable")[:, :k]]
 
 
+def hash_order(scan: np.ndarray, limit: int) -> np.ndarray:
+    """The first `limit` distinct rows of the (N, 3) scan that hold a return, ordered by a hash of the point."""
+    rows = np.flatnonzero(is_return(scan))
+    hashes = np.zeros(len(rows), np.uint64)
+    for column in np.ascontiguousarray(scan[rows], np.float64).view(np.uint64).T:
+        hashes ^= column
+        for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+            hashes ^= hashes >> np.uint64(32)
+            hashes *= np.uint64(multiplier)
+    return rows[np.unique(hashes, return_index=True)[1]][:limit].astype(np.int32)
+
+
+def describe_patches(points: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+    """(M, 32) float32: the place and second moments of the patch of (M, K) `neighbours` round each first point.
+
+    The moments hold the normal, without its sign, and the flatness. They average out sensor noise, and
+    they let the network run once per patch where a point-wise one would run once per neighbour.
+    """
+    middle = points[neighbours].mean(axis=1)
+    spokes = points[neighbours] - middle[:, None]
+    spread = np.sqrt(np.square(spokes).sum(axis=(1, 2)) + 1e-4)
+    moments = np.einsum("mki,mkj->mij", spokes, spokes) / spread[:, None, None] ** 2
+    along = np.einsum("mij,mj->mi", moments, middle)
+    edge = (points[: len(neighbours)] - middle) / spread[:, None]
+    placed = [middle, np.abs(middle), along, along * middle, 4 * edge, 3 * moments.reshape(-1, 9)]
+    # These do not change when the scan turns, so they hold even where its axes are ambiguous.
+    reach, slant, *edges = (
+        (a * b).sum(axis=1) for a, b in [(middle,) * 2, (along, middle), (edge, middle), (edge,) * 2]
+    )
+    flatness = np.square(moments).sum(axis=(1, 2))
+    invariants = [reach, slant, *edges, flatness, spread, slant / (reach + 0.05), np.sqrt(reach)]
+    return np.column_stack([*placed, *invariants]).astype(np.float32)
+
+
 def _checked(points: np.ndarray) -> np.ndarray:
     points = np.asarray(points, np.float32)
     if not (np.abs(points) <= 1e18).all():
-        raise ValueError("coordinates must be finite and at most 1e18")
+        raise ValueError("coordinates must be finite, and not vast")
     return points
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from pointuq_edge.errors import ScanError
-from pointuq_edge.geometry.cleaning import usable_rows, without_strays
-from pointuq_edge.geometry.kernels import farthest_points, nearest_neighbours
+from pointuq_edge.geometry.cleaning import centred, is_return, usable_rows, without_strays
+from pointuq_edge.geometry.kernels import describe_patches, farthest_points, nearest_neighbours
 from pointuq_edge.geometry.pose import log_spreads, principal_axes
 
 # Denser scans are thinned to this before sampling. It bounds the time, and loses nothing the sample keeps.
@@ -18,6 +19,7 @@ _MAX_POINTS = 32_768
 class Sample(NamedTuple):
     points: np.ndarray  # (≤ points, 3) float32 in farthest-point order, centred, with unit RMS radius
     size: np.ndarray  # (3,) float32 logs of the principal spreads, in metres
+    dropped: int  # rows of the scan that held no return
 
 
 @dataclass(frozen=True)
@@ -31,29 +33,36 @@ class Preprocessing:
 
     def sample(self, scan: np.ndarray) -> Sample:
         """Reduce an (N, 3) float64 scan, in metres and in any frame, to its shape and its size."""
-        points = without_strays(scan.take(usable_rows(scan)[:_MAX_POINTS], axis=0))
+        rows = usable_rows(scan, _MAX_POINTS)
+        dropped = 0 if len(rows) == len(scan) else len(scan) - int(np.count_nonzero(is_return(scan)))
+        points = without_strays(scan.take(rows, axis=0))
         # The pose comes from the even sample, so it does not depend on where the sensor's points are dense.
         points = points.take(farthest_points(points, min(self.points, len(points))), axis=0)
-        points -= points.mean(axis=0)
+        points = centred(points)
         axes, variances = principal_axes(points)
         radius = np.sqrt(variances.sum())
         if radius < 1e-9:
             raise ScanError("its points all lie within a nanometre. Check the scan's units.")
         if not self.keep_frame:
             points = points @ axes
-        return Sample((points / radius).astype(np.float32), log_spreads(variances).astype(np.float32))
+        return Sample((points / radius).astype(np.float32), log_spreads(variances).astype(np.float32), dropped)
 
     def group(self, samples: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
         """The graph's inputs for a batch of samples' points.
 
-        `points` is (B, points, 3) float32. `neighbours_L` is (B, centres, neighbours) int32, and holds rows
-        of the level below. A sparse scan repeats its rows to fill these fixed shapes.
+        `centres` is (B, centres[0], 3) and `patches` (B, centres[0], 32), both float32. For each deeper level,
+        `neighbours_L` is (B, centres[L], neighbours) int32, and holds rows of the level below. A sparse scan
+        repeats its rows to fill these fixed shapes.
         """
-        inputs = {"points": np.stack([_filled(points, self.points) for points in samples])}
-        for level, (below, count) in enumerate(zip((self.points, *self.centres), self.centres, strict=False)):
-            inputs[f"neighbours_{level}"] = np.stack(
-                [_filled(self._neighbours(points[:below], points[:count]), count) for points in samples]
-            )
+        grouped = [self._group(points) for points in samples]
+        return {name: np.array([each[name] for each in grouped]) for name in grouped[0]}
+
+    def _group(self, points: np.ndarray) -> dict[str, np.ndarray]:
+        centres = points[: self.centres[0]]
+        patches = describe_patches(points, self._neighbours(points, centres))
+        inputs = {"centres": _filled(centres, self.centres[0]), "patches": _filled(patches, self.centres[0])}
+        for level, (below, count) in enumerate(pairwise(self.centres), start=1):
+            inputs[f"neighbours_{level}"] = _filled(self._neighbours(points[:below], points[:count]), count)
         return inputs
 
     def _neighbours(self, points: np.ndarray, centres: np.ndarray) -> np.ndarray:

@@ -20,6 +20,9 @@ BUNDLE_FILES = _PAYLOAD | {BUNDLE_FORMAT.manifest_name, CHECKSUMS}
 class Bundle:
     folder: Path
     fingerprint: str  # of the checkpoint, so every export of one model shares it
+    target: str
+    device: str  # what it was exported for: cpu or gpu
+    precision: str  # fp32, fp16 or int8
     preprocessing: Preprocessing
     head: Head
     tolerance: float  # how far a backend's outputs may lie from the expected ones
@@ -28,8 +31,12 @@ class Bundle:
     def load(folder: Path) -> "Bundle":
         manifest = BUNDLE_FORMAT.read(folder)
         BUNDLE_FORMAT.verify(*(folder / name for name in sorted(_PAYLOAD)))
-        preprocessing = Preprocessing(**manifest["preprocessing"])
-        return Bundle(folder, manifest["fingerprint"], preprocessing, Head.load(folder), manifest["tolerance"])
+        plain = {name: manifest[name] for name in ("fingerprint", "target", "device", "precision", "tolerance")}
+        return Bundle(folder, preprocessing=Preprocessing(**manifest["preprocessing"]), head=Head.load(folder), **plain)
+
+    @property
+    def graph(self) -> Path:
+        return self.folder / GRAPH
 
     def self_check(self) -> tuple[dict[str, np.ndarray], list[np.ndarray]]:
         """A few inputs of the graph, and the outputs that PyTorch gave for them."""

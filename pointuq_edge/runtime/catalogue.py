@@ -21,11 +21,16 @@ class Catalogue:
         self._store, self._embedder = store, embedder
         self._base = base_entries(embedder.bundle.head)
         self._enrolled: dict[str, Entry] = {}
+        self._members: dict[str, list[str]] = {}
         self._galleries: dict[str | frozenset[str], Gallery] = {}
         self._outside_changes: object = None
 
     def gallery(self, among: Among) -> Gallery:
         self.refresh()
+        return self.selected(among)
+
+    def selected(self, among: Among) -> Gallery:
+        """As of the last refresh."""
         key = among if isinstance(among, str) else frozenset(among)
         if key not in self._galleries:
             if len(self._galleries) >= 8:
@@ -33,24 +38,29 @@ class Catalogue:
             self._galleries[key] = Gallery(self._select(key))
         return self._galleries[key]
 
-    def refresh(self) -> None:
+    def refresh(self, force: bool = False) -> None:
         """Take in what other processes have changed."""
-        if (changes := self._store.outside_changes()) != self._outside_changes:
-            self.reload({*self._enrolled, *self._store.scan_counts()})
+        if (changes := self._store.outside_changes()) != self._outside_changes or force:
+            stored = {name: sorted(ids.split(",")) for name, ids in self._store.members().items()}
+            self.reload([name for name in {*stored, *self._members} if stored.get(name) != self._members.get(name)])
             self._outside_changes = changes
 
     def reload(self, names: Iterable[str]) -> None:
-        self._galleries.clear()
         head = self._embedder.bundle.head
         for name in names:
+            self._galleries.clear()
             if vectors := self._vectors(name):
-                scans = Embeddings.from_table(np.stack(vectors), head.classifier.shape[1])
-                self._enrolled[name] = enrolled_entry(name, scans, head)
-            else:
-                self._enrolled.pop(name, None)
+                scans = Embeddings.from_table(np.array(list(vectors.values())), head.classifier.shape[1])
+                self._enrolled[name], self._members[name] = enrolled_entry(name, scans, head), list(vectors)
+            elif name in self._enrolled:
+                del self._enrolled[name], self._members[name]
 
-    def _vectors(self, name: str) -> list[np.ndarray]:
-        """One per scan of the class. Scans that this model has not seen are embedded and cached."""
+    def ids(self, name: str) -> list[str]:
+        """An enrolled class's scan ids, in the order of its examples."""
+        return self._members.get(name, [])
+
+    def _vectors(self, name: str) -> dict[str, np.ndarray]:
+        """By scan id. Scans that this model has not seen are embedded and cached."""
         model = self._embedder.bundle.fingerprint
         vectors = self._store.vectors(name, model)
         unseen = {scan: self._store.points(scan) for scan, vector in vectors.items() if vector is None}
@@ -60,7 +70,7 @@ class Catalogue:
             fresh = dict(zip(samples, self._embedder.embed(list(samples.values())).to_table(), strict=True))
             self._store.cache(fresh, model)
             vectors |= fresh
-        return [vector for vector in vectors.values() if vector is not None]
+        return {scan: vector for scan, vector in vectors.items() if vector is not None}
 
     def _select(self, among: str | frozenset[str]) -> list[Entry]:
         everything = [*self._base, *self._enrolled.values()]

@@ -12,6 +12,8 @@ from pointuq_edge.errors import StoreError
 
 SCHEMA_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"PtUQ", "big")
+# The full check reads the whole file. Past this size, opening relies on the checksums of what is read.
+_LARGEST_CHECKED_BYTES = 32 * 2**20
 _SCHEMA = (
     # A forgotten scan leaves its id and the time behind, so that copies of a store can be reconciled.
     """CREATE TABLE scans (
@@ -53,6 +55,9 @@ class Database:
                 connection.execute("BEGIN IMMEDIATE")
                 yield connection
 
+    def check_integrity(self) -> None:
+        self._require_ok(self.read("PRAGMA integrity_check(1)"))
+
     def close(self) -> None:
         if self._connection is not None:
             self._connection.close()
@@ -92,15 +97,19 @@ class Database:
                 f"{self.path}: the store has format {version}, and this release reads up to {SCHEMA_VERSION}. "
                 "Upgrade pointuq-edge."
             )
-        if (verdict := connection.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
-            raise self.damaged(verdict.splitlines()[-1])
+        if self.path.stat().st_size <= _LARGEST_CHECKED_BYTES:
+            self._require_ok(connection.execute("PRAGMA integrity_check(1)").fetchall())
+
+    def _require_ok(self, verdicts: list[tuple]) -> None:
+        if verdicts and verdicts[0][0] != "ok":
+            raise self.damaged(verdicts[0][0].splitlines()[-1])
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
         try:
             yield
         except (sqlite3.OperationalError, OSError) as error:
-            if str(error).startswith("no such"):  # a table or a column
+            if str(error).startswith(("no such", "Could not decode")):  # a table, a column, or their text
                 raise self.damaged(error) from error
             raise StoreError(
                 f"{self.path}: the store cannot be used ({error}). "

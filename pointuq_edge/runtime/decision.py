@@ -1,6 +1,7 @@
 """From embeddings to answers: the geometric and semantic branches, the gate between them, and "unknown"."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ class Prediction:
     novelty: float  # higher is less like any competing class; above the threshold, the label is None
     entropy: float  # of the base classifier, in nats
     alpha: float  # the geometric branch's share of the decision
+    dropped: int = field(default=0, compare=False)  # rows of the scan that held no return
 
 
 class Scores(NamedTuple):
@@ -46,42 +48,44 @@ class Decider:
         own_threshold = head.settings.threshold if self.use_size else head.settings.threshold_without_size
         self.threshold = own_threshold if threshold is None else threshold
 
-    def decide(self, scans: Embeddings, gallery: Gallery) -> list[Prediction]:
-        scores = self.score(scans, gallery)
+    def decide(self, scans: Embeddings, gallery: Gallery, dropped: Sequence[int] | None = None) -> list[Prediction]:
         predictions = []
-        for logits, novelty, uncertainty, alpha in zip(*scores, strict=True):
-            order = np.argsort(-logits, kind="stable").tolist()
-            probabilities = softmax(logits.astype(np.float64)).tolist()
-            ranking = [(gallery.names[i], probabilities[i]) for i in order]
+        for row, (logits, novelty, uncertainty, alpha) in enumerate(zip(*self.score(scans, gallery), strict=True)):
+            order = np.argsort(-logits, kind="stable")
+            probabilities = softmax(logits[order].astype(np.float64)).tolist()
+            ranking = list(zip(map(gallery.names.__getitem__, order.tolist()), probabilities, strict=True))
             label = None if novelty > self.threshold else ranking[0][0]
-            predictions.append(Prediction(label, ranking, float(novelty), float(uncertainty), float(alpha)))
+            figures = float(novelty), float(uncertainty), float(alpha)
+            predictions.append(Prediction(label, ranking, *figures, dropped[row] if dropped else 0))
         return predictions
 
     def score(self, scans: Embeddings, gallery: Gallery) -> Scores:
         settings = self._head.settings
         kinds = self._head.class_probabilities(scans.features)
         uncertainty = entropy(kinds)
-        nearest = gallery.best_per_entry(self._similarity(scans, gallery.examples, gallery.example_enrolled))
-        # One mean blurs views that differ, and one scan may be a fluke, so both have a say.
-        geometric = (nearest + self._similarity(scans, gallery.prototypes, gallery.enrolled)) / 2
+        geometric = self.geometric(scans, gallery)
         novelty = np.maximum(1 - geometric.max(axis=1), 0)
 
         if self._gate == "paper":
             alpha = paper_alpha(uncertainty, settings)
-            cosines = scans.features @ gallery.prototypes.features.T
-            logits = blend(alpha, cosines, scans.features @ gallery.logit_weights.T)
+            cosines = scans.features @ np.concatenate([entry.prototype.features for entry in gallery.entries]).T
+            logits = blend(alpha, cosines, scans.features @ np.array([e.logit_weights for e in gallery.entries]).T)
         else:
             alpha = calibrated_alpha(uncertainty, settings)
-            geometric += settings.enrolled_bonus * gallery.enrolled
+            geometric += np.float32(settings.enrolled_bonus) * gallery.enrolled
             # A cereal box shares in the classifier's vote for "box", and geometry settles between the two.
             logits = blend(alpha, geometric, kinds @ gallery.kinds.T) / settings.temperature
         return Scores(gallery.best_per_class(logits), novelty, uncertainty, alpha)
 
-    def _similarity(self, scans: Embeddings, known: Embeddings, enrolled: np.ndarray) -> np.ndarray:
-        """(B, R) cosines between descriptors, less a penalty for a difference in size."""
+    def geometric(self, scans: Embeddings, gallery: Gallery) -> np.ndarray:
+        """(B, entries): how like each entry's scans these are, with 1 for a perfect match."""
         settings = self._head.settings
-        cosines = scans.descriptors @ known.descriptors.T
-        if not self.use_size:
-            return cosines
-        size_gaps = np.linalg.norm(scans.sizes[:, None] - known.sizes, axis=2)
-        return cosines - np.where(enrolled, settings.size_weight * size_gaps, settings.base_handicap)
+        similarity = scans.descriptors @ gallery.descriptors.T
+        if self.use_size:
+            size_gaps = np.sqrt(np.square(scans.sizes[:, :, None] - gallery.sizes).sum(axis=1))
+            similarity -= np.where(
+                gallery.row_enrolled, settings.size_weight * size_gaps, np.float32(settings.base_handicap)
+            )
+        # One mean blurs views that differ, and one scan may be a fluke, so both have a say.
+        nearest, prototype = gallery.per_entry(similarity)
+        return (nearest + prototype) / 2

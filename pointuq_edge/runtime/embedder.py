@@ -10,9 +10,6 @@ from pointuq_edge.runtime.backends import open_backend
 from pointuq_edge.runtime.bundle import Bundle
 from pointuq_edge.runtime.embeddings import Embeddings
 
-# Larger batches outgrow the processor's cache and run no faster.
-_BATCH = 8
-
 
 class Embedder:
     def __init__(self, bundle: Bundle, backend: str, threads: int) -> None:
@@ -23,11 +20,13 @@ class Embedder:
         return self.bundle.preprocessing.sample(points)
 
     def embed(self, samples: Sequence[Sample]) -> Embeddings:
-        return Embeddings.join([self._run(samples[i : i + _BATCH]) for i in range(0, len(samples), _BATCH)])
+        size, group = self.backend.batch, self.bundle.preprocessing.group
+        batches = (samples[start : start + size] for start in range(0, len(samples), size))
+        return Embeddings.join([self.encode(group([sample.points for sample in batch]), batch) for batch in batches])
 
-    def _run(self, samples: Sequence[Sample]) -> Embeddings:
-        inputs = self.bundle.preprocessing.group([sample.points for sample in samples])
+    def encode(self, inputs: dict[str, np.ndarray], samples: Sequence[Sample]) -> Embeddings:
+        """`inputs` are the `samples`, grouped."""
         features, descriptors = self.backend.run(inputs)
         if not (np.isfinite(features).all() and np.isfinite(descriptors).all()):
             raise ModelError(f"{self.bundle.folder}: the model's output is not finite. Export it again.")
-        return Embeddings(features, descriptors, np.stack([sample.size for sample in samples]))
+        return Embeddings(features, descriptors, np.array([sample.size for sample in samples]))

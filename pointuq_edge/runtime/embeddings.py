@@ -26,6 +26,8 @@ class Embeddings:
 
     @staticmethod
     def join(parts: Sequence["Embeddings"]) -> "Embeddings":
+        if len(parts) == 1:
+            return parts[0]
         return Embeddings(
             np.concatenate([part.features for part in parts]),
             np.concatenate([part.descriptors for part in parts]),

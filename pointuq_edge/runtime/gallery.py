@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -51,23 +52,33 @@ class Gallery:
     """Entries stacked into arrays. A base class that was also enrolled has two, and its better one counts."""
 
     def __init__(self, entries: Sequence[Entry]) -> None:
-        entries = sorted(entries, key=lambda entry: entry.name)
+        self.entries = entries = sorted(entries, key=lambda entry: entry.name)
         names = [entry.name for entry in entries]
         counts = [len(entry.examples) for entry in entries]
-        self._class_starts = [i for i, name in enumerate(names) if i == 0 or name != names[i - 1]]
+        self._class_starts = np.array([i for i, name in enumerate(names) if i == 0 or name != names[i - 1]])
         self._example_starts = np.cumsum([0, *counts[:-1]])
-        self.names = [names[i] for i in self._class_starts]
+        self.names = [names[i] for i in self._class_starts.tolist()]
         self.enrolled = np.array([entry.enrolled for entry in entries])
-        self.examples = Embeddings.join([entry.examples for entry in entries])
-        self.example_enrolled = np.repeat(self.enrolled, counts)
-        self.prototypes = Embeddings.join([entry.prototype for entry in entries])
-        self.kinds = np.stack([entry.kinds for entry in entries])
-        self.logit_weights = np.stack([entry.logit_weights for entry in entries])
+        self.kinds = np.array([entry.kinds for entry in entries])
+        # One row for each example, and then one for each prototype.
+        known = [entry.examples for entry in entries] + [entry.prototype for entry in entries]
+        self.descriptors = np.concatenate([each.descriptors for each in known])
+        self.sizes = np.concatenate([each.sizes for each in known]).T.copy()
+        self.row_enrolled = np.concatenate([np.repeat(self.enrolled, counts), self.enrolled])
 
-    def best_per_entry(self, scores: np.ndarray) -> np.ndarray:
-        """(B, examples) scores give (B, entries)."""
-        return np.maximum.reduceat(scores, self._example_starts, axis=1)
+    @cached_property
+    def enrolled_log_radii(self) -> tuple[float, float] | None:
+        """The smallest and the largest of the enrolled scans."""
+        radii = self.sizes[0, self.row_enrolled]
+        return (float(radii.min()), float(radii.max())) if len(radii) else None
+
+    def per_entry(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(B, rows) scores give two (B, entries): that of each entry's best example, and of its prototype."""
+        examples, prototypes = scores[:, : -len(self.entries)], scores[:, -len(self.entries) :]
+        return np.maximum.reduceat(examples, self._example_starts, axis=1), prototypes
 
     def best_per_class(self, scores: np.ndarray) -> np.ndarray:
         """(B, entries) scores give (B, classes)."""
-        return np.maximum.reduceat(scores, self._class_starts, axis=1)
+        return (
+            scores if len(self.names) == len(self.entries) else np.maximum.reduceat(scores, self._class_starts, axis=1)
+        )

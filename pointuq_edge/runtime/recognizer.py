@@ -1,39 +1,48 @@
 """The robot's interface: enroll a few scans, then classify."""
 
+import logging
 import threading
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from itertools import islice
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike
-
-from pointuq_edge.clouds.cloud import Cloud
-from pointuq_edge.clouds.folders import scan_files
-from pointuq_edge.clouds.reading import read_scan
-from pointuq_edge.errors import PointUQError, ScanError, about_scan
-from pointuq_edge.geometry.cleaning import as_points
+from pointuq_edge.clouds.options import Reading
+from pointuq_edge.errors import PointUQError, ScanError, StoreError, about_scan
+from pointuq_edge.geometry.preprocessing import Sample
+from pointuq_edge.geometry.scene.boxes import oriented_box
+from pointuq_edge.geometry.scene.segmentation import Workspace, segment
+from pointuq_edge.runtime.advice import advise
 from pointuq_edge.runtime.bundle import Bundle
 from pointuq_edge.runtime.catalogue import Among, Catalogue
 from pointuq_edge.runtime.database import default_store
 from pointuq_edge.runtime.decision import Decider, Prediction
+from pointuq_edge.runtime.detection import Detection
 from pointuq_edge.runtime.embedder import Embedder
+from pointuq_edge.runtime.gallery import Gallery
+from pointuq_edge.runtime.intake import Scan, all_clouds, each_cloud, objects_to_enroll, one_cloud
 from pointuq_edge.runtime.model_folder import DEFAULT_BUNDLE
 from pointuq_edge.runtime.store import KeptScan, Store
+from pointuq_edge.runtime.units import UnitsCheck, refuse_other_units
 
-Scan = ArrayLike | str | PathLike[str]
+_DECIDED_TOGETHER = 64
+_log = logging.getLogger(__name__)
 
 
 class Recognizer:
     """Learns objects from a few scans each, keeps them in a store, and names new scans.
 
-    A scan is one object's points: an (N, 3) array in metres and in any frame, or the path of a file.
+    A scan is one object's points: an (N, 3) array in metres and in any frame, the path of a file, a
+    PointCloud2 message, an Open3D cloud or a depth image. Methods that take scans also take, as `reading`:
+    `units` (of files), `topic` and `every` (of bags), and `intrinsics` and `depth_scale` (of depth images).
 
     Args:
         model: A bundle's folder. None is the model that ships with the package.
         store: The store's file. None is the one the command line uses, and ":memory:" keeps nothing.
-        backend: "auto" or "cpu".
+        backend: "cpu", "cuda", "tensorrt", or "auto" for the best of them that is ready.
         threads: How many threads run the network. None is one.
         threshold: The novelty above which a scan is unknown. None is the model's own.
         use_size: Whether metric size counts. Turn it off for data without units. None is the model's own.
@@ -58,6 +67,7 @@ class Recognizer:
         self._embedder = Embedder(self._bundle, backend, threads or 1)
         self._store = Store(default_store() if store is None else Path(store))
         self._catalogue = Catalogue(self._store, self._embedder)
+        self._units = UnitsCheck()
         self._lock, self._closed = threading.Lock(), False
         try:
             self._catalogue.refresh()
@@ -80,49 +90,95 @@ class Recognizer:
         """The classes that the model knows from its training."""
         return list(self._bundle.head.classes)
 
-    def enroll(self, name: str, scans: Iterable[Scan], *, units: str = "m") -> int:
+    def enroll(self, name: str, scans: Iterable[Scan], **options: Any) -> int:
         """Add scans to a class, all of them or none, and return how many were new to it.
 
-        A path may be a folder of scans. `units` is that of the files; arrays are always in metres.
+        A path may be a folder of scans, or a bag. The options are those of `enroll_many`.
         """
-        return self.enroll_many({name: scans}, units=units)[name]
+        return self.enroll_many({name: scans}, **options)[name]
 
-    def enroll_many(self, classes: Mapping[str, Iterable[Scan]], *, units: str = "m") -> dict[str, int]:
-        """As `enroll`, for several classes in one transaction."""
+    def enroll_many(
+        self,
+        classes: Mapping[str, Iterable[Scan]],
+        *,
+        scene: bool | None = None,
+        max_range: float | None = None,
+        crop: Sequence[float] | None = None,
+        **reading: Any,
+    ) -> dict[str, int]:
+        """As `enroll`, for several classes in one transaction.
+
+        With `scene` True, each scan is a frame in which the object stands alone on a table. With None, a scan
+        that looks like such a frame is refused. `max_range` and `crop` are as for `detect`.
+        """
         kept: list[tuple[str, KeptScan]] = []
         samples = []
         for name, scans in classes.items():
             before = len(kept)
-            for source, cloud in _clouds(_with_folders_opened(scans), units):
+            for source, cloud in objects_to_enroll(
+                all_clouds(scans, Reading(**reading)), scene, Workspace(max_range, crop)
+            ):
                 with about_scan(source):
                     scan = KeptScan.of(cloud, source)
                     # Embedding what is kept gives the same result now as after a change of model.
                     samples.append(self._embedder.sample(scan.points))
+                self._check_size(source, samples[-1])
                 kept.append((name, scan))
             if len(kept) == before:
-                raise ScanError(f"there are no scans of {name!r}. Give at least one.")
+                wanted = "frames that show it alone on a table" if scene else "scans"
+                raise ScanError(f"for {name!r}, there are no {wanted}. Give at least one.")
         if not kept:
             return {}
         vectors = self._embedder.embed(samples).to_table()
         with self._exclusive():
             new = self._store.add(kept, vectors, self._bundle.fingerprint)
             self._catalogue.reload(classes)
-        added = [name for (name, _), is_new in zip(kept, new, strict=True) if is_new]
-        return {name: added.count(name) for name in classes}
+            added = [pair for pair, is_new in zip(kept, new, strict=True) if is_new]
+            self._advise(added)
+        return dict.fromkeys(classes, 0) | Counter(name for name, _ in added)
 
-    def classify(self, scan: Scan, among: Among = "all", *, units: str = "m") -> Prediction:
+    def classify(self, scan: Scan, among: Among = "all", **reading: Any) -> Prediction:
         """Name one scan. `among` is "all", "enrolled", or a list of class names."""
-        return self.classify_many([scan], among, units=units)[0]
+        return self.classify_many([scan], among, **reading)[0]
 
-    def classify_many(self, scans: Iterable[Scan], among: Among = "all", *, units: str = "m") -> list[Prediction]:
+    def classify_many(self, scans: Iterable[Scan], among: Among = "all", **reading: Any) -> list[Prediction]:
         """As `classify`, in batches."""
-        with self._exclusive():
-            gallery = self._catalogue.gallery(among)
-        samples = []
-        for source, cloud in _clouds(scans, units):
-            with about_scan(source):
-                samples.append(self._embedder.sample(cloud.points))
-        return self._decider.decide(self._embedder.embed(samples), gallery) if samples else []
+        gallery = self._gallery(among)
+
+        def samples() -> Iterator[Sample]:
+            for source, cloud in each_cloud(scans, Reading(**reading)):
+                with about_scan(source):
+                    sample = self._embedder.sample(cloud.points)
+                if self._decider.use_size:
+                    refuse_other_units(source, sample.size, gallery.enrolled_log_radii)
+                self._check_size(source, sample)
+                yield sample
+
+        return self._predict(samples(), gallery)
+
+    def detect(
+        self,
+        scene: Scan,
+        among: Among = "all",
+        *,
+        max_range: float | None = None,
+        crop: Sequence[float] | None = None,
+        **reading: Any,
+    ) -> list[Detection]:
+        """Find the objects that stand on a table or a floor, and name each. The largest comes first.
+
+        Only points within `max_range` of the origin and inside `crop` (xmin, xmax, ymin, ymax, zmin, zmax) count.
+        """
+        gallery = self._gallery(among)
+        source, cloud = one_cloud(scene, Reading(**reading), "the scene")
+        self._units.scene(source, cloud.points)
+        objects, up = segment(cloud.points, Workspace(max_range, crop))
+        if up is None and objects:
+            _log.info("%s: there is no supporting plane, so all of its points were split into objects", source)
+        clouds = [cloud.points.take(rows, axis=0) for rows in objects]
+        predictions = self._predict(map(self._embedder.sample, clouds), gallery)
+        found = zip(predictions, objects, clouds, strict=True)
+        return [Detection(prediction, rows, points, *oriented_box(points, up)) for prediction, rows, points in found]
 
     def classes(self) -> list[str]:
         """The enrolled classes, by name."""
@@ -133,10 +189,18 @@ class Recognizer:
         with self._exclusive():
             return self._store.scan_counts()
 
-    def forget(self, name: str) -> int:
-        """Remove a class's scans, and return how many there were. A base class goes back to what the model knew."""
+    def scans(self, name: str) -> dict[str, str]:
+        """The ids of a class's scans, each with the source that it was enrolled from."""
         with self._exclusive():
-            removed = self._store.forget(name)
+            return self._store.sources(name)
+
+    def forget(self, name: str, scan: str | None = None) -> int:
+        """Remove a class's scans, and return how many there were. A base class goes back to what the model knew.
+
+        With `scan`, only that one goes: give its source, or the start of its id.
+        """
+        with self._exclusive():
+            removed = self._store.forget(name, None if scan is None else self._store.find(name, scan))
             self._catalogue.reload([name])
         return removed
 
@@ -145,9 +209,22 @@ class Recognizer:
             self._store.rename(old, new)
             self._catalogue.reload([old, new])
 
+    def merge(self, store: str | PathLike[str]) -> dict[str, int]:
+        """Take in another store's scans, renames and removals, whatever model it was used with.
+
+        Returns how many scans were `added`, `renamed` and `removed` here. The other store is not changed.
+        """
+        if not (path := Path(store).expanduser()).is_file():
+            raise StoreError(f"{path}: there is no store here. Check the path.")
+        with self._exclusive(), closing(Store(path)) as other:
+            changes = self._store.merge(other)
+            self._catalogue.refresh(force=True)
+        return changes
+
     def close(self) -> None:
         with self._lock:
             self._store.close()
+            self._embedder.backend.close()
             self._closed = True
 
     def __enter__(self) -> "Recognizer":
@@ -156,31 +233,30 @@ class Recognizer:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def _gallery(self, among: Among) -> Gallery:
+        with self._exclusive():
+            return self._catalogue.gallery(among)
+
+    def _predict(self, samples: Iterator[Sample], gallery: Gallery) -> list[Prediction]:
+        predictions: list[Prediction] = []
+        while batch := list(islice(samples, _DECIDED_TOGETHER)):
+            predictions += self._decider.decide(self._embedder.embed(batch), gallery, [each.dropped for each in batch])
+        return predictions
+
+    def _check_size(self, source: str, sample: Sample) -> None:
+        if self._decider.use_size:
+            self._units.object(source, sample.size)
+
+    def _advise(self, added: list[tuple[str, KeptScan]]) -> None:
+        sources = {scan.id: scan.source for _, scan in added}
+        for name in dict(added):
+            # Another process may have forgotten the class already.
+            if new := {row: sources[scan] for row, scan in enumerate(self._catalogue.ids(name)) if scan in sources}:
+                advise(name, new, self._catalogue.selected("enrolled"), self._bundle.head, self._decider)
+
     @contextmanager
     def _exclusive(self) -> Iterator[None]:
         with self._lock:
             if self._closed:
                 raise PointUQError("this Recognizer is closed. Make a new one.")
             yield
-
-
-def _listed(scans: Iterable[Scan]) -> Iterable[Scan]:
-    if isinstance(scans, str | PathLike) or (isinstance(scans, np.ndarray) and scans.ndim == 2):
-        raise ScanError("this is one scan, where a list of scans belongs. Put it in a list.")
-    return scans
-
-
-def _with_folders_opened(scans: Iterable[Scan]) -> Iterator[Scan]:
-    for scan in _listed(scans):
-        yield from scan_files([Path(scan)]) if isinstance(scan, str | PathLike) else [scan]
-
-
-def _clouds(scans: Iterable[Scan], units: str) -> Iterator[tuple[str, Cloud]]:
-    """Each scan, with the name that messages know it by."""
-    for index, scan in enumerate(_listed(scans)):
-        if isinstance(scan, str | PathLike):
-            yield str(Path(scan)), read_scan(Path(scan), units)
-        else:
-            with about_scan(source := f"scan {index}"):
-                points = as_points(scan)
-            yield source, Cloud(points)

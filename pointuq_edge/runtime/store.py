@@ -17,6 +17,9 @@ from pointuq_edge.geometry.cleaning import usable_rows
 from pointuq_edge.runtime.database import Database
 
 KEPT_POINTS = 4096
+# A robot with no battery for its clock wakes up in 1970. A change still comes after the state that it changes.
+_TICK = "changed_ns = max(:now, changed_ns + 1)"
+_State = tuple[str | None, int]  # a scan's class, or None if it was forgotten, and when that was set
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,32 @@ class Store:
         query = "SELECT class, count(*) FROM scans WHERE class IS NOT NULL GROUP BY class ORDER BY class"
         return dict(self._database.read(query))
 
+    def members(self) -> dict[str, str]:
+        """Each class's scan ids, joined by commas: a cheap way to see which classes have changed."""
+        return dict(
+            self._database.read("SELECT class, group_concat(id) FROM scans WHERE class IS NOT NULL GROUP BY class")
+        )
+
+    def sources(self, name: str) -> dict[str, str]:
+        """The class's scan ids, each with where it came from."""
+        self._require(name)
+        return dict(self._database.read("SELECT id, source FROM scans WHERE class = ? ORDER BY source, id", name))
+
+    def find(self, name: str, scan: str) -> str:
+        """The id of the class's one scan that has this source, or whose id starts so."""
+        sources = self.sources(name)
+        found = [
+            id_
+            for id_, source in sources.items()
+            if source == str(Path(scan)) or (len(scan) >= 4 and id_.startswith(scan))
+        ]
+        if len(found) != 1:
+            raise StoreError(
+                f"{self.path}: {len(found)} scans of {name!r} match {scan!r}. "
+                "Give an id from the list that `pointuq-edge classes NAME` prints."
+            )
+        return found[0]
+
     def vectors(self, name: str, model: str) -> dict[str, np.ndarray | None]:
         """The class's scan ids, each with its cached vector, or None if this model has not seen it."""
         rows = self._database.read(
@@ -79,27 +108,70 @@ class Store:
         with self._database.transaction() as connection:
             _cache(connection, vectors, model)
 
-    def forget(self, name: str) -> int:
-        """Remove a class, and say how many scans it had."""
+    def forget(self, name: str, scan: str | None = None) -> int:
+        """Remove a class, or only its scan with this id, and say how many scans went."""
         self._require(name)
+        chosen, values = (
+            "class = :name AND id = coalesce(:scan, id)",
+            {"name": name, "scan": scan, "now": time.time_ns()},
+        )
         with self._database.transaction() as connection:
-            connection.execute("DELETE FROM features WHERE scan IN (SELECT id FROM scans WHERE class = ?)", [name])
-            return connection.execute(
-                "UPDATE scans SET class = NULL, source = NULL, points = NULL, colours = NULL, changed_ns = ? "
-                "WHERE class = ?",
-                [time.time_ns(), name],
-            ).rowcount
+            connection.execute(f"DELETE FROM features WHERE scan IN (SELECT id FROM scans WHERE {chosen})", values)
+            cleared = "class = NULL, source = NULL, points = NULL, colours = NULL"
+            return connection.execute(f"UPDATE scans SET {cleared}, {_TICK} WHERE {chosen}", values).rowcount
 
     def rename(self, old: str, new: str) -> None:
         self._require(old)
         _check_name(new)
         with self._database.transaction() as connection:
-            if new != old and new in self.scan_counts():
+            if new != old and self._has(new):
                 raise StoreError(f"{self.path}: {new!r} is already enrolled. Forget it first, or pick another name.")
-            connection.execute("UPDATE scans SET class = ?, changed_ns = ? WHERE class = ?", [new, time.time_ns(), old])
+            values = {"old": old, "new": new, "now": time.time_ns()}
+            connection.execute(f"UPDATE scans SET class = :new, {_TICK} WHERE class = :old", values)
+
+    def merge(self, other: "Store") -> dict[str, int]:
+        """Take each scan's latest state from either store. Counts the scans added, renamed and removed here.
+
+        Keeping the later of two states is commutative and idempotent, so neither order nor repeats matter.
+        """
+        changes = {"added": 0, "renamed": 0, "removed": 0}
+        theirs = other._states()
+        with self._database.transaction() as connection:
+            ours = self._states()
+            for scan in sorted(
+                scan for scan in theirs if scan not in ours or _order(theirs[scan]) > _order(ours[scan])
+            ):
+                row = other._whole_row(scan)
+                connection.execute("INSERT OR REPLACE INTO scans VALUES (?, ?, ?, ?, ?, ?)", row)
+                was, now = ours.get(scan, (None, 0))[0], row[1]
+                if now is None:
+                    connection.execute("DELETE FROM features WHERE scan = ?", [scan])
+                if was != now:
+                    changes["added" if was is None else "removed" if now is None else "renamed"] += 1
+        return changes
+
+    def check(self) -> None:
+        """Read everything, and raise if any of it is damaged."""
+        self._database.check_integrity()
+        for scan in self._states():
+            self._whole_row(scan)
+
+    def _states(self) -> dict[str, _State]:
+        return {row[0]: row[1:] for row in self._database.read("SELECT id, class, changed_ns FROM scans")}
+
+    def _whole_row(self, scan: str) -> tuple:
+        (row,) = self._database.read(
+            "SELECT id, class, changed_ns, source, points, colours FROM scans WHERE id = ?", scan
+        )
+        for blob in (blob for blob in row[4:] if blob is not None):
+            self._unpack(blob, "u1")
+        return row
+
+    def _has(self, name: str) -> bool:
+        return _is_name(name) and bool(self._database.read("SELECT 1 FROM scans WHERE class = ? LIMIT 1", name))
 
     def _require(self, name: str) -> None:
-        if name not in self.scan_counts():
+        if not self._has(name):
             raise StoreError(f"{self.path}: {name!r} is not enrolled. `pointuq-edge classes` lists what is.")
 
     @staticmethod
@@ -111,7 +183,8 @@ class Store:
 
     @staticmethod
     def _insert(connection: sqlite3.Connection, name: str, scan: KeptScan) -> bool:
-        (holder,) = connection.execute("SELECT class FROM scans WHERE id = ?", [scan.id]).fetchone() or [None]
+        known = connection.execute("SELECT class, changed_ns FROM scans WHERE id = ?", [scan.id]).fetchone()
+        holder, changed_ns = known or (None, 0)
         if holder == name:
             return False
         if holder is not None:
@@ -124,7 +197,7 @@ class Store:
         source = scan.source.encode(errors="backslashreplace").decode()
         connection.execute(
             "INSERT OR REPLACE INTO scans VALUES (?, ?, ?, ?, ?, ?)",
-            [scan.id, name, time.time_ns(), source, _pack(scan.points, "<f8"), colours],
+            [scan.id, name, max(time.time_ns(), changed_ns + 1), source, _pack(scan.points, "<f8"), colours],
         )
         return True
 
@@ -134,8 +207,16 @@ class Store:
         return np.frombuffer(blob[4:], dtype)
 
 
+def _order(state: _State) -> tuple[int, str]:
+    return state[1], state[0] or ""
+
+
+def _is_name(name: object) -> bool:
+    return isinstance(name, str) and bool(name.strip()) and not re.search("[\ud800-\udfff]", name)
+
+
 def _check_name(name: object) -> None:
-    if not isinstance(name, str) or not name.strip() or re.search("[\ud800-\udfff]", name):
+    if not _is_name(name):
         raise StoreError(f"{name!r} cannot name a class. Give Unicode text that is not blank.")
 
 

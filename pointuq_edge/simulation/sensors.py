@@ -47,6 +47,13 @@ SENSORS = {
 }
 
 
+def kinect_depth(depth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A whole frame, in metres, as a Kinect reports it: in steps that grow with the square of the depth."""
+    depth = _smeared(_without_steep_surfaces(_ragged(depth, rng), 7, rng), jump=0.01)
+    disparity = 350 / depth + 0.35 * _waves(depth.shape, 4, rng)
+    return 350 / np.rint(disparity)
+
+
 def adjacent(depth: np.ndarray) -> np.ndarray:
     """(4, H, W): the pixels above, below, left and right of each pixel."""
     padded = np.full((depth.shape[0] + 2, depth.shape[1] + 2), np.nan)

@@ -41,7 +41,7 @@ class Checkpoint:
         manifest = {
             "architecture": asdict(self.backbone.architecture),
             "preprocessing": asdict(self.preprocessing),
-            "has_head": self.head is not None,
+            "fusion": self.model.fusion if isinstance(self.model, Network) else None,
             "recipe": self.recipe,
         }
         with staged_folder(folder, CHECKPOINT_FILES) as staged:
@@ -58,10 +58,10 @@ class Checkpoint:
         backbone = Backbone(Architecture(**manifest["architecture"]))
         model: Backbone | Network = backbone
         head = None
-        if manifest["has_head"]:
+        if manifest["fusion"] is not None:
             CHECKPOINT_FORMAT.verify(*(folder / name for name in sorted(HEAD_FILES)))
             head = Head.load(folder)
             text = weights.get("text_projection.weight")
-            model = Network(backbone, len(head.classes), None if text is None else text.shape[1])
+            model = Network(backbone, len(head.classes), None if text is None else text.shape[1], manifest["fusion"])
         model.load_state_dict(weights)
         return Checkpoint(model.eval(), Preprocessing(**manifest["preprocessing"]), manifest["recipe"], head)

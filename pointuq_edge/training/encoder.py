@@ -11,6 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+_PATCH_WIDTH = 32
+
 
 class Encoding(NamedTuple):
     main: Tensor  # (B, width): the paper's F_pc
@@ -19,37 +21,6 @@ class Encoding(NamedTuple):
 
 def dense(inputs: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(inputs, outputs, bias=False), nn.BatchNorm1d(outputs), nn.ReLU(inplace=True))
-
-
-class PatchLevel(nn.Module):
-    """Describes each small patch of surface by its place and its second moments.
-
-    The moments hold the normal, without its sign, and the flatness. They average out sensor noise, and
-    they let the layers run once per patch where a point-wise network would run once per neighbour.
-    """
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.layers = nn.Sequential(dense(32, width), dense(width, width))
-
-    def forward(self, centres: Tensor, patches: Tensor) -> Tensor:
-        """(R, 3) centres and their (R, K, 3) patches give (R, width)."""
-        with torch.autocast(centres.device.type, enabled=False):
-            middle = patches.mean(dim=1)
-            spokes = patches - middle[:, None]
-            moments = spokes.transpose(1, 2) @ spokes
-            spread = (spokes * spokes).sum(dim=(1, 2))[:, None] + 1e-4
-            moments = moments / spread[:, None]
-            along_surface = (moments * middle[:, None]).sum(dim=2)
-            towards_edge = (centres - middle) / spread.sqrt()
-            pairs = [(middle, middle), (along_surface, middle), (towards_edge, middle), (towards_edge,) * 2]
-            # These do not change when the scan turns, so they hold even where its axes are ambiguous.
-            invariants = [(a * b).sum(dim=1, keepdim=True) for a, b in pairs]
-            invariants += [(moments * moments).sum(dim=(1, 2))[:, None], spread.sqrt()]
-            invariants += [invariants[1] / (invariants[0] + 0.05), invariants[0].sqrt()]
-            placed = [middle, middle.abs(), along_surface, along_surface * middle, 4 * towards_edge]
-            described = torch.cat([*placed, 3 * moments.flatten(1), *invariants], dim=1)
-        return self.layers(described)
 
 
 class GroupLevel(nn.Module):
@@ -79,18 +50,18 @@ class GroupLevel(nn.Module):
 class Encoder(nn.Module):
     def __init__(self, widths: Sequence[int], width: int) -> None:
         super().__init__()
-        self.patches = PatchLevel(widths[0])
+        self.patches = nn.Sequential(dense(_PATCH_WIDTH, widths[0]), dense(widths[0], widths[0]))
         self.groups = nn.ModuleList(GroupLevel(*pair) for pair in pairwise(widths))
         self.level_widths = [2 * level for level in widths]
         self.main = nn.Sequential(dense(sum(self.level_widths), 2 * width), dense(2 * width, width))
 
-    def forward(self, points: Tensor, *neighbours: Tensor) -> Encoding:
+    def forward(self, centres: Tensor, patches: Tensor, *neighbours: Tensor) -> Encoding:
         """Takes the arrays of `Preprocessing.group`, in their order."""
-        count = neighbours[0].shape[1]
-        rows = self.patches(points[:, :count].flatten(0, 1), _gather(points, neighbours[0]))
+        count = centres.shape[1]
+        rows = self.patches(patches.flatten(0, 1))
         levels = [rows.reshape(-1, count, rows.shape[1])]
-        for group, nearby in zip(self.groups, neighbours[1:], strict=True):
-            rows = group(levels[-1], points[:, :count], nearby)
+        for group, nearby in zip(self.groups, neighbours, strict=True):
+            rows = group(levels[-1], centres[:, :count], nearby)
             count = nearby.shape[1]
             levels.append(rows.reshape(-1, count, rows.shape[1]))
         pooled = [torch.cat([level.amax(dim=1), level.mean(dim=1)], dim=1) for level in levels]

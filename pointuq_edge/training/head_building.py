@@ -15,10 +15,10 @@ _EXAMPLES_PER_CLASS = 16
 
 
 @torch.no_grad()
-def embed(network: Network, samples: SampleSet, preprocessing: Preprocessing) -> Embeddings:
-    batches = samples.batches(np.arange(len(samples)), preprocessing, network.prototypes.device)
+def embed(network: Network, samples: SampleSet, rows: np.ndarray, preprocessing: Preprocessing) -> Embeddings:
+    batches = samples.batches(rows, preprocessing, network.prototypes.device)
     features, descriptors = zip(*(network(*inputs) for inputs in batches), strict=True)
-    return Embeddings(torch.cat(features).cpu().numpy(), torch.cat(descriptors).cpu().numpy(), samples.sizes)
+    return Embeddings(torch.cat(features).cpu().numpy(), torch.cat(descriptors).cpu().numpy(), samples.sizes[rows])
 
 
 @torch.no_grad()

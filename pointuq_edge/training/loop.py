@@ -12,10 +12,12 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 from tqdm import tqdm
 
 from pointuq_edge.errors import ModelError
 from pointuq_edge.files import staged_file
+from pointuq_edge.training.processes import process_count, process_number
 
 SECONDS_BETWEEN_SAVES = 30.0
 
@@ -33,13 +35,24 @@ class Schedule:
         return self.learning_rate * min(progress / 0.05, (1 + math.cos(math.pi * progress)) / 2)
 
 
+class _Step(nn.Module):
+    """DistributedDataParallel averages the gradients of what runs through a module's `forward`."""
+
+    def __init__(self, model: nn.Module, batch_loss: Callable[[np.random.Generator], Tensor]) -> None:
+        super().__init__()
+        self.model, self.batch_loss = model, batch_loss
+
+    def forward(self, rng: np.random.Generator) -> Tensor:
+        return self.batch_loss(rng)
+
+
 def optimise(
     model: nn.Module, batch_loss: Callable[[np.random.Generator], Tensor], schedule: Schedule, progress: Path
 ) -> None:
     """Minimise `batch_loss`, going on from the file `progress` if there is one.
 
-    A step's randomness comes from the seed and the step's number alone, so a resumed run ends where an
-    unbroken one would.
+    A step's randomness comes from the seed, the step's number and the process's alone, so a resumed run ends
+    where an unbroken one would, and under torchrun each process draws its own batch.
     """
     trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
     optimiser = torch.optim.AdamW(
@@ -51,18 +64,23 @@ def optimise(
     )
     first = _restore(progress, model, optimiser) if progress.exists() else 0
     saved_at = time.monotonic()
-    with tqdm(range(first, schedule.steps), "training", schedule.steps, initial=first, unit="step") as steps:
+    step_loss: nn.Module = _Step(model, batch_loss)
+    if process_count() > 1:
+        step_loss = DistributedDataParallel(step_loss)
+    follows = process_number() > 0
+    remaining = range(first, schedule.steps)
+    with tqdm(remaining, "training", schedule.steps, initial=first, unit="step", disable=follows) as steps:
         for step in steps:
             for group in optimiser.param_groups:
                 group["lr"] = schedule.rate_at(step)
-            loss = batch_loss(np.random.default_rng([schedule.seed, step]))
+            loss = step_loss(np.random.default_rng([schedule.seed, step, process_number()]))
             if not loss.isfinite():
                 raise ModelError(f"the loss is not finite at step {step}. Lower --learning-rate.")
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
             steps.set_postfix(loss=f"{loss.item():.3f}", refresh=False)
-            if time.monotonic() - saved_at >= SECONDS_BETWEEN_SAVES or step + 1 == schedule.steps:
+            if not follows and (time.monotonic() - saved_at >= SECONDS_BETWEEN_SAVES or step + 1 == schedule.steps):
                 _save(progress, model, optimiser, step + 1)
                 saved_at = time.monotonic()
 

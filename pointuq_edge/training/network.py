@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pointuq_edge.training.aae import AdaptiveEnhancement
 from pointuq_edge.training.encoder import Encoder, Encoding
+from pointuq_edge.training.fusions import make_fusion
 
 
 @dataclass(frozen=True)
@@ -37,20 +37,20 @@ class Network(nn.Module):
 
     prototypes: Tensor
 
-    def __init__(self, backbone: Backbone, classes: int, text_width: int | None) -> None:
+    def __init__(self, backbone: Backbone, classes: int, text_width: int | None, fusion: str = "attention") -> None:
         super().__init__()
         architecture = backbone.architecture
         width = architecture.feature_width
-        self.backbone = backbone
-        self.aae = AdaptiveEnhancement(backbone.encoder.level_widths, width, architecture.heads)
+        self.backbone, self.fusion = backbone, fusion
+        self.aae = make_fusion(fusion, backbone.encoder.level_widths, width, architecture.heads)
         self.class_directions = nn.Parameter(torch.randn(classes, width) / width**0.5)
         self.text_projection = None if text_width is None else nn.Linear(text_width, width)
         # Running means of each class's features: the targets of the cosine loss.
         self.register_buffer("prototypes", torch.zeros(classes, width))
 
-    def forward(self, points: Tensor, *neighbours: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
         """The exported graph: unit features and unit descriptors."""
-        encoding = self.backbone.encoder(points, *neighbours)
+        encoding = self.backbone.encoder(*inputs)
         return self.features(encoding), functional.normalize(self.backbone.descriptor(all_levels(encoding)))
 
     def features(self, encoding: Encoding) -> Tensor:

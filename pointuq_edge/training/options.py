@@ -6,13 +6,14 @@ This file needs no PyTorch, so that `--help` shows them on any install.
 from dataclasses import dataclass
 
 DEFAULT_TEXT_ENCODER = "Xenova/all-MiniLM-L6-v2"
+FUSIONS = ("attention", "none", "deep", "layerwise", "symmetric")
 
 
 @dataclass(frozen=True)
 class PretrainOptions:
-    shapes: int = 24_000
+    shapes: int = 20_000
     views: int = 8
-    steps: int = 12_000
+    steps: int = 10_000
     batch_size: int = 192
     learning_rate: float = 5e-3
     seed: int = 0
@@ -31,3 +32,5 @@ class TrainOptions:
     text: str = DEFAULT_TEXT_ENCODER
     shapes: int = 400
     seed: int = 0
+    protocol: str | None = None
+    fusion: str = "attention"

@@ -1,6 +1,7 @@
 """Pre-training: the encoder learns that two scans of one nameless shape belong together."""
 
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +12,12 @@ from pointuq_edge.geometry.preprocessing import Preprocessing
 from pointuq_edge.simulation.random_shapes import random_shape
 from pointuq_edge.training.checkpoint import Checkpoint
 from pointuq_edge.training.descriptor import fit_descriptor
-from pointuq_edge.training.devices import mixed_precision, open_device
+from pointuq_edge.training.devices import mixed_precision
 from pointuq_edge.training.loop import Schedule, optimise
 from pointuq_edge.training.losses import contrastive_loss
 from pointuq_edge.training.network import Architecture, Backbone
 from pointuq_edge.training.options import PretrainOptions
+from pointuq_edge.training.processes import process_count, process_number, training_device
 from pointuq_edge.training.run_folder import RunFolder
 from pointuq_edge.training.simulated import simulate
 
@@ -23,13 +25,19 @@ _CONTRAST = 16.0
 _DESCRIPTOR_SCANS = 32_000
 
 
-def pretrain(out: Path, options: PretrainOptions, device_name: str = "cpu") -> None:
-    """Write a checkpoint that holds a backbone alone. An interrupted run carries on when called again."""
-    device, preprocessing, architecture = open_device(device_name), Preprocessing(), Architecture()
-    run = RunFolder(out, asdict(options))
-    samples = run.samples(
-        lambda: simulate([random_shape], options.shapes, options.views, preprocessing, [options.seed, 0])
-    )
+def pretrain(out: Path, options: PretrainOptions, device_name: str = "cpu") -> Checkpoint | None:
+    """Write a checkpoint that holds a backbone alone. An interrupted run carries on when called again.
+
+    Under torchrun, all processes but the first return None.
+    """
+    with training_device(device_name) as device:
+        return _pretrain(RunFolder(out, asdict(options)), options, device)
+
+
+def _pretrain(run: RunFolder, options: PretrainOptions, device: torch.device) -> Checkpoint | None:
+    preprocessing, architecture = Preprocessing(), Architecture()
+    scans = partial(simulate, [random_shape], options.shapes, options.views, seed=[options.seed, 0])
+    samples = run.samples(scans, preprocessing)
 
     torch.manual_seed(options.seed)
     backbone = Backbone(architecture)
@@ -45,6 +53,9 @@ def pretrain(out: Path, options: PretrainOptions, device_name: str = "cpu") -> N
         return contrastive_loss(features, _CONTRAST)
 
     optimise(model, batch_loss, Schedule(options.steps, options.learning_rate, options.seed), run.progress)
+    if process_number() > 0:
+        return None
     rows = np.arange(min(len(samples), _DESCRIPTOR_SCANS))
     fit_descriptor(backbone, samples, rows, samples.objects[rows], preprocessing)
-    run.finish(Checkpoint(backbone.cpu(), preprocessing, {"pretrain": asdict(options)}))
+    record = asdict(options) | {"processes": process_count()}
+    return run.finish(Checkpoint(backbone.cpu(), preprocessing, {"pretrain": record}))

@@ -3,15 +3,17 @@
 import json
 import logging
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 from pointuq_edge.errors import ModelError
 from pointuq_edge.files import check_replaceable, staged_file
+from pointuq_edge.geometry.preprocessing import Preprocessing
 from pointuq_edge.training.checkpoint import CHECKPOINT_FILES, Checkpoint
-from pointuq_edge.training.samples import SampleSet
+from pointuq_edge.training.processes import process_count, process_number, wait_for_all
+from pointuq_edge.training.samples import Row, SampleSet
 
 _log = logging.getLogger(__name__)
 
@@ -21,30 +23,40 @@ class RunFolder:
 
     def __init__(self, out: Path, settings: dict[str, Any]) -> None:
         check_replaceable(out, CHECKPOINT_FILES)
-        self._out, self._settings = out, json.loads(json.dumps(settings))
+        self._out, self._settings = out, json.loads(json.dumps(settings | {"processes": process_count()}))
         self._folder = Path(f"{out.resolve()}.unfinished")
-        self._record, self._samples = self._folder / "settings.json", self._folder / "samples.npz"
+        self._record, self._samples = self._folder / "settings.json", self._folder / "samples.bin"
         self.progress = self._folder / "progress.safetensors"
         check_replaceable(self._folder, frozenset(f.name for f in (self._record, self._samples, self.progress)))
         if self._record.exists():
             self._check_same_settings()
             _log.info("carrying on from %s", self._folder)
 
-    def samples(self, make: Callable[[], SampleSet]) -> SampleSet:
-        if self._samples.exists():
-            try:
-                return SampleSet.load(self._samples)
-            except (BadZipFile, ValueError, EOFError) as error:
-                raise ModelError(f"{self._samples}: it is damaged. Delete it, and it is made again.") from error
-        samples = make()
-        with staged_file(self._record) as staged:
-            staged.write_text(json.dumps(self._settings), "utf-8")
-        samples.save(self._samples)
-        return samples
+    def samples(self, make: Callable[[Preprocessing], Iterable[Row]], preprocessing: Preprocessing) -> SampleSet:
+        wait_for_all()
+        if process_number() == 0 and not (self._samples.exists() and self._record.exists()):
+            self._write_samples(make(preprocessing), preprocessing)
+        wait_for_all()
+        try:
+            return SampleSet(self._samples, preprocessing)
+        except ValueError as error:
+            raise ModelError(f"{self._samples}: it is damaged. Delete it, and it is made again.") from error
 
-    def finish(self, checkpoint: Checkpoint) -> None:
+    def finish(self, checkpoint: Checkpoint) -> Checkpoint:
         checkpoint.save(self._out)
         shutil.rmtree(self._folder)
+        return checkpoint
+
+    def _write_samples(self, rows: Iterable[Row], preprocessing: Preprocessing) -> None:
+        """The settings bind a run only once its data has been read, so a mistake in them leaves nothing behind."""
+        try:
+            SampleSet.write(self._samples, rows, preprocessing)
+        except BaseException:
+            with suppress(OSError):
+                self._folder.rmdir()
+            raise
+        with staged_file(self._record) as staged:
+            staged.write_text(json.dumps(self._settings), "utf-8")
 
     def _check_same_settings(self) -> None:
         earlier = json.loads(self._record.read_bytes())

@@ -1,7 +1,6 @@
 """A labelled set of preprocessed scans, and the batches drawn from it."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
 from pathlib import Path
 
 import numpy as np
@@ -13,36 +12,25 @@ from pointuq_edge.files import staged_file
 from pointuq_edge.geometry.preprocessing import Preprocessing, Sample
 from pointuq_edge.simulation.solids import rotation
 
+Row = tuple[Sample, int, int]  # with its class's number, and its object's: scans of one object share that
 
-@dataclass(frozen=True)
+
 class SampleSet:
-    points: np.ndarray  # (P, 3) float16; sample i is points[offsets[i] : offsets[i + 1]]
-    offsets: np.ndarray  # (N + 1,)
-    sizes: np.ndarray  # (N, 3)
-    labels: np.ndarray  # (N,) class numbers
-    objects: np.ndarray  # (N,) object numbers: scans of one object share theirs
+    """A file of fixed records, mapped and not loaded, so that it may be larger than memory."""
 
-    @classmethod
-    def collect(cls, rows: Iterable[tuple[Sample, int, int]]) -> "SampleSet":
-        """From (sample, label, object) rows."""
-        points, sizes, labels, objects = zip(
-            *((sample.points.astype(np.float16), sample.size, label, number) for sample, label, number in rows),
-            strict=True,
-        )
-        offsets = np.cumsum([0, *map(len, points)])
-        return cls(np.concatenate(points), offsets, np.array(sizes), np.array(labels), np.array(objects))
+    def __init__(self, path: Path, preprocessing: Preprocessing) -> None:
+        self._records = np.asarray(np.memmap(path, _record(preprocessing), mode="r"))
+        self.sizes, self.labels, self.objects = (self._records[name].copy() for name in ("size", "label", "object"))
 
-    @classmethod
-    def load(cls, path: Path) -> "SampleSet":
-        with np.load(path) as arrays:
-            return cls(**arrays)
-
-    def save(self, path: Path) -> None:
-        with staged_file(path) as staged:
-            np.savez(staged, **{field.name: getattr(self, field.name) for field in fields(self)})
+    @staticmethod
+    def write(path: Path, rows: Iterable[Row], preprocessing: Preprocessing) -> None:
+        with staged_file(path) as staged, staged.open("wb") as file:
+            for (points, size, _), label, number in rows:
+                padded = np.resize(points, (preprocessing.points, 3))
+                file.write(np.array((padded, len(points), size, label, number), _record(preprocessing)).tobytes())
 
     def __len__(self) -> int:
-        return len(self.labels)
+        return len(self._records)
 
     def batch(
         self,
@@ -52,7 +40,7 @@ class SampleSet:
         augment: np.random.Generator | None = None,
     ) -> list[Tensor]:
         """The encoder's inputs for these samples, each disturbed at random if `augment` is given."""
-        samples = [self.points[self.offsets[row] : self.offsets[row + 1]].astype(np.float32) for row in rows]
+        samples = [record["points"][: record["count"]].astype(np.float32) for record in self._records[list(rows)]]
         if augment is not None:
             samples = [points @ _disturbance(preprocessing.keep_frame, augment) for points in samples]
         return [torch.from_numpy(array).to(device) for array in preprocessing.group(samples).values()]
@@ -61,6 +49,11 @@ class SampleSet:
         """The encoder's inputs for all of `rows`, undisturbed, a few at a time."""
         for start in tqdm(range(0, len(rows), 32), "embedding", unit="batch"):
             yield self.batch(rows[start : start + 32], preprocessing, device)
+
+
+def _record(preprocessing: Preprocessing) -> np.dtype:
+    numbers = [("count", "<i4"), ("size", "<f4", 3), ("label", "<i8"), ("object", "<i8")]
+    return np.dtype([("points", "<f2", (preprocessing.points, 3)), *numbers])
 
 
 def _disturbance(keep_frame: bool, rng: np.random.Generator) -> np.ndarray:

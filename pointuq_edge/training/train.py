@@ -10,58 +10,98 @@ from torch.nn import functional
 
 from pointuq_edge.errors import PointUQError
 from pointuq_edge.geometry.preprocessing import Preprocessing
-from pointuq_edge.runtime.head import Settings, plain_name
+from pointuq_edge.runtime.head import Head, Settings, plain_name
 from pointuq_edge.training.calibration import calibrate
 from pointuq_edge.training.checkpoint import Checkpoint
 from pointuq_edge.training.datasets import everyday_dataset, open_dataset
 from pointuq_edge.training.descriptor import fit_descriptor
-from pointuq_edge.training.devices import mixed_precision, open_device
+from pointuq_edge.training.devices import mixed_precision
 from pointuq_edge.training.head_building import build_head, embed
 from pointuq_edge.training.loop import Schedule, optimise
 from pointuq_edge.training.losses import cosine_loss, point_uq_loss
 from pointuq_edge.training.network import Network
-from pointuq_edge.training.options import TrainOptions
+from pointuq_edge.training.options import FUSIONS, TrainOptions
+from pointuq_edge.training.processes import process_count, process_number, training_device
 from pointuq_edge.training.run_folder import RunFolder
 from pointuq_edge.training.samples import SampleSet
 from pointuq_edge.training.text import word_vectors
 
 _HELD_OUT = 0.15
+_MOST_EMBEDDED = 20_000
 _PROTOTYPE_MOMENTUM = 0.95
 
 
-def train(data: Path | None, encoder: Path, out: Path, options: TrainOptions, device_name: str = "cpu") -> float:
-    """Write a checkpoint that `export` takes, and return its classifier's accuracy on held-out scans.
+def train(
+    data: Path | None, encoder: Path, out: Path, options: TrainOptions, device_name: str = "cpu"
+) -> Checkpoint | None:
+    """Write a checkpoint that `export` takes. An interrupted run carries on when called again.
 
-    `data` None is the simulated everyday shapes. An interrupted run carries on when called again.
+    `data` None is the simulated everyday shapes. Under torchrun, all processes but the first return None.
     """
-    device, start = open_device(device_name), Checkpoint.load(encoder)
+    with training_device(device_name) as device:
+        return _train(data, Checkpoint.load(encoder), out, options, device)
+
+
+def _train(
+    data: Path | None, start: Checkpoint, out: Path, options: TrainOptions, device: torch.device
+) -> Checkpoint | None:
     if options.keep_frame and not (start.preprocessing.keep_frame or options.fine_tune):
-        raise PointUQError(f"{encoder}: this encoder has only seen scans in their principal axes. Add --fine-tune.")
+        raise PointUQError(
+            "this encoder has only seen scans in their principal axes. To keep the frame, add --fine-tune."
+        )
+    if options.fusion not in FUSIONS:
+        raise PointUQError(f"{options.fusion!r} is not a fusion. Use one of {', '.join(FUSIONS)}.")
+    if data is None and options.protocol is not None:
+        raise PointUQError("a protocol needs its data set. Give its path.")
     preprocessing = replace(start.preprocessing, keep_frame=options.keep_frame or start.preprocessing.keep_frame)
-    dataset = everyday_dataset(options.shapes, options.seed) if data is None else open_dataset(data, options.units)
+    dataset = (
+        open_dataset(data, options.units, options.protocol) if data else everyday_dataset(options.shapes, options.seed)
+    )
     run = RunFolder(out, asdict(options) | {"data": dataset.stamp, "encoder": start.fingerprint()})
     words = word_vectors(options.text, dataset.classes)
-    samples = run.samples(lambda: dataset.preprocess(preprocessing))
+    samples = run.samples(dataset.preprocess, preprocessing)
     held_out = _hold_out(samples, np.random.default_rng(options.seed))
     rows = np.flatnonzero(~held_out)
 
     torch.manual_seed(options.seed)
     text_width = len(next(iter(words.values()))) if words else None
-    network = Network(start.backbone, len(dataset.classes), text_width).to(device)
+    network = Network(start.backbone, len(dataset.classes), text_width, options.fusion).to(device)
     texts = {label: words[name] for label, name in enumerate(map(plain_name, dataset.classes)) if name in words}
     _fit(network, samples, rows, texts, preprocessing, options, run.progress)
-    if options.fine_tune:
-        fit_descriptor(network.backbone, samples, rows, samples.labels[rows], preprocessing)
+    if process_number() > 0:
+        return None
+    head, accuracy = _finish(network, dataset.classes, samples, held_out, words, preprocessing, options)
+    record = asdict(options) | {"data": data.name if data else dataset.stamp, "processes": process_count()}
+    recipe = start.recipe | {"train": record | {"held_out_accuracy": round(accuracy, 4)}}
+    return run.finish(Checkpoint(network, preprocessing, recipe, head))
 
-    scans = embed(network, samples, preprocessing)
-    settings = Settings(use_size=options.use_size)
-    head = build_head(network.cpu(), dataset.classes, scans[rows], samples.labels[rows], words, settings, options.seed)
-    head = calibrate(head, scans, samples.labels, samples.objects, held_out, options.seed)
+
+def _finish(
+    network: Network,
+    classes: list[str],
+    samples: SampleSet,
+    held_out: np.ndarray,
+    words: dict[str, np.ndarray],
+    preprocessing: Preprocessing,
+    options: TrainOptions,
+) -> tuple[Head, float]:
+    """Fit all that needs no gradient. Returns the head, and its classifier's accuracy on the held-out scans."""
+    chosen = _at_most(samples.labels, held_out, _MOST_EMBEDDED // len(classes))
+    labels, objects, held_out = samples.labels[chosen], samples.objects[chosen], held_out[chosen]
+    if options.fine_tune:
+        fit_descriptor(network.backbone, samples, chosen[~held_out], labels[~held_out], preprocessing)
+    scans, settings = embed(network, samples, chosen, preprocessing), Settings(use_size=options.use_size)
+    head = build_head(network.cpu(), classes, scans[~held_out], labels[~held_out], words, settings, options.seed)
+    head = calibrate(head, scans, labels, objects, held_out, options.seed)
     answers = head.class_probabilities(scans.features[held_out]).argmax(axis=1)
-    accuracy = float(np.mean(answers == samples.labels[held_out]))
-    record = asdict(options) | {"data": data.name if data else dataset.stamp, "held_out_accuracy": round(accuracy, 4)}
-    run.finish(Checkpoint(network, preprocessing, start.recipe | {"train": record}, head))
-    return accuracy
+    return head, float(np.mean(answers == labels[held_out]))
+
+
+def _at_most(labels: np.ndarray, held_out: np.ndarray, count: int) -> np.ndarray:
+    """The first rows of each class on either side. This bounds the memory, whatever the size of the data."""
+    sides = ((~held_out, max(count, 16)), (held_out, max(count // 3, 8)))
+    rows = [np.flatnonzero((labels == label) & side)[:most] for label in np.unique(labels) for side, most in sides]
+    return np.sort(np.concatenate(rows))
 
 
 def _hold_out(samples: SampleSet, rng: np.random.Generator) -> np.ndarray:

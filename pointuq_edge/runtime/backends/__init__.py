@@ -1,39 +1,86 @@
 """What runs a bundle's graph."""
 
+import logging
 from typing import Protocol
 
 import numpy as np
 
-from pointuq_edge.errors import ModelError, PointUQError
-from pointuq_edge.runtime.bundle import GRAPH, Bundle
+from pointuq_edge.errors import BackendError, PointUQError
+from pointuq_edge.runtime.bundle import Bundle
+
+BACKENDS = ("tensorrt", "cuda", "cpu")
+_log = logging.getLogger(__name__)
 
 
 class Backend(Protocol):
     name: str
+    batch: int  # the most scans that one run takes
 
     def run(self, inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
-        """The graph's outputs, in the order of `bundle.OUTPUTS`, for a batch of any size."""
+        """The graph's outputs, in the order of `bundle.OUTPUTS`. Threads may call it at once."""
+
+    def close(self) -> None: ...
 
 
 def open_backend(bundle: Bundle, name: str, threads: int) -> Backend:
     """The named backend, once it has reproduced the bundle's self-check."""
-    if name in ("cuda", "tensorrt"):
-        raise PointUQError(f"this release has no {name} backend. Use cpu or auto.")
-    if name not in ("auto", "cpu"):
-        raise PointUQError(f"{name!r} is not a backend. Use cpu or auto.")
-    from pointuq_edge.runtime.backends.cpu import CpuBackend
+    if name not in ("auto", *BACKENDS):
+        raise PointUQError(f"{name!r} is not a backend. Use auto, {', '.join(BACKENDS)}.")
+    if name != "auto":
+        return _checked(_create(bundle, name, threads, may_build=True), bundle)
+    for ready in gpu_backends_at_hand(bundle):
+        try:
+            return _checked(_create(bundle, ready, threads, may_build=False), bundle)
+        except PointUQError as error:
+            _log.warning("not using the %s backend: %s", ready, error)
+    if bundle.device == "gpu":
+        _log.warning("this bundle is for %s, but runs on the CPU. `pointuq-edge doctor` says why", bundle.target)
+    return _checked(_create(bundle, "cpu", threads, may_build=False), bundle)
 
-    backend = CpuBackend(bundle.folder / GRAPH, threads)
-    error = output_error(backend, *bundle.self_check())
-    if not error <= bundle.tolerance:
-        raise ModelError(
-            f"{bundle.folder / GRAPH}: on the {backend.name} backend it misses the bundle's self-check by "
-            f"{error:.2g}, over the limit of {bundle.tolerance:.2g}. Reinstall onnxruntime, or export again."
-        )
-    return backend
+
+def gpu_backends_at_hand(bundle: Bundle) -> list[str]:
+    """Those worth trying, best first, judged without loading a GPU library."""
+    from pointuq_edge.runtime.backends import cuda, engine_cache
+
+    if (bundle.device, bundle.precision) == ("cpu", "int8"):
+        return []
+    at_hand = {"tensorrt": engine_cache.has_engines(bundle.graph), "cuda": cuda.is_installed()}
+    return [name for name, found in at_hand.items() if found]
 
 
 def output_error(backend: Backend, inputs: dict[str, np.ndarray], expected: list[np.ndarray]) -> float:
     """The largest distance between an output row and its expected row. NaN if any output is."""
     pairs = zip(backend.run(inputs), expected, strict=True)
     return float(np.max([np.linalg.norm(found - wanted, axis=1) for found, wanted in pairs]))
+
+
+def _create(bundle: Bundle, name: str, threads: int, may_build: bool) -> Backend:
+    if name == "tensorrt":
+        from pointuq_edge.runtime.backends.tensorrt import TensorRTBackend
+
+        return TensorRTBackend(bundle, may_build)
+    if name == "cuda":
+        from pointuq_edge.runtime.backends.cuda import CudaBackend
+
+        return CudaBackend(bundle)
+    from pointuq_edge.runtime.backends.cpu import CpuBackend
+
+    return CpuBackend(bundle.graph, threads)
+
+
+def _checked(backend: Backend, bundle: Bundle) -> Backend:
+    inputs, expected = bundle.self_check()
+    # A GPU backend has separate buffers for each padded size, so each size is tried.
+    sizes = (len(expected[0]),) if backend.name == "cpu" else (1, len(expected[0]), backend.batch)
+    try:
+        for rows in (np.arange(size) % len(expected[0]) for size in sizes):
+            error = output_error(backend, {k: v[rows] for k, v in inputs.items()}, [v[rows] for v in expected])
+            if not error <= bundle.tolerance:
+                raise BackendError(
+                    f"{bundle.graph}: on the {backend.name} backend it misses the bundle's self-check by {error:.2g}, "
+                    f"over the limit of {bundle.tolerance:.2g}. Run `pointuq-edge doctor`, or export another target."
+                )
+    except BaseException:
+        backend.close()
+        raise
+    return backend

@@ -11,6 +11,7 @@ from pointuq_edge.runtime.bundle import OUTPUTS
 
 class CpuBackend:
     name = "cpu"
+    batch = 4  # larger ones outgrow the processor's cache, and run no faster
 
     def __init__(self, graph: Path, threads: int) -> None:
         options = onnxruntime.SessionOptions()
@@ -22,3 +23,6 @@ class CpuBackend:
 
     def run(self, inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
         return self._session.run(OUTPUTS, inputs)
+
+    def close(self) -> None:
+        """The session holds nothing but memory."""

@@ -1,0 +1,102 @@
+"""Commands about the machine itself."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from pointuq_edge.cli import options
+from pointuq_edge.cli.output import show, show_json, show_table
+from pointuq_edge.clouds.folders import scan_files
+from pointuq_edge.errors import PointUQError
+from pointuq_edge.runtime.backends import open_backend
+from pointuq_edge.runtime.bundle import Bundle
+from pointuq_edge.runtime.database import default_store
+from pointuq_edge.runtime.model_folder import DEFAULT_BUNDLE
+
+_log = logging.getLogger(__name__)
+
+
+def doctor(model: options.Model = None, store: options.Store = None, json: options.Json = False) -> None:
+    """Report what is installed and usable, and how to mend what is not."""
+    from pointuq_edge.device.doctor import examine
+
+    findings = examine(model or DEFAULT_BUNDLE, store or default_store())
+    if json:
+        show_json({finding.check: {"status": finding.status, "detail": finding.detail} for finding in findings})
+    else:
+        show_table(findings)
+    raise typer.Exit(int(any(finding.status == "broken" for finding in findings)))
+
+
+def build_engine(
+    bundle: Annotated[Path, typer.Argument(help="A bundle's folder.", show_default="the shipped one")] = DEFAULT_BUNDLE,
+    json: options.Json = False,
+) -> None:
+    """Build the TensorRT engine for this GPU ahead of time. The auto backend uses it from then on."""
+    from pointuq_edge.runtime.backends.cuda_runtime import describe_gpu
+    from pointuq_edge.runtime.backends.engine_cache import cached_engine, engine_path
+
+    loaded = Bundle.load(bundle)
+    cached_engine(loaded, may_build=True)
+    path, has_run = engine_path(loaded.graph), False
+    try:
+        describe_gpu()
+    except PointUQError as error:
+        _log.warning("the engine is built but has not run: %s", error)
+    else:
+        open_backend(loaded, "tensorrt", threads=1).close()
+        has_run = True
+    if json:
+        show_json({"engine": str(path), "self_checked": has_run})
+    else:
+        show(f"The engine is in {path}" + (", and passes the bundle's self-check." if has_run else "."))
+
+
+def bench(
+    paths: Annotated[list[Path] | None, typer.Argument(help="Scans to time.", show_default="simulated ones")] = None,
+    seconds: Annotated[float, typer.Option(min=0.01, help="How long each of the three timed parts runs.")] = 3.0,
+    rate: Annotated[float, typer.Option(min=0.1, help="The sensor's rate for the paced run, in hertz.")] = 30.0,
+    threads: Annotated[int, typer.Option(min=1, help="CPU threads for the network.")] = 1,
+    units: options.Units = "m",
+    model: options.Model = None,
+    backend: Annotated[str, typer.Option(help="cpu, cuda or tensorrt. auto compares all at hand.")] = "auto",
+    json: options.Json = False,
+) -> None:
+    """Measure latency, throughput, memory and, on a Jetson, energy. Your store is not touched."""
+    from pointuq_edge.device.bench import Plan
+    from pointuq_edge.device.bench import bench as run
+
+    report = run(Plan(model or DEFAULT_BUNDLE, scan_files(paths or []), units, threads, seconds, rate), backend)
+    if json:
+        show_json(report)
+        return
+    show(", ".join(f"{name} {value}" for name, value in report["machine"].items()))
+    show("{target} bundle in {precision}, threads {threads}, {scans} scans of {median_points} points".format(**report))
+    show("")
+    columns = {name: dict(_bench_rows(each)) for name, each in report["backends"].items() if "error" not in each}
+    labels = next(iter(columns.values()))
+    show_table([("", *columns), *((label, *(each.get(label, "") for each in columns.values())) for label in labels)])
+    for name in report["backends"].keys() - columns.keys():
+        _log.warning("%s was not measured: %s", name, report["backends"][name]["error"])
+
+
+def _bench_rows(results: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    spread, paced = "{p50:.2f} / {p95:.2f} / {p99:.2f}", results["paced"]
+    for step, latency in results["latency_ms"].items():
+        yield f"{step.replace('_', ' ')}, ms (p50 / p95 / p99)", spread.format(**latency)
+    yield f"at {paced['hertz']:g} Hz, ms (p50 / p95 / p99)", spread.format(**paced)
+    yield f"at {paced['hertz']:g} Hz, frames late", "{late} of {frames}".format(**paced) + _energy(paced)
+    for size, run in results["throughput"].items():
+        yield f"batches of {size}, scans/s", f"{run['scans_per_second']:.0f}{_energy(run)}"
+    yield "cold start, ms", f"{results['cold_start_ms']:.0f}"
+    yield "enrolling five scans, ms", f"{results['enroll_five_ms']:.0f}"
+    if results["peak_memory_mb"] is not None:
+        yield "peak memory, MB", f"{results['peak_memory_mb']:.0f}"
+
+
+def _energy(run: dict[str, Any]) -> str:
+    formats = {"watts": ", {:.1f} W", "millijoules_per_scan": ", {:.1f} mJ/scan", "celsius": ", {:.0f} °C"}
+    return "".join(text.format(run[name]) for name, text in formats.items() if run.get(name) is not None)

@@ -1,0 +1,34 @@
+"""What a caller may have to say about an input, because the input does not say it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pointuq_edge.errors import PointUQError
+
+METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
+
+
+@dataclass(frozen=True)
+class Reading:
+    units: str = "m"  # of files
+    topic: str | None = None  # of a bag
+    every: int = 1  # take each n-th message of a bag
+    intrinsics: Any = None  # of a depth image: anything that `as_intrinsics` takes
+    depth_scale: float | None = None  # metres per step of a depth image
+
+    def __post_init__(self) -> None:
+        if self.units not in METRES_PER_UNIT:
+            raise PointUQError(f"{self.units!r} is not a unit. Use one of {', '.join(METRES_PER_UNIT)}.")
+        if self.every < 1:
+            raise PointUQError(f"every is {self.every}. Give 1 or more.")
+        if self.depth_scale is not None and not 0 < self.depth_scale <= 1:
+            raise PointUQError(f"the depth scale is {self.depth_scale}. Give metres per step: 0.001 for millimetres.")
+
+    @property
+    def metres_per_unit(self) -> float:
+        return METRES_PER_UNIT[self.units]
+
+    @property
+    def stated_depth_scale(self) -> float | None:
+        """For a depth image, `units` can only mean the unit of its values."""
+        return self.depth_scale or (None if self.units == "m" else self.metres_per_unit)

@@ -1,0 +1,49 @@
+"""A class-incremental protocol: base classes, then a few new ones at each stage."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from pointuq_edge.datasets.scan import LabelledScan
+from pointuq_edge.errors import PointUQError
+from pointuq_edge.runtime.head import plain_name
+
+_FOLDER = Path(__file__).with_name("protocols")
+
+
+@dataclass(frozen=True)
+class Protocol:
+    title: str
+    stages: list[list[str]]  # the first is the base classes
+    cross_dataset: bool = False  # whether the new classes come from a second data set
+    published: dict[str, float] = field(default_factory=dict)  # accuracy at the last stage, by method
+
+    @staticmethod
+    def load(name: str) -> "Protocol":
+        """A built-in one by name, or a JSON file of these fields."""
+        built_in = {file.stem: file for file in sorted(_FOLDER.glob("*.json"))}
+        try:
+            protocol = Protocol(**json.loads(built_in.get(name, Path(name)).read_text("utf-8-sig")))
+            classes = [plain_name(each) for stage in protocol.stages for each in stage]
+            if len(protocol.stages) < 2 or not all(isinstance(stage, list) and stage for stage in protocol.stages):
+                raise ValueError("it needs two stages or more, each a list of classes")
+            if len(set(classes)) < len(classes):
+                raise ValueError("a class is in it twice")
+        except (OSError, ValueError, TypeError) as error:
+            raise PointUQError(
+                f"{name}: this is not a protocol ({error}). Give one of {', '.join(built_in)}, or a JSON file."
+            ) from error
+        return protocol
+
+
+def of_classes(scans: list[LabelledScan], classes: Iterable[str], data: Path) -> list[LabelledScan]:
+    """The scans of these classes, labelled as `classes` spells them."""
+    spelling = {plain_name(name): name for name in classes}
+    chosen = [replace(scan, label=spelling[key]) for scan in scans if (key := plain_name(scan.label)) in spelling]
+    if missing := sorted(set(spelling.values()) - {scan.label for scan in chosen}):
+        raise PointUQError(
+            f"{data}: it has no scans of {', '.join(missing)}. Check that it is the protocol's data set, "
+            "or give a protocol file without these classes."
+        )
+    return chosen

@@ -1,0 +1,91 @@
+"""What is installed, whether it works, and how to mend what does not."""
+
+import os
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from importlib.metadata import distributions
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+from pointuq_edge.device.machine import describe_machine
+from pointuq_edge.errors import PointUQError
+from pointuq_edge.runtime.backends import cuda, open_backend
+from pointuq_edge.runtime.backends.cuda_runtime import describe_gpu
+from pointuq_edge.runtime.backends.engine_builder import tensorrt
+from pointuq_edge.runtime.backends.engine_cache import cached_engine
+from pointuq_edge.runtime.bundle import Bundle
+from pointuq_edge.runtime.store import Store
+
+_EXTRAS = {"formats": ("laspy", "lazrs", "mcap", "rosbags", "yaml"), "train": ("torch", "onnx", "sklearn", "h5py")}
+
+
+class Finding(NamedTuple):
+    check: str
+    status: str  # ok; unavailable, for an optional part; or broken
+    detail: str
+
+
+def examine(model: Path, store: Path) -> list[Finding]:
+    findings = [
+        Finding("machine", "ok", ", ".join(f"{name} {value}" for name, value in describe_machine().items())),
+        _try("onnxruntime", _one_onnxruntime),
+        _try("store", partial(_store, store)),
+        _try("model", partial(_model, model)),
+    ]
+    if findings[-1].status == "ok":
+        bundle = Bundle.load(model)
+        findings += [
+            _try("cpu", partial(_backend, bundle, "cpu")),
+            _try("cuda", partial(_backend, bundle, "cuda"), "unavailable"),
+            _try("tensorrt", partial(_tensorrt, bundle), "unavailable"),
+        ]
+    return findings + [_try(f"{extra} extra", partial(_extra, extra), "unavailable") for extra in _EXTRAS]
+
+
+def _try(check: str, probe: Callable[[], str], failure: str = "broken") -> Finding:
+    try:
+        return Finding(check, "ok", probe())
+    except PointUQError as error:
+        return Finding(check, failure, str(error))
+
+
+def _one_onnxruntime() -> str:
+    names = {(each.metadata["Name"] or "").replace("_", "-") for each in distributions()}
+    if {"onnxruntime", "onnxruntime-gpu"} <= names:
+        raise PointUQError(f"both onnxruntime and onnxruntime-gpu are installed. {cuda.SWAP_ADVICE}")
+    return "the GPU build" if cuda.is_installed() else "the CPU build"
+
+
+def _store(path: Path) -> str:
+    with closing(Store(path)) as store:
+        store.check()
+        counts = store.scan_counts()
+    path = path.expanduser().absolute()
+    for place in (path, path.parent):  # SQLite writes its journal beside the file
+        if not os.access(nearest := next(each for each in (place, *place.parents) if each.exists()), os.W_OK):
+            raise PointUQError(f"{nearest}: it is read-only, so nothing can be enrolled. Name another --store.")
+    return f"{path}: {len(counts)} classes, {sum(counts.values())} scans" if path.exists() else f"{path}: not made yet"
+
+
+def _model(folder: Path) -> str:
+    bundle = Bundle.load(folder)
+    return f"{folder}: {bundle.precision} for {bundle.target}, {len(bundle.head.classes)} base classes"
+
+
+def _backend(bundle: Bundle, name: str) -> str:
+    open_backend(bundle, name, threads=1).close()
+    return "passes the model's self-check"
+
+
+def _tensorrt(bundle: Bundle) -> str:
+    setting = f"TensorRT {tensorrt().__version__} on {describe_gpu()}"
+    cached_engine(bundle, may_build=False)
+    return f"{setting} {_backend(bundle, 'tensorrt')}"
+
+
+def _extra(extra: str) -> str:
+    if missing := [module for module in _EXTRAS[extra] if find_spec(module) is None]:
+        raise PointUQError(f'{", ".join(missing)} missing. In your clone, run: pip install ".[{extra}]"')
+    return "installed"

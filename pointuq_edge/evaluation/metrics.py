@@ -1,0 +1,31 @@
+"""The figures of few-shot learning. Each is a share from 0 to 1."""
+
+import numpy as np
+
+_BINS = 15
+
+
+def harmonic(base: float, new: float) -> float:
+    return 2 * base * new / (base + new) if base + new else 0.0
+
+
+def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
+    """ECE: over equal bins of confidence, the gap to the accuracy in each, weighted by its share of the scans."""
+    bins = np.minimum((confidence * _BINS).astype(int), _BINS - 1)
+    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
+
+
+def auroc(positives: np.ndarray, negatives: np.ndarray) -> float:
+    """The chance that a positive scores above a negative, with ties counting half."""
+    ordered = np.sort(negatives)
+    below = np.searchsorted(ordered, positives, "left") + np.searchsorted(ordered, positives, "right")
+    return float(below.mean() / (2 * len(negatives)))
+
+
+def per_class_accuracy(truth: np.ndarray, answers: np.ndarray) -> dict[str, float]:
+    return {name: float(np.mean(answers[truth == name] == name)) for name in np.unique(truth).tolist()}
+
+
+def percent(shares: object) -> float:
+    """The mean, as it is reported."""
+    return round(100 * float(np.mean(np.asarray(shares))), 1)

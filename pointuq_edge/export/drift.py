@@ -1,0 +1,78 @@
+"""How far a graph's answers lie from those of the float32 network."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import cycle
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from pointuq_edge.datasets.loading import load_scans
+from pointuq_edge.errors import ScanError
+from pointuq_edge.geometry.preprocessing import Preprocessing, Sample
+from pointuq_edge.runtime.decision import Decider
+from pointuq_edge.runtime.embeddings import Embeddings
+from pointuq_edge.runtime.gallery import Gallery, base_entries, enrolled_entry
+from pointuq_edge.runtime.head import Head
+from pointuq_edge.simulation.everyday import EVERYDAY_SHAPES
+from pointuq_edge.simulation.random_shapes import random_shape
+from pointuq_edge.simulation.scanner import Scanner
+from pointuq_edge.training.network import Network
+
+Run = Callable[[dict[str, np.ndarray]], list[np.ndarray]]
+# None of these is the traced size, so whatever the trace froze shows up.
+_BATCH_SIZES = (1, 29, 2)
+_GROUPS, _VIEWS, _SHOTS = 32, 8, 3
+
+
+class Drift(NamedTuple):
+    feature_error: float  # the largest distance between two unit outputs
+    label_agreement: float  # the share of scans with the same top class
+
+
+def probe_scans(preprocessing: Preprocessing, data: Path | None, units: str, seed: int) -> list[list[Sample]]:
+    """Groups of like scans: views of simulated objects, or members of the classes in `data`."""
+    rng = np.random.default_rng(seed)
+    if data is None:
+        makers = [*EVERYDAY_SHAPES.values(), *[random_shape] * _GROUPS][:_GROUPS]
+        scanners = (Scanner(make(rng)) for make in makers)
+        return [[preprocessing.sample(scanner.random_scan(rng)) for _ in range(_VIEWS)] for scanner in scanners]
+    scans = [scan for scan in load_scans(data, units) if scan.split != "test"]
+    if len(scans) < 4 * _VIEWS:
+        raise ScanError(f"{data}: it has {len(scans)} training scans. Give {4 * _VIEWS} or more, in class folders.")
+    groups: dict[str, list[Sample]] = {}
+    for row in sorted(rng.permutation(len(scans))[: _GROUPS * _VIEWS]):
+        groups.setdefault(scans[row].label, []).append(scans[row].sample(preprocessing))
+    return list(groups.values())
+
+
+def batches(samples: Sequence[Sample], preprocessing: Preprocessing) -> Iterator[dict[str, np.ndarray]]:
+    sizes, start = cycle(_BATCH_SIZES), 0
+    while batch := samples[start : start + next(sizes)]:
+        yield preprocessing.group([sample.points for sample in batch])
+        start += len(batch)
+
+
+def in_pytorch(network: Network) -> Run:
+    @torch.no_grad()
+    def run(inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
+        return [output.numpy() for output in network(*map(torch.from_numpy, inputs.values()))]
+
+    return run
+
+
+def embed(run: Run, samples: Sequence[Sample], preprocessing: Preprocessing) -> Embeddings:
+    features, descriptors = map(np.concatenate, zip(*map(run, batches(samples, preprocessing)), strict=True))
+    return Embeddings(features, descriptors, np.array([sample.size for sample in samples]))
+
+
+def measure_drift(found: Embeddings, exact: Embeddings, group_sizes: Sequence[int], head: Head) -> Drift:
+    """Half of the groups are enrolled in float32, as in a store made at another precision."""
+    pairs = ((found.features, exact.features), (found.descriptors, exact.descriptors))
+    error = float(np.max([np.linalg.norm(a - b, axis=1) for a, b in pairs]))
+    groups = np.split(np.arange(len(exact)), np.cumsum(group_sizes)[:-1])[len(group_sizes) // 2 :]
+    enrolled = [enrolled_entry(f"group {number}", exact[rows[:_SHOTS]], head) for number, rows in enumerate(groups)]
+    gallery = Gallery(base_entries(head) + enrolled)
+    ours, theirs = (Decider(head).score(each, gallery).logits.argmax(axis=1) for each in (found, exact))
+    return Drift(error, float(np.mean(ours == theirs)))

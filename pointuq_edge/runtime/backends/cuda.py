@@ -1,0 +1,63 @@
+"""ONNX Runtime on a CUDA GPU, with its inputs and outputs bound to fixed buffers."""
+
+import numpy as np
+import onnxruntime
+from onnxruntime import InferenceSession, OrtValue
+
+from pointuq_edge.errors import BackendError
+from pointuq_edge.runtime.backends.padding import BATCH_SIZES, PaddedBackend, Runner, padded
+from pointuq_edge.runtime.bundle import OUTPUTS, Bundle
+
+_PROVIDER = "CUDAExecutionProvider"
+SWAP_ADVICE = (
+    "The two packages overwrite each other, so swap them: "
+    "pip uninstall -y onnxruntime onnxruntime-gpu && pip install 'onnxruntime-gpu[cuda,cudnn]'. "
+    "On a Jetson, use --backend tensorrt."
+)
+
+
+def is_installed() -> bool:
+    return _PROVIDER in onnxruntime.get_available_providers()
+
+
+class CudaBackend(PaddedBackend):
+    name = "cuda"
+
+    def __init__(self, bundle: Bundle) -> None:
+        if not is_installed():
+            raise BackendError(f"the cuda backend needs onnxruntime-gpu, and this is the CPU build. {SWAP_ADVICE}")
+        advice = "Check that `nvidia-smi` shows a GPU, and that CUDA and cuDNN match onnxruntime-gpu."
+        if hasattr(onnxruntime, "preload_dlls"):  # finds the CUDA libraries that pip installed
+            onnxruntime.preload_dlls()
+        try:
+            # TF32 would make a float32 graph miss its self-check.
+            session = InferenceSession(str(bundle.graph), providers=[(_PROVIDER, {"use_tf32": 0})], enable_fallback=0)
+            # With no usable GPU, ONNX Runtime carries on with the CPU.
+            if _PROVIDER not in session.get_providers():
+                raise RuntimeError("ONNX Runtime fell back to the CPU")
+            super().__init__({size: bound_runner(session, bundle, size, "cuda") for size in BATCH_SIZES})
+        except Exception as error:  # ONNX Runtime's errors share no base class
+            raise BackendError(f"the cuda backend cannot start ({str(error).strip()[-200:]}). {advice}") from error
+
+
+def bound_runner(session: InferenceSession, bundle: Bundle, size: int, device: str) -> Runner:
+    inputs, outputs = bundle.self_check()
+    examples = padded(inputs | dict(zip(OUTPUTS, outputs, strict=True)), size)
+    # The outputs start as zeros, or a run that wrote nothing would pass the self-check.
+    buffers = {name: OrtValue.ortvalue_from_numpy(np.zeros_like(array), device) for name, array in examples.items()}
+    binding = session.io_binding()
+    for name, buffer in buffers.items():
+        (binding.bind_ortvalue_output if name in OUTPUTS else binding.bind_ortvalue_input)(name, buffer)
+
+    def run(batch: dict[str, np.ndarray]) -> list[np.ndarray]:
+        try:
+            for name, array in batch.items():
+                buffers[name].update_inplace(np.ascontiguousarray(array))
+            binding.synchronize_inputs()
+            session.run_with_iobinding(binding)
+            binding.synchronize_outputs()
+            return [buffers[name].numpy() for name in OUTPUTS]
+        except Exception as error:
+            raise BackendError(f"the GPU failed ({error}). Check its memory, and make a new Recognizer.") from error
+
+    return run
