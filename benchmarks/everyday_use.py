@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from benchmarks.common import DATA, load_objects, percent, record
+from benchmarks.common import DATA, load_objects, record
 from pointuq_edge import Recognizer, read_cloud
+from pointuq_edge.evaluation.metrics import percent
 from pointuq_edge.simulation.solids import random_rotation
 
 ENROLL = {folder.name: [folder] for folder in sorted((DATA / "scans" / "enroll").glob("*"))}

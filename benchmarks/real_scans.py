@@ -6,8 +6,9 @@ from collections import defaultdict
 
 import numpy as np
 
-from benchmarks.common import DATA, load_objects, percent, record
+from benchmarks.common import DATA, load_objects, record
 from pointuq_edge import Recognizer
+from pointuq_edge.evaluation.metrics import percent
 
 
 def run_task(task: dict, use_size: bool, episodes: int | None = None) -> dict[str, float]:

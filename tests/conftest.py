@@ -12,8 +12,9 @@ from tests.support import scans_of, write_class_folders
 
 @pytest.fixture(autouse=True)
 def store(tmp_path, monkeypatch):
-    """The default store, moved so that no test can touch the user's."""
+    """The default store and the engine cache, moved so that no test can touch the user's."""
     monkeypatch.setenv("POINTUQ_STORE", str(tmp_path / "default" / "store.db"))
+    monkeypatch.setenv("POINTUQ_CACHE", str(tmp_path / "cache"))
     return tmp_path / "default" / "store.db"
 
 

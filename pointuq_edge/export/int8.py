@@ -76,7 +76,9 @@ def _quantised_product(node: onnx.NodeProto) -> list[onnx.NodeProto]:
     return [
         helper.make_node("QuantizeLinear", [node.input[0], *scaling], named("quantised")),
         helper.make_node("DequantizeLinear", [*named("quantised"), *scaling], named("input")),
-        helper.make_node("DequantizeLinear", named("weights", "weight_scales", "weight_zeros"), named("matrix"), axis=1),
+        helper.make_node(
+            "DequantizeLinear", named("weights", "weight_scales", "weight_zeros"), named("matrix"), axis=1
+        ),
         helper.make_node("MatMul", named("input", "matrix"), named("product") if bias else node.output, node.name),
         # With Add, ONNX Runtime would make a float Gemm of the two, and dequantise its weights on every run.
         *([helper.make_node("Sum", [*named("product"), *bias], node.output)] if bias else []),

@@ -22,7 +22,9 @@ def fit_descriptor(
     backbone.eval()
     batches = samples.batches(rows, preprocessing, backbone.descriptor.weight.device)
     levels = torch.cat([all_levels(backbone.encoder(*inputs)).cpu() for inputs in batches]).double()
-    mean, spread = levels.mean(dim=0), levels.std(dim=0) + 1e-3
+    mean, spread = levels.mean(dim=0), levels.std(dim=0)
+    # Scaled up in full, a unit that seldom fires would get a weight that int8 cannot hold.
+    spread = spread.clamp(min=0.25 * spread.median() + 1e-6)
     levels = (levels - mean) / spread
 
     _, group, members = torch.from_numpy(groups).unique(return_inverse=True, return_counts=True)

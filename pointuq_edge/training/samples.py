@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from pointuq_edge.files import staged_file
 from pointuq_edge.geometry.preprocessing import Preprocessing, Sample
-from pointuq_edge.simulation.solids import rotation
+from pointuq_edge.training.augmentation import disturb_posed, disturb_upright
 
 Row = tuple[Sample, int, int]  # with its class's number, and its object's: scans of one object share that
 
@@ -42,7 +42,8 @@ class SampleSet:
         """The encoder's inputs for these samples, each disturbed at random if `augment` is given."""
         samples = [record["points"][: record["count"]].astype(np.float32) for record in self._records[list(rows)]]
         if augment is not None:
-            samples = [points @ _disturbance(preprocessing.keep_frame, augment) for points in samples]
+            disturb = disturb_upright if preprocessing.keep_frame else disturb_posed
+            samples = [disturb(points, augment) for points in samples]
         return [torch.from_numpy(array).to(device) for array in preprocessing.group(samples).values()]
 
     def batches(self, rows: np.ndarray, preprocessing: Preprocessing, device: torch.device) -> Iterator[list[Tensor]]:
@@ -54,12 +55,3 @@ class SampleSet:
 def _record(preprocessing: Preprocessing) -> np.dtype:
     numbers = [("count", "<i4"), ("size", "<f4", 3), ("label", "<i8"), ("object", "<i8")]
     return np.dtype([("points", "<f2", (preprocessing.points, 3)), *numbers])
-
-
-def _disturbance(keep_frame: bool, rng: np.random.Generator) -> np.ndarray:
-    stretch = np.exp(rng.normal(0, 0.02, 3))
-    if keep_frame:
-        return np.diag(stretch).astype(np.float32)
-    # The sign of a principal axis is a coin toss for a symmetric object, and its direction wavers.
-    signs = rng.choice([-1, 1], 3)
-    return (rotation(int(rng.integers(3)), rng.normal(0, 0.1)) * signs * stretch).astype(np.float32)

@@ -5,6 +5,7 @@ import itertools
 import re
 import struct
 
+import laspy
 import lzf
 import numpy as np
 import trimesh
@@ -63,6 +64,20 @@ def npy(array):
     return buffer.getvalue()
 
 
+def table(rows, delimiter):
+    return "".join(delimiter.join(map(str, row)) + "\n" for row in rows.tolist()).encode()
+
+
+def las(points, step=1 / 64, compressed=False):
+    header = laspy.LasHeader(point_format=2, version="1.2")
+    header.scales, header.offsets = np.full(3, step), np.round(points[0])
+    survey = laspy.LasData(header)
+    survey.x, survey.y, survey.z = points.T
+    survey.red, survey.green, survey.blue = COLOURS.T.astype(np.uint16) * 257
+    survey.write(buffer := io.BytesIO(), do_compress=compressed)
+    return buffer.getvalue()
+
+
 def cube(file_type, **options):
     exported = CUBE.export(file_type=file_type, **options)
     return exported.encode() if isinstance(exported, str) else exported
@@ -77,8 +92,15 @@ COLOURED = {
     "little.ply": ply("binary_little_endian"),
     "pcl.ply": ply_as_pcl_writes_it(),
     "big.ply": ply("binary_big_endian"),
+    "plain.las": las(POINTS),
+    "packed.laz": las(POINTS, compressed=True),
 }
 CLOUDS = COLOURED | {
+    "spaces.xyz": table(POINTS, " "),
+    "header.csv": b"z,y,x\n" + table(POINTS[:, ::-1], ","),
+    "leica.pts": b"40\n" + table(np.hstack([POINTS, COLOURS]), " "),
+    "kitti.bin": np.column_stack([POINTS, np.full(40, 0.5)]).astype("<f4").tobytes(),
+    "nuscenes.bin": np.column_stack([POINTS, COLOURS[:, :2]]).astype("<f4").tobytes(),
     "plain.npy": npy(POINTS),
     "with_intensity.npy": npy(np.hstack([POINTS, POINTS[:, :1]]).astype(np.float32)),
     "organised.npy": npy(POINTS.reshape(4, 10, 3)),

@@ -1,12 +1,18 @@
 import json
+import struct
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 from pointuq_edge import PointUQError, read_cloud
-from pointuq_edge.clouds.reading import READERS, read_file, read_scan
-from tests.clouds.samples import CLOUDS, COLOURED, COLOURS, FILES, MESHES, POINTS, npy
+from pointuq_edge.clouds.options import Reading
+from pointuq_edge.clouds.reading import read_file
+from tests.clouds.samples import CLOUDS, COLOURED, COLOURS, FILES, MESHES, POINTS, las, npy, table
 from tests.support import pcd_bytes
+
+UNCOUNTED = (".obj", ".xyz", ".csv", ".bin")  # These formats do not state their length.
 
 
 @pytest.fixture
@@ -27,7 +33,7 @@ def test_every_format_gives_the_same_points(saved, name):
 
 @pytest.mark.parametrize("name", COLOURED)
 def test_colours_are_read(saved, name):
-    assert np.array_equal(read_scan(saved(name)).colours, COLOURS)
+    assert np.array_equal(read_file(saved(name), Reading()).colours, COLOURS)
 
 
 @pytest.mark.parametrize("name", MESHES)
@@ -42,7 +48,7 @@ def test_obj_parts_polygons_and_relative_indices(saved):
 o square\nusemtl a\nv 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nvt 0 0\nf -4/1 -3/1 -2/1 -1/1
 o triangle\nusemtl b\nv 0 0 5\nv 1 0 5\nv 0 2 5\nf -3//1 -2//1 -1//1
 """
-    assert len(read_file(saved("parts.obj", text)).points) == 7
+    assert len(read_file(saved("parts.obj", text), Reading()).points) == 7
     heights = read_cloud(saved("parts.obj", text))[:, 2]
     assert (heights == 0).sum() == (heights == 5).sum() == 2048
 
@@ -64,7 +70,7 @@ def test_every_row_is_kept_and_units_are_converted(saved):
         read_cloud(path, units="furlong")
 
 
-@pytest.mark.parametrize("name", [name for name in FILES if not name.endswith(".obj")])  # OBJ states no counts.
+@pytest.mark.parametrize("name", [name for name in FILES if not name.endswith(UNCOUNTED)])
 def test_a_truncated_file_is_never_read_as_a_smaller_one(saved, name):
     for share in np.linspace(0, 0.93, 40):
         with pytest.raises(PointUQError, match=name):
@@ -87,7 +93,7 @@ def test_a_corrupted_file_gives_points_or_a_typed_error(saved, name):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("huge.pcd", pcd_bytes(POINTS).replace(b" 40\n", b" 9000000000\n"), "truncated"),
+        ("huge.pcd", pcd_bytes(POINTS).replace(b" 40\n", b" 9000000000\n"), "the limit is"),
         ("extra.pcd", pcd_bytes(POINTS).replace(b" 40\n", b" 20\n"), "longer than its header"),
         ("none.pcd", pcd_bytes(POINTS).replace(b" 40\n", b" 0\n"), "longer than its header"),
         ("at_odds.pcd", pcd_bytes(POINTS).replace(b"POINTS 40", b"POINTS 20"), "WIDTH times HEIGHT"),
@@ -114,10 +120,41 @@ def test_bad_files_are_refused_with_their_cause(saved, name, content, cause):
 
 def test_files_from_other_tools_read_as_independent_readers_found(data, cli):
     expectations = json.loads((data / "formats" / "expected.json").read_text())
-    supported = {name: expected for name, expected in expectations.items() if name.endswith(tuple(READERS))}
-    assert len(supported) >= 25
-    for name, expected in supported.items():
-        found = json.loads(cli("info", data / "formats" / name, "--json").out)
+    clouds = {name: each.get("messages", [each])[0] for name, each in expectations.items() if not each.get("sidecar")}
+    assert len(clouds) >= 43
+    for name, expected in clouds.items():
+        topic = ["--topic", expected["topic"]] if "topic" in expected else []
+        result = cli("info", data / "formats" / name, *topic, "--json")
+        assert result.code == 0, result.err
+        found = json.loads(result.out)
         assert found["points"] == expected["n_finite"], name
         for ours, theirs in (("centroid", "centroid"), ("min", "bbox_min"), ("max", "bbox_max")):
-            assert found[ours] == pytest.approx(expected[theirs], abs=1e-5), name
+            assert found[ours] == pytest.approx(expected.get(theirs), abs=1e-5), name
+
+
+def test_a_header_that_claims_billions_is_refused_under_a_memory_cap(saved):
+    survey = bytearray(FILES["plain.las"])
+    struct.pack_into("<I", survey, 107, 4_000_000_000)
+    claims = {
+        "huge.pcd": pcd_bytes(POINTS).replace(b" 40\n", b" 4000000000\n"),
+        "large.pcd": pcd_bytes(POINTS).replace(b" 40\n", b" 99000000\n"),
+        "huge.ply": FILES["little.ply"].replace(b"vertex 40", b"vertex 4000000000"),
+        "huge.off": FILES["cube.off"].replace(b"8 12", b"4000000000 12"),
+        "huge.stl": FILES["cube.stl"][:80] + struct.pack("<I", 4_000_000_000) + FILES["cube.stl"][84:],
+        "huge.npy": FILES["plain.npy"].replace(b"(40, 3), }        ", b"(4000000000, 3), }"),
+        "huge.pts": b"4000000000\n1 2 3\n",
+        "huge.las": bytes(survey),
+    }
+    files = [saved(name, content) for name, content in claims.items()]
+    capped = ["bash", "-c", 'ulimit -d 1000000 && exec "$@"', "-", sys.executable, "-m", "pointuq_edge", "classify"]
+    result = subprocess.run([*capped, *files], capture_output=True, text=True, timeout=60)
+    assert result.returncode == 1
+    for file, message in zip(files, result.stderr.splitlines(), strict=True):
+        assert message.startswith(f"error: {file}: ") and "memory" not in message.partition(".")[2]
+
+
+@pytest.mark.parametrize("name", ["map.las", "map.laz", "map.xyz"])
+def test_map_coordinates_keep_their_millimetres(saved, name):
+    points = np.round(POINTS, 3) + np.array([650_000, 5_400_000, 100])
+    content = table(points, " ") if name == "map.xyz" else las(points, 0.001, compressed=name == "map.laz")
+    np.testing.assert_allclose(read_cloud(saved(name, content)), points, rtol=0, atol=1e-6)

@@ -94,3 +94,18 @@ def test_other_threads_run_while_a_kernel_does(name):
         sys.setswitchinterval(interval)
     worker.join()
     assert overlapped
+
+
+def test_hash_order_matches_its_twin_and_skips_repeats_and_no_returns():
+    for cloud in clouds():
+        scan = np.vstack([cloud, [[np.nan, 1, 1], [0, 0, 0], [1, np.inf, 1]]])
+        for limit in (1, 20, 5000):
+            assert np.array_equal(kernels.hash_order(scan, limit), kernels_numpy.hash_order(scan, limit))
+        assert len(kernels.hash_order(scan, 5000)) == np.unique(cloud, axis=0).any(axis=1).sum()
+
+
+def test_patches_match_their_twin():
+    for cloud in clouds():
+        neighbours = kernels.nearest_neighbours(cloud, cloud[:50], min(16, len(cloud)))
+        found, expected = (each.describe_patches(cloud, neighbours) for each in (kernels, kernels_numpy))
+        np.testing.assert_allclose(found, expected, atol=1e-4, rtol=1e-4)

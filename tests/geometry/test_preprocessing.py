@@ -44,9 +44,9 @@ def test_a_model_may_keep_the_frame():
 @pytest.mark.parametrize("count", [16, 50, 300, 512])
 def test_groups_have_fixed_shapes_and_hold_distinct_neighbours_of_their_centres(teapots, count):
     inputs = Preprocessing().group([sample(teapots[0]).points[:count]])
-    assert [array.shape[1:] for array in inputs.values()] == [(512, 3), (256, 16), (64, 16), (16, 16)]
-    points, *levels = (array[0] for array in inputs.values())
-    for neighbours, below in zip(levels, (512, 256, 64), strict=True):
+    assert [array.shape[1:] for array in inputs.values()] == [(256, 3), (256, 32), (64, 16), (16, 16)]
+    points, _, *levels = (array[0] for array in inputs.values())
+    for neighbours, below in zip(levels, (256, 64), strict=True):
         assert neighbours.max() < below
         assert np.array_equal(points[neighbours[:, 0]], points[: len(neighbours)])
         assert all(len(set(row)) == 16 for row in neighbours)

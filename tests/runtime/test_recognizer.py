@@ -133,7 +133,6 @@ def test_unusable_arrays_get_a_typed_error(robot, teapots, scan, cause):
         (lambda robot, scan: robot.enroll(" ", [scan]), "cannot name a class"),
         (lambda robot, scan: robot.forget("mug"), "not enrolled"),
         (lambda robot, scan: (robot.close(), robot.classify(scan)), "closed"),
-        (lambda robot, scan: Recognizer(backend="cuda"), "no cuda backend"),
         (lambda robot, scan: Recognizer(backend="gpu"), "not a backend"),
         (lambda robot, scan: Recognizer(threshold=np.nan), "threshold"),
         (lambda robot, scan: Recognizer(threads=0), "threads"),
@@ -152,3 +151,27 @@ def test_threads_can_share_a_recognizer(robot, teapots):
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(teach_and_ask, range(8))) == robot.classes() == [f"teapot {n}" for n in range(8)]
+
+
+def test_no_returns_are_dropped_and_counted(robot, teapots):
+    answer = robot.classify(np.vstack([teapots[0], [[np.nan] * 3, [np.inf, 0, 1], [0, 0, 0]]]))
+    assert (answer, answer.dropped) == (robot.classify(teapots[0]), 3)
+
+
+@pytest.mark.parametrize("factor", [100, 1000])
+def test_a_scan_in_another_unit_gets_a_warning_or_an_error_and_not_a_wrong_label(robot, teapots, caplog, factor):
+    robot.classify(factor * teapots[5])
+    assert "--units" in caplog.text
+    robot.enroll("teapot", teapots[:5])
+    for scale in (factor, 1 / factor):
+        with pytest.raises(PointUQError, match="units seem to differ"):
+            robot.classify(scale * teapots[5])
+
+
+def test_enrolling_warns_of_an_odd_scan_and_of_a_twin_class(robot, teapots, dumbbells, caplog):
+    robot.enroll_many({"teapot": teapots[:4], "dumbbell": dumbbells[:4]})
+    assert caplog.messages == []
+    robot.enroll("teapot", everyday_scans("box", 1))
+    assert ["scan 0: it is unlike the other scans of 'teapot'" in text for text in caplog.messages] == [True]
+    robot.enroll("weight", dumbbells[4:])
+    assert "'weight' is hard to tell from 'dumbbell'" in caplog.messages[-1]

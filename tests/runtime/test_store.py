@@ -145,3 +145,11 @@ def test_a_damaged_or_newer_store_is_refused_untouched(filled, damage, cause):
     with pytest.raises(PointUQError, match=f"store.db: .*{cause}"):
         Recognizer()
     assert contents(filled.parent) == before
+
+
+def test_one_bad_scan_is_removed_by_its_source_or_its_id(filled, robot):
+    ids = {source: scan for scan, source in robot.scans("teapot").items()}
+    assert robot.forget("teapot", "scan 1") == robot.forget("teapot", ids["scan 3"][:8]) == 1
+    assert list(robot.scans("teapot").values()) == ["scan 0", "scan 2", "scan 4"]
+    with pytest.raises(PointUQError, match="0 scans of 'teapot' match"):
+        robot.forget("teapot", "scan 1")

@@ -14,7 +14,7 @@ LABELS = ["b", "a", "b", "a", "c"]
 
 def labels_of(path):
     dataset = open_dataset(path, "m")
-    return [dataset.classes[label] for label in dataset.preprocess(Preprocessing()).labels]
+    return [dataset.classes[label] for _, label, _ in dataset.preprocess(Preprocessing())]
 
 
 def test_modelnet_folders_are_read_and_their_test_split_is_not(tmp_path):

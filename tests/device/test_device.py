@@ -1,0 +1,76 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from pointuq_edge.device import jetson
+
+SETUP = Path(__file__).parents[2] / "export" / "setup_jetson.sh"
+NANO = "RAM 2/7620MB cpu@47.5C cv0@-256C gpu@49.25C VDD_IN {}mW/1mW VDD_CPU_GPU_CV 600mW/1mW VDD_SOC 1400mW/1mW"
+AGX = "tj@41C VDD_GPU_SOC 3000mW/1mW VDD_CPU_CV 1000mW/1mW VIN_SYS_5V0 4000mW/1mW VDDQ_VDD2_1V8AO 500mW/1mW"
+
+
+def program(folder, name, script):
+    (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+    (folder / name).chmod(0o755)
+
+
+@pytest.fixture
+def jetson_tools(tmp_path, monkeypatch):
+    """Stand-ins that print what a Jetson's own tools do."""
+    program(tmp_path, "tegrastats", f'while :; do echo "{NANO.format(5000)}" >> "$4"; sleep 0.02; done')
+    program(tmp_path, "nvpmodel", "echo 'NV Power Mode: 15W'; echo 0")
+    (tmp_path / "etc").mkdir()
+    (tmp_path / "etc/nv_tegra_release").write_text("# R36 (release), REVISION: 4.3, GCID: 1, BOARD: generic\n")
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.setattr(jetson, "ROOT", tmp_path)
+
+
+def test_power_is_the_boards_total_or_the_sum_of_its_top_rails():
+    assert jetson.summarise([NANO.format(4000), NANO.format(6000)]) == {
+        "watts": 5,
+        "rails": ["VDD_IN"],
+        "celsius": 49.25,
+    }
+    assert jetson.summarise([AGX])["watts"] == 8
+    assert jetson.summarise(["VDD_SOC 1400mW/1mW"])["watts"] is None
+
+
+def test_bench_reports_every_step_and_a_jetsons_energy(cli, store, jetson_tools):
+    report = json.loads(cli("bench", "--seconds", 0.5, "--json").out)
+    assert (report["machine"]["l4t"], report["machine"]["power_mode"]) == ("36.4.3", "15W")
+    cpu = report["backends"]["cpu"]
+    assert list(cpu["latency_ms"]) == ["read", "preprocess", "encode", "decide", "end_to_end"]
+    assert all(0 < step["p50"] <= step["p95"] <= step["p99"] for step in cpu["latency_ms"].values())
+    assert cpu["paced"]["frames"] == 15
+    single = cpu["throughput"]["1"]
+    assert single["millijoules_per_scan"] == pytest.approx(5000 / single["scans_per_second"])
+    assert not store.exists()
+
+
+def test_bench_prints_a_table_with_no_energy_off_a_jetson(cli):
+    table = cli("bench", "--seconds", 0.1).out
+    assert "end to end, ms (p50 / p95 / p99)" in table and ("mJ" in table) == (jetson.board() is not None)
+
+
+def test_doctor_passes_a_sound_install_and_names_a_damaged_store(cli, tmp_path):
+    sound = cli("doctor", "--json")
+    assert sound.code == 0 and json.loads(sound.out)["cpu"]["status"] == "ok"
+    (tmp_path / "bad.db").write_text("shopping list")
+    broken = cli("doctor", "--store", tmp_path / "bad.db", "--json")
+    assert broken.code == 1 and "Restore it" in json.loads(broken.out)["store"]["detail"]
+
+
+@pytest.mark.parametrize(
+    ("release", "expected"),
+    [("R36 (release), REVISION: 4.3", "bindings>=12.8,<13"), ("R38 (release), REVISION: 2.0", "bindings>=13")]
+    + [(f"R{major} (release), REVISION: 3.0", "Flash JetPack 6.1") for major in (35, 36)],
+)
+def test_the_setup_script_plans_for_each_jetpack(tmp_path, release, expected):
+    (tmp_path / "release").write_text(f"# {release}, GCID: 1\n")
+    environment = os.environ | {"TEGRA_RELEASE": str(tmp_path / "release")}
+    result = subprocess.run([SETUP, "--dry-run"], env=environment, capture_output=True, text=True)
+    assert expected in (result.stderr if result.returncode else result.stdout)
+    assert bool(result.returncode) == expected.startswith("Flash")
