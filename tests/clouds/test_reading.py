@@ -109,6 +109,7 @@ def test_a_corrupted_file_gives_points_or_a_typed_error(saved, name):
         ("transposed.npy", npy(POINTS.T), r"shape \(3, 40\)"),
         ("pickled.npy", npy(np.array([{}, {}])), "not a plain NPY"),
         ("flat.obj", b"v 0 0 0\nv 1 0 0\nv 2 0 0\nf 1 2 3\n", "no finite area"),
+        ("records.las", FILES["plain.las"][:103] + b"0" + FILES["plain.las"][104:], "claims more than the file holds"),
         ("photo.jpg", b"\xff\xd8", "not supported"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

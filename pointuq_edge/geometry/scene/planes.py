@@ -9,7 +9,7 @@ from pointuq_edge.geometry.scene.kernels import close_pairs, components
 
 _MOST_PLANES, _GUESSES, _NEIGHBOURS = 5, 48, 24
 _SMALLEST_SHARE = 0.04
-_WIDEST_SHADOW = 0.3
+_WIDEST_SHADOW, _SMALLEST_PIECE = 0.3, 0.025
 _ANGLES = np.linspace(0, 2 * np.pi, 24, endpoint=False)
 _COMPASS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)], np.float32)
 
@@ -87,11 +87,15 @@ def _with_outline(members: np.ndarray, centre: np.ndarray, axes: np.ndarray, thi
     # A heap can hide the table between two pieces of it.
     others = [flat[pieces == n] for n in np.flatnonzero(sizes >= max(0.03 * sizes.max(), 8)) if n != sizes.argmax()]
     wide = [piece for piece in others if np.linalg.eigvalsh(np.cov(piece.T))[0] > 0.015**2]
+    # A plane that grazes a few objects also comes in pieces, but all of them are small.
+    wide = wide if _area(main) >= _SMALLEST_PIECE else []
     surface = np.vstack([main, *(piece for piece in wide if _distance(piece, main) < _WIDEST_SHADOW)])
-    outline = (surface @ _COMPASS).max(axis=0)
-    # The smallest rectangle round it: opposite reaches add up to a width, and widths at right angles multiply.
-    area = outline.reshape(2, 2, -1).sum(axis=0).prod(axis=0).min()
-    return Plane(centre, axes, thickness, outline, float(area), len(surface))
+    return Plane(centre, axes, thickness, (surface @ _COMPASS).max(axis=0), _area(surface), len(surface))
+
+
+def _area(piece: np.ndarray) -> float:
+    """Of the smallest rectangle round it: opposite reaches add up to a width, and widths at right angles multiply."""
+    return float((piece @ _COMPASS).max(axis=0).reshape(2, 2, -1).sum(axis=0).prod(axis=0).min())
 
 
 def _distance(a: np.ndarray, b: np.ndarray) -> float:

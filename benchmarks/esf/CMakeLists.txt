@@ -1,6 +1,0 @@
-cmake_minimum_required(VERSION 3.18)
-project(time_esf LANGUAGES C CXX)
-find_package(PCL REQUIRED COMPONENTS common features)
-add_executable(time_esf time_esf.cpp)
-target_include_directories(time_esf PRIVATE ${PCL_INCLUDE_DIRS})
-target_link_libraries(time_esf PRIVATE pcl_common pcl_features)

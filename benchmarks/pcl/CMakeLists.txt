@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.18)
+project(describe LANGUAGES C CXX)
+find_package(PCL REQUIRED COMPONENTS common features search)
+add_executable(describe describe.cpp)
+target_include_directories(describe PRIVATE ${PCL_INCLUDE_DIRS})
+target_link_libraries(describe PRIVATE pcl_common pcl_features pcl_search)
