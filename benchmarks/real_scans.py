@@ -1,54 +1,122 @@
-"""Five-shot accuracy and unknown detection on real scans: python -m benchmarks.real_scans [TASK...]"""
+"""Five-shot accuracy and unknowns on real scans, beside PCL's descriptors: python -m benchmarks.real_scans"""
 
-import json
-import sys
-from collections import defaultdict
+import tempfile
+from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import DATA, load_objects, record
-from pointuq_edge import Recognizer
+from benchmarks.common import load_objects, record
+from benchmarks.episodes import embed, embed_task, load_tasks, mean_per_class, run_task
+from benchmarks.peers import pcl_descriptors
+from pointuq_edge.evaluation.embedded import EmbeddedSet
 from pointuq_edge.evaluation.metrics import percent
+from pointuq_edge.export.exporter import export_bundle
+from pointuq_edge.geometry.preprocessing import Preprocessing
+from pointuq_edge.runtime.bundle import Bundle
+from pointuq_edge.runtime.decision import Decider
+from pointuq_edge.runtime.embedder import Embedder
+from pointuq_edge.runtime.gallery import base_entries
+from pointuq_edge.runtime.head import Head
+from pointuq_edge.runtime.model_folder import DEFAULT_BUNDLE, DEFAULT_CHECKPOINT
+from pointuq_edge.simulation.everyday import EVERYDAY_SHAPES
+from pointuq_edge.simulation.scanner import Scanner
+
+TUNING_TASKS = ("kitchen", "new_viewpoint")
+# The base class that each real label is a kind of.
+KINDS = {
+    **dict.fromkeys(("box", "book", "cereal_box", "milk_carton"), "box"),
+    **dict.fromkeys(("can", "chips_can", "food_can", "cookie_tin"), "can"),
+    **{"bottle": "bottle", "bowl": "bowl", "cup": "cup", "mug": "mug", "pot": "pan"},
+}
 
 
-def run_task(task: dict, use_size: bool, episodes: int | None = None) -> dict[str, float]:
-    scans, labels = load_objects(task["file"], task["label"])
-    figures = defaultdict(list)
-    for episode, support in enumerate(task["support"][:episodes]):
-        queries = np.setdiff1d(task["query"], support)
-        truth = labels[queries]
-        with Recognizer(store=":memory:", use_size=use_size) as robot:
-            for name in np.unique(labels[support]).tolist():
-                robot.enroll(name, [scans[row] for row in support if labels[row] == name])
-            asked = [scans[row] for row in queries]
-            tops = np.array([answer.ranking[0][0] for answer in robot.classify_many(asked, "enrolled")])
-            figures["accuracy"].append(np.mean([np.mean(tops[truth == name] == name) for name in set(truth)]))
-            if "known" not in task:
-                continue
-            for name in set(robot.classes()) - set(task["known"][episode]):
-                robot.forget(name)
-            novelty = np.array([answer.novelty for answer in robot.classify_many(asked, "enrolled")])
-            known = np.isin(truth, task["known"][episode])
-            figures["unknown_auroc"].append(np.mean(np.sign(novelty[~known, None] - novelty[known]) + 1) / 2)
-            figures["known_rejected"].append(np.mean(novelty[known] > robot.threshold))
-            figures["unknown_caught"].append(np.mean(novelty[~known] > robot.threshold))
-    return {name: percent(values) for name, values in figures.items()}
+def with_mean(by_task: dict[str, dict]) -> dict:
+    return by_task | {"mean": round(float(np.mean([figures["accuracy"] for figures in by_task.values()])), 1)}
 
 
-def load_tasks() -> dict[str, dict]:
-    return json.loads((DATA / "objects" / "episodes.json").read_text())
+def peer(kind: str, tasks: dict[str, dict]) -> dict[str, dict]:
+    """The nearest scan by χ². With size, its weight is the best on the tasks that our own settings were chosen on."""
+    gaps = {}
+    for file in {task["file"] for task in tasks.values()}:
+        scans, _ = load_objects(file, "labels")
+        histograms = np.nan_to_num(pcl_descriptors(kind, scans)[1])
+        histograms /= histograms.sum(axis=1, keepdims=True) + 1e-12
+        sizes = np.array([Preprocessing().sample(scan).size for scan in scans])
+        shape = [(np.square(histograms - row) / (histograms + row + 1e-12)).sum(axis=1) for row in histograms]
+        gaps[file] = np.array(shape), np.linalg.norm(sizes[:, None] - sizes, axis=2)
+
+    def accuracy(task: dict, size_weight: float) -> float:
+        (shape, size), (_, labels) = gaps[task["file"]], load_objects(task["file"], task["label"])
+        distances, shares = shape + size_weight * size, []
+        for support in map(np.array, task["support"]):
+            queries = np.setdiff1d(task["query"], support)
+            shares.append(mean_per_class(labels[queries], labels[support[distances[queries][:, support].argmin(1)]]))
+        return percent(shares)
+
+    best = max(np.geomspace(0.01, 10, 13), key=lambda w: sum(accuracy(tasks[name], w) for name in TUNING_TASKS))
+    return {
+        label: with_mean({name: {"accuracy": accuracy(task, weight)} for name, task in tasks.items()})
+        for label, weight in ((kind, 0), (f"{kind}_with_size", best))
+    }
+
+
+def simulated_base_shapes(embedder: Embedder) -> EmbeddedSet:
+    rng, names = np.random.default_rng(99), list(EVERYDAY_SHAPES) * 50
+    return embed([Scanner(EVERYDAY_SHAPES[name](rng)).random_scan(rng) for name in names], names, embedder)
+
+
+def base_accuracy(task: dict, scans: EmbeddedSet, simulated: EmbeddedSet, head: Head) -> dict[str, float]:
+    """On simulated shapes of the kinds that the task does not enroll, before and after it is enrolled."""
+    enrolled_kinds = [KINDS.get(label, "") for label in load_objects(task["file"], "labels")[1]]
+    rows, base = np.flatnonzero(~np.isin(simulated.labels, enrolled_kinds)), base_entries(head)
+    galleries = [base + scans.enroll(np.array(support), head) for support in task["support"]]
+    return {
+        "base_before": percent(simulated.ask(rows, base, Decider(head)).right),
+        "base_after": percent([simulated.ask(rows, entries, Decider(head)).right for entries in galleries]),
+    }
+
+
+def named_untaught(embedder: Embedder) -> dict[str, dict]:
+    """With nothing enrolled. An unknown counts as wrong."""
+    clouds, labels = zip(*(load_objects(file, "labels") for file in ("kitchen.npz", "clutter.npz")), strict=True)
+    scans, head = (
+        embed([*clouds[0], *clouds[1]], [KINDS[x] for x in np.concatenate(labels)], embedder),
+        embedder.bundle.head,
+    )
+    answers = scans.ask(np.arange(len(scans.labels)), base_entries(head), Decider(head))
+    named = answers.right & (answers.novelty <= head.settings.threshold)
+    rows = {kind: answers.truth == kind for kind in ("bowl", "bottle", "can", "box")}
+    return {kind: {"scans": int(own.sum()), "named": percent(named[own])} for kind, own in rows.items()}
+
+
+def at_precision(target: str, tasks: dict[str, dict]) -> dict:
+    with tempfile.TemporaryDirectory() as folder:
+        exported = export_bundle(DEFAULT_CHECKPOINT, Path(folder) / target, target)
+        embedder = Embedder(Bundle.load(Path(folder) / target), "cpu", 1)
+    head = embedder.bundle.head
+    figures = {name: run_task(task, embed_task(task, embedder), head, Decider(head)) for name, task in tasks.items()}
+    return with_mean(figures) | {"export": exported._asdict()}
 
 
 def main() -> None:
-    tasks, results = load_tasks(), {}
-    for setting, use_size in (("size_off", False), ("size_on", True)):
-        by_task = {name: run_task(tasks[name], use_size) for name in sys.argv[1:] or tasks}
-        mean = round(float(np.mean([figures["accuracy"] for figures in by_task.values()])), 1)
-        results[setting] = {**by_task, "mean_accuracy": mean}
-    if sys.argv[1:]:
-        print(json.dumps(results, indent=2))
-    else:
-        record("real_scans", results)
+    tasks, embedder = load_tasks(), Embedder(Bundle.load(DEFAULT_BUNDLE), "cpu", 1)
+    head, simulated = embedder.bundle.head, simulated_base_shapes(embedder)
+    embedded = {name: embed_task(task, embedder) for name, task in tasks.items()}
+    settings = {
+        "default": (Decider(head), []),
+        "size_off": (Decider(head, use_size=False), []),
+        "base_competing": (Decider(head), base_entries(head)),
+        "paper_gate": (Decider(head, gate="paper"), []),
+        "paper_gate_base_competing": (Decider(head, gate="paper"), base_entries(head)),
+    }
+    results = {
+        setting: with_mean({name: run_task(task, embedded[name], head, *how) for name, task in tasks.items()})
+        for setting, how in settings.items()
+    }
+    for name, task in tasks.items():
+        results["base_competing"][name] |= base_accuracy(task, embedded[name], simulated, head)
+    results |= {target: at_precision(target, tasks) for target in ("cpu-int8", "jetson-orin", "jetson-orin-int8")}
+    record("real_scans", results | peer("esf", tasks) | peer("vfh", tasks) | {"untaught": named_untaught(embedder)})
 
 
 if __name__ == "__main__":

@@ -4,9 +4,13 @@ import json
 
 import numpy as np
 
+from benchmarks.episodes import embed_task, load_tasks, run_task
 from benchmarks.everyday_use import ENROLL, QUERIES, top_class_changes
-from benchmarks.real_scans import load_tasks, run_task
 from pointuq_edge import read_cloud
+from pointuq_edge.runtime.bundle import Bundle
+from pointuq_edge.runtime.decision import Decider
+from pointuq_edge.runtime.embedder import Embedder
+from pointuq_edge.runtime.model_folder import DEFAULT_BUNDLE
 
 
 def labels(result):
@@ -33,8 +37,11 @@ def test_one_mug_scan_tells_mugs_from_unknown_things(data, cli):
     assert found[5:] == [None] * 15
 
 
-def test_shape_alone_scores_80_on_the_first_episodes(data):
-    assert np.mean([run_task(task, use_size=False, episodes=2)["accuracy"] for task in load_tasks().values()]) >= 80
+def test_shape_alone_scores_80_on_the_benchmark(data):
+    embedder = Embedder(Bundle.load(DEFAULT_BUNDLE), "cpu", 1)
+    head, tasks = embedder.bundle.head, load_tasks().values()
+    figures = [run_task(task, embed_task(task, embedder), head, Decider(head, use_size=False)) for task in tasks]
+    assert np.mean([each["accuracy"] for each in figures]) >= 80
 
 
 def test_turning_moving_and_shuffling_keep_the_top_class(data, robot):
