@@ -38,11 +38,10 @@ model: runs/default-encoder/checkpoint.json | $(VENV)/.dev
 runs/default-encoder/checkpoint.json: | $(VENV)/.dev
 	$(BIN)/pointuq-edge pretrain --out $(@D) --device $(DEVICE)
 
-# They need the data sets, and cmake and libpcl-dev for the peer.
-benchmarks: $(VENV)/.robot
-	$(BIN)/python -m benchmarks.real_scans
-	$(BIN)/python -m benchmarks.everyday_use
-	$(BIN)/python -m benchmarks.speed
+# They need the data sets, and cmake and libpcl-dev for the peers.
+benchmarks: $(VENV)/.dev
+	$(BIN)/python -m pip install --quiet fpsample open3d scipy
+	for name in real_scans everyday_use modelnet speed scale scenes kills; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

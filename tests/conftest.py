@@ -62,6 +62,7 @@ def class_folders(tmp_path_factory):
 @pytest.fixture(scope="session")
 def other_model(tmp_path_factory, class_folders):
     """A second model, really trained and exported."""
+    pytest.importorskip("torch")
     from pointuq_edge.export.exporter import export_bundle
     from pointuq_edge.runtime.model_folder import DEFAULT_CHECKPOINT
     from pointuq_edge.training.options import TrainOptions

@@ -57,6 +57,9 @@ def train(
         str, typer.Option(help="A Hugging Face text encoder, an npz of word vectors, or none.")
     ] = TrainOptions.text,
     beta: Annotated[float, typer.Option(min=0, help="The weight of cross-entropy.")] = TrainOptions.beta,
+    enrolled_bonus: Annotated[
+        float, typer.Option(help="How far an enrolled class may trail a base class, and still win.")
+    ] = TrainOptions.enrolled_bonus,
     shapes: Annotated[int, typer.Option(min=2, help="Without DATA: shapes per class.")] = TrainOptions.shapes,
     steps: Steps = TrainOptions.steps,
     batch_size: BatchSize = TrainOptions.batch_size,
@@ -70,7 +73,8 @@ def train(
     with needs_extra("train", "train"):
         from pointuq_edge.training.train import train as run
     settings = TrainOptions(
-        steps, batch_size, learning_rate, beta, fine_tune, keep_frame, size, units, text, shapes, seed, protocol, fusion
+        *(steps, batch_size, learning_rate, beta, fine_tune, keep_frame, size, units, text, shapes, seed),
+        *(protocol, fusion, enrolled_bonus),
     )
     if (checkpoint := run(data, encoder, out, settings, device)) is None:
         return

@@ -10,6 +10,9 @@ from pointuq_edge.clouds.cloud import Cloud, check_point_count
 from pointuq_edge.errors import ScanError
 
 _NUMBER = re.compile(r"[+-]?((\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
+_GROUPED = re.compile(r"[+-]?\d{1,3}([.,'\s]\d{3})+([.,]\d*)?")
+# A spreadsheet's #N/A or #DIV/0! is a damaged row, and not a comment.
+_COMMENT = re.compile(r"\s*(//|#(?!N/A|[A-Z/0]+[!?]))")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 # x, "X [m]", //X, pos_x and ParaView's Points:0 name a coordinate. normal_x and nx do not.
 _AXIS = re.compile(r"\W*(?:(?:pos|position|point|points|coord)[ _.:]?)?([xyz]|(?<=:)[012])(?:[ _]*[\[(]?[a-z]*[\])]?)?")
@@ -26,7 +29,7 @@ def read_text(path: Path) -> Cloud:
     if path.suffix.lower() == ".pts":
         lines = _without_counts(lines)
     first = next((i for i, (_, line) in enumerate(lines) if _is_data(line)), len(lines))
-    data = [(number, line) for number, line in lines[first:] if not line.lstrip().startswith(("#", "//"))]
+    data = [(number, line) for number, line in lines[first:] if not _COMMENT.match(line)]
     if not data:
         if lines and _axes(re.split(r"[\s,;]+", lines[-1][1])) is None:
             raise ScanError("it has no rows of numbers. Save one point a line, with x, y and z.")
@@ -53,8 +56,8 @@ def _without_counts(lines: list[Line]) -> list[Line]:
 def _is_data(line: str) -> bool:
     """Mostly numbers. A damaged first row still counts, so that it is reported and not taken for a title."""
     cells = [cell for cell in _cells([line], _delimiter(line))[0] if cell.strip()]
-    numbers = [bool(_NUMBER.fullmatch(cell.strip())) for cell in cells]
-    return not line.lstrip().startswith(("#", "//")) and sum(numbers) >= 2 and (numbers[0] or numbers[1])
+    numbers = [bool(_NUMBER.fullmatch(cell.strip()) or _GROUPED.fullmatch(cell.strip())) for cell in cells]
+    return not _COMMENT.match(line) and sum(numbers) >= 2 and (numbers[0] or numbers[1])
 
 
 def _delimiter(line: str) -> str | None:

@@ -13,6 +13,7 @@ from pointuq_edge.runtime.gallery import Entry, Gallery, base_entries, enrolled_
 from pointuq_edge.runtime.store import Store
 
 Among = Literal["all", "enrolled"] | Iterable[str]
+_NEIGHBOURS = 12
 _log = logging.getLogger(__name__)
 
 
@@ -27,16 +28,19 @@ class Catalogue:
 
     def gallery(self, among: Among) -> Gallery:
         self.refresh()
-        return self.selected(among)
-
-    def selected(self, among: Among) -> Gallery:
-        """As of the last refresh."""
         key = among if isinstance(among, str) else frozenset(among)
         if key not in self._galleries:
             if len(self._galleries) >= 8:
                 self._galleries.clear()
             self._galleries[key] = Gallery(self._select(key))
         return self._galleries[key]
+
+    def around(self, name: str) -> Gallery:
+        """An enrolled class, with the few others whose prototypes are most like its own."""
+        own, others = self._enrolled[name], [entry for entry in self._enrolled.values() if entry.name != name]
+        prototypes = np.concatenate([entry.prototype.descriptors for entry in (own, *others)])
+        nearest = np.argsort(prototypes[1:] @ prototypes[0])[-_NEIGHBOURS:]
+        return Gallery([own, *(others[row] for row in nearest)])
 
     def refresh(self, force: bool = False) -> None:
         """Take in what other processes have changed."""

@@ -12,6 +12,7 @@ from pointuq_edge.runtime.gallery import Gallery
 from pointuq_edge.runtime.gate import blend, calibrated_alpha, paper_alpha
 from pointuq_edge.runtime.head import Head
 from pointuq_edge.runtime.maths import entropy, softmax
+from pointuq_edge.runtime.size_cue import size_losses
 
 GATES = ("calibrated", "paper")
 
@@ -79,13 +80,9 @@ class Decider:
 
     def geometric(self, scans: Embeddings, gallery: Gallery) -> np.ndarray:
         """(B, entries): how like each entry's scans these are, with 1 for a perfect match."""
-        settings = self._head.settings
         similarity = scans.descriptors @ gallery.descriptors.T
         if self.use_size:
-            size_gaps = np.sqrt(np.square(scans.sizes[:, :, None] - gallery.sizes).sum(axis=1))
-            similarity -= np.where(
-                gallery.row_enrolled, settings.size_weight * size_gaps, np.float32(settings.base_handicap)
-            )
+            similarity -= size_losses(scans.sizes, gallery.size_terms)
         # One mean blurs views that differ, and one scan may be a fluke, so both have a say.
         nearest, prototype = gallery.per_entry(similarity)
         return (nearest + prototype) / 2

@@ -9,6 +9,7 @@ import numpy as np
 from pointuq_edge.runtime.embeddings import Embeddings
 from pointuq_edge.runtime.head import Head
 from pointuq_edge.runtime.prototypes import prototype_weights
+from pointuq_edge.runtime.size_cue import base_terms, enrolled_terms
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Entry:
     enrolled: bool
     examples: Embeddings
     prototype: Embeddings  # one row
+    size_terms: np.ndarray  # for the size cue: a row for each example, and one for the prototype
     kinds: np.ndarray  # (base classes,) how well each describes this class, 1 for the best
     logit_weights: np.ndarray  # (D,) for the paper's semantic branch
 
@@ -30,7 +32,8 @@ def base_entries(head: Head) -> list[Entry]:
         # The examples are cluster centres with no outliers among them, so all belong to the core.
         prototype = _prototype(examples, head.text_vector(name), core=len(examples))
         kinds = (np.arange(len(head.classes)) == label).astype(np.float32)
-        entries.append(Entry(name, False, examples, prototype, kinds, head.classifier[label]))
+        size_terms = base_terms(len(examples), head.settings)
+        entries.append(Entry(name, False, examples, prototype, size_terms, kinds, head.classifier[label]))
     return entries
 
 
@@ -41,7 +44,8 @@ def enrolled_entry(name: str, scans: Embeddings, head: Head) -> Entry:
     # The classifier has no row for a new class. As in the authors' code, its name's vector stands in.
     logit_scale = np.linalg.norm(head.classifier, axis=1).mean()
     logit_weights = np.zeros_like(head.classifier[0]) if text is None else logit_scale * text
-    return Entry(name, True, scans, prototype, kinds / kinds.max(), logit_weights)
+    size_terms = enrolled_terms(scans.sizes, prototype.sizes, head.settings)
+    return Entry(name, True, scans, prototype, size_terms, kinds / kinds.max(), logit_weights)
 
 
 def _prototype(examples: Embeddings, text: np.ndarray | None, core: int) -> Embeddings:
@@ -63,14 +67,15 @@ class Gallery:
         # One row for each example, and then one for each prototype.
         known = [entry.examples for entry in entries] + [entry.prototype for entry in entries]
         self.descriptors = np.concatenate([each.descriptors for each in known])
-        self.sizes = np.concatenate([each.sizes for each in known]).T.copy()
-        self.row_enrolled = np.concatenate([np.repeat(self.enrolled, counts), self.enrolled])
+        terms = [entry.size_terms[:-1] for entry in entries] + [entry.size_terms[-1:] for entry in entries]
+        self.size_terms = np.concatenate(terms).T.copy()
 
     @cached_property
     def enrolled_log_radii(self) -> tuple[float, float] | None:
         """The smallest and the largest of the enrolled scans."""
-        radii = self.sizes[0, self.row_enrolled]
-        return (float(radii.min()), float(radii.max())) if len(radii) else None
+        sizes = [entry.examples.sizes for entry in self.entries if entry.enrolled]
+        radii = np.concatenate(sizes)[:, 0] if sizes else None
+        return None if radii is None else (float(radii.min()), float(radii.max()))
 
     def per_entry(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(B, rows) scores give two (B, entries): that of each entry's best example, and of its prototype."""

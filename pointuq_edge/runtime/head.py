@@ -18,8 +18,9 @@ class Settings:
     use_size: bool = True
     core_scans: int = 5  # the paper's m
     paper_lambda: float = 2.0
-    size_weight: float = 0.3  # similarity lost per unit of distance between log sizes
-    base_handicap: float = 0.15  # base classes have no size, and lose this much instead
+    size_weight: float = 0.65  # similarity lost per unit of distance between log sizes
+    size_spread: float = 0.13  # a class whose own log sizes deviate this much halves the squared weight
+    base_handicap: float = 0.2  # base classes have no size, and lose this much instead
     enrolled_bonus: float = 0.1  # a name that the user taught wins a close call against a base class
     alpha_floor: float = 0.85
     # `train` fits the rest on held-out scans.

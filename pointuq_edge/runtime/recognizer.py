@@ -252,7 +252,7 @@ class Recognizer:
         for name in dict(added):
             # Another process may have forgotten the class already.
             if new := {row: sources[scan] for row, scan in enumerate(self._catalogue.ids(name)) if scan in sources}:
-                advise(name, new, self._catalogue.selected("enrolled"), self._bundle.head, self._decider)
+                advise(name, new, self._catalogue.around(name), self._bundle.head, self._decider)
 
     @contextmanager
     def _exclusive(self) -> Iterator[None]:

@@ -11,12 +11,15 @@ from pointuq_edge.geometry.preprocessing import Preprocessing
 from pointuq_edge.training.network import Backbone, all_levels
 from pointuq_edge.training.samples import SampleSet
 
-_SHRINKAGE = 0.03
-
 
 @torch.no_grad()
 def fit_descriptor(
-    backbone: Backbone, samples: SampleSet, rows: np.ndarray, groups: np.ndarray, preprocessing: Preprocessing
+    backbone: Backbone,
+    samples: SampleSet,
+    rows: np.ndarray,
+    groups: np.ndarray,
+    preprocessing: Preprocessing,
+    shrinkage: float,
 ) -> None:
     """Fit on the samples at `rows`. Those that share a number in `groups` should end up alike."""
     backbone.eval()
@@ -31,7 +34,7 @@ def fit_descriptor(
     sums = levels.new_zeros(len(members), levels.shape[1]).index_add_(0, group, levels)
     within = torch.cov((levels - (sums / members[:, None])[group]).T)
     variances, axes = torch.linalg.eigh(within)
-    whitening = axes / (variances + _SHRINKAGE * variances.mean() + 1e-6).sqrt()
+    whitening = axes / (variances + shrinkage * variances.mean() + 1e-6).sqrt()
     _, axes = torch.linalg.eigh(whitening.T @ torch.cov(levels.T) @ whitening)
 
     projection = whitening @ axes[:, -backbone.descriptor.out_features :] / spread[:, None]

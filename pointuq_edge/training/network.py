@@ -1,7 +1,7 @@
 """The networks that a checkpoint holds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
@@ -27,9 +27,13 @@ class Backbone(nn.Module):
         super().__init__()
         self.architecture = architecture
         self.encoder = Encoder(architecture.widths, architecture.feature_width)
-        inputs = sum(self.encoder.level_widths) + architecture.feature_width
-        # Fitted in closed form, by `fit_descriptor`.
-        self.descriptor = nn.Linear(inputs, architecture.descriptor_width).requires_grad_(False)
+        self.reset_descriptor(architecture.descriptor_width)
+
+    def reset_descriptor(self, width: int) -> None:
+        """`fit_descriptor` fills it in, in closed form."""
+        self.architecture = replace(self.architecture, descriptor_width=width)
+        inputs = sum(self.encoder.level_widths) + self.architecture.feature_width
+        self.descriptor = nn.Linear(inputs, width).requires_grad_(False)
 
 
 class Network(nn.Module):

@@ -5,6 +5,8 @@ This file needs no PyTorch, so that `--help` shows them on any install.
 
 from dataclasses import dataclass
 
+from pointuq_edge.runtime.head import Settings
+
 DEFAULT_TEXT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 FUSIONS = ("attention", "none", "deep", "layerwise", "symmetric")
 
@@ -34,3 +36,4 @@ class TrainOptions:
     seed: int = 0
     protocol: str | None = None
     fusion: str = "attention"
+    enrolled_bonus: float = Settings.enrolled_bonus

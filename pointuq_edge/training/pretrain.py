@@ -22,7 +22,7 @@ from pointuq_edge.training.run_folder import RunFolder
 from pointuq_edge.training.simulated import simulate
 
 _CONTRAST = 16.0
-_DESCRIPTOR_SCANS = 32_000
+_DESCRIPTOR_SCANS, _SHRINKAGE = 32_000, 0.03
 
 
 def pretrain(out: Path, options: PretrainOptions, device_name: str = "cpu") -> Checkpoint | None:
@@ -56,6 +56,6 @@ def _pretrain(run: RunFolder, options: PretrainOptions, device: torch.device) ->
     if process_number() > 0:
         return None
     rows = np.arange(min(len(samples), _DESCRIPTOR_SCANS))
-    fit_descriptor(backbone, samples, rows, samples.objects[rows], preprocessing)
+    fit_descriptor(backbone, samples, rows, samples.objects[rows], preprocessing, _SHRINKAGE)
     record = asdict(options) | {"processes": process_count()}
     return run.finish(Checkpoint(backbone.cpu(), preprocessing, {"pretrain": record}))

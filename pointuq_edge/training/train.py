@@ -29,6 +29,8 @@ from pointuq_edge.training.text import word_vectors
 _HELD_OUT = 0.15
 _MOST_EMBEDDED = 20_000
 _PROTOTYPE_MOMENTUM = 0.95
+# A few base classes say little of how new ones differ, so a descriptor fitted to them keeps more, and whitens less.
+_DESCRIPTOR_WIDTH, _SHRINKAGE = 512, 0.5
 
 
 def train(
@@ -64,6 +66,8 @@ def _train(
     rows = np.flatnonzero(~held_out)
 
     torch.manual_seed(options.seed)
+    if options.fine_tune:
+        start.backbone.reset_descriptor(_DESCRIPTOR_WIDTH)
     text_width = len(next(iter(words.values()))) if words else None
     network = Network(start.backbone, len(dataset.classes), text_width, options.fusion).to(device)
     texts = {label: words[name] for label, name in enumerate(map(plain_name, dataset.classes)) if name in words}
@@ -89,8 +93,9 @@ def _finish(
     chosen = _at_most(samples.labels, held_out, _MOST_EMBEDDED // len(classes))
     labels, objects, held_out = samples.labels[chosen], samples.objects[chosen], held_out[chosen]
     if options.fine_tune:
-        fit_descriptor(network.backbone, samples, chosen[~held_out], labels[~held_out], preprocessing)
-    scans, settings = embed(network, samples, chosen, preprocessing), Settings(use_size=options.use_size)
+        fit_descriptor(network.backbone, samples, chosen[~held_out], labels[~held_out], preprocessing, _SHRINKAGE)
+    scans = embed(network, samples, chosen, preprocessing)
+    settings = Settings(use_size=options.use_size, enrolled_bonus=options.enrolled_bonus)
     head = build_head(network.cpu(), classes, scans[~held_out], labels[~held_out], words, settings, options.seed)
     head = calibrate(head, scans, labels, objects, held_out, options.seed)
     answers = head.class_probabilities(scans.features[held_out]).argmax(axis=1)

@@ -36,6 +36,8 @@ def test_tables_as_people_save_them_read_like_clean_ones(tmp_path, how):
         ("1.250,5;2;3\n", "decimals or thousands"),
         ("1,0.5,1,3\n2,0.5,2,3\n3,0.5,3,3\n", "first column counts the rows"),
         ("time,east,north,up\n7,1,2,3\n", "its columns are time"),
+        ("1.250,5;2.000,5;3\n4;5;6\n", "line 1, the comma"),
+        ("#N/A,2,3\n4,5,6\n", "line 1, '#N/A' is not a number"),
         ("1 2 3\n4 5\n", "line 2 has 2 values"),
         ("1 2 3\n4 five 6\n", "line 2, 'five' is not a number"),
         ("1 2\n3 4\n", "rows have 2 values"),

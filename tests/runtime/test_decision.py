@@ -16,7 +16,9 @@ def scan(feature, descriptor, log_size=0.0):
     return Embeddings(np.array([feature], float), np.array([descriptor], float), np.array([[log_size, 0, 0]]))
 
 
-SETTINGS = Settings(size_weight=0.5, base_handicap=0.1, alpha_floor=0.5, gate_slope=20, gate_midpoint=0.4)
+SETTINGS = Settings(
+    size_weight=0.5 * 2**0.5, size_spread=0.2, base_handicap=0.1, alpha_floor=0.5, gate_slope=20, gate_midpoint=0.4
+)
 HEAD = Head(
     ["ball", "box"],
     classifier=np.log(3) * np.eye(2),
@@ -65,3 +67,12 @@ def test_novelty_is_one_less_the_best_similarity_and_size_counts_against_it():
     without = Decider(HEAD, threshold=0.3, use_size=False).decide(larger, gallery)[0]
     assert (with_size.novelty, with_size.label, with_size.ranking) == (pytest.approx(0.4), None, [("crate", 1)])
     assert (without.novelty, without.label) == (pytest.approx(0.2), "crate")
+
+
+def test_size_counts_less_against_a_class_whose_scans_differ_in_size():
+    def novelty(*log_sizes):
+        entry = enrolled_entry("crate", Embeddings.join([scan([0, 1], [1, 0], size) for size in log_sizes]), HEAD)
+        return Decider(HEAD).decide(scan([0, 1], [1, 0], log_size=1), Gallery([entry]))[0].novelty
+
+    assert novelty(0, 0) == pytest.approx(0.5 * (2 / 1.25) ** 0.5)
+    assert novelty(-0.2, 0.2) == pytest.approx(0.5 * (2 / 2.25) ** 0.5 * (0.8 + 1) / 2)
