@@ -1,5 +1,6 @@
 """Latency, throughput, memory and energy, for each backend in a process of its own."""
 
+import logging
 import multiprocessing
 import subprocess
 import sys
@@ -70,6 +71,7 @@ def _simulated_files(folder: Path) -> list[Path]:
 
 
 def _measure(plan: Plan, backend: str, store: Path) -> dict[str, Any]:
+    logging.disable()  # The class that is enrolled here is a jumble, and would be warned of.
     scans = [read_cloud(file, plan.units) for file in plan.files[:32]]
     with Recognizer(plan.model, store, backend, plan.threads) as robot:
         robot.classify_many(islice(cycle(scans), _WARM_UP))

@@ -62,10 +62,15 @@ def _scatter(evaluation: Evaluation) -> list[dict[str, Any]]:
             "name": name,
             "is_base": name in evaluation.bundle.head.classes and "stages" in evaluation.figures,
             "places": places[labels == name],
-            "middle": np.median(places[labels == name], axis=0),
+            "middle": _medoid(places[labels == name]),
         }
         for name in np.unique(labels).tolist()
     ]
+
+
+def _medoid(places: np.ndarray) -> np.ndarray:
+    """A class may form two islands, and its name belongs on one of them."""
+    return places[np.linalg.norm(places[:, None] - places, axis=2).sum(axis=1).argmin()]
 
 
 def _worst_mistakes(evaluation: Evaluation) -> list[dict[str, Any]]:

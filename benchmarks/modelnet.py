@@ -1,0 +1,94 @@
+"""ModelNet40's incremental protocol, and the paper's ablations: python -m benchmarks.modelnet
+
+The rivals of AAE are trained first, into runs/, unless they are there already.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.common import DATA, ROOT, record
+from pointuq_edge.datasets.protocol import Protocol
+from pointuq_edge.evaluation.embedded import EmbeddedSet
+from pointuq_edge.evaluation.evaluate import open_model
+from pointuq_edge.evaluation.incremental import choose_shots, protocol_scans, run_protocol
+from pointuq_edge.runtime.decision import Decider
+from pointuq_edge.runtime.head import Head
+from pointuq_edge.training.checkpoint import Checkpoint
+from pointuq_edge.training.options import FUSIONS, TrainOptions
+from pointuq_edge.training.train import train
+
+MODELNET, CHECKPOINT = DATA / "cad" / "modelnet40.npz", ROOT / "benchmarks" / "models" / "modelnet40-base20"
+FUSION_STEPS, SEEDS = 600, range(5)
+
+
+class Model:
+    def __init__(self, checkpoint: Path) -> None:
+        with open_model(checkpoint, "cpu") as embedder:
+            self.head = embedder.bundle.head
+            self.protocol, scans = protocol_scans(Protocol.load("modelnet40"), self.head, MODELNET, None, "m")
+            self.embedded = EmbeddedSet.of(scans, embedder)
+
+    def run(self, head: Head | None = None, gate: str = "calibrated", shots: int = 5, seed: int | None = None) -> dict:
+        head, rows = head or self.head, np.array(choose_shots(list(self.embedded.scans), shots, seed))
+        return run_protocol(self.protocol, self.embedded, rows, head, Decider(head, gate=gate))[0]
+
+    def last(self, *arguments, **options) -> dict[str, float]:
+        figures = self.run(*arguments, **options)
+        return {name: figures["stages"][-1][name] for name in ("all", "base", "new", "harmonic")} | {
+            "ece": figures["ece"]
+        }
+
+    def changed(self, **settings: float) -> Head:
+        return replace(self.head, settings=replace(self.head.settings, **settings))
+
+
+def with_fusion(fusion: str) -> Model:
+    """On the committed encoder, frozen, as the paper trains AAE."""
+    out = ROOT / "runs" / f"modelnet40-{fusion}"
+    if not out.exists():
+        options = TrainOptions(FUSION_STEPS, use_size=False, protocol="modelnet40", fusion=fusion)
+        bonus = Checkpoint.load(CHECKPOINT).head.settings.enrolled_bonus
+        train(MODELNET, CHECKPOINT, out, replace(options, enrolled_bonus=bonus))
+    return Model(out)
+
+
+def ablations(model: Model) -> dict:
+    rows = {"full": model.last(), "no gate: geometry alone": model.last(model.changed(alpha_floor=1))}
+    rows["no gate: α fixed at 0.5"] = model.last(model.changed(alpha_floor=0, gate_slope=0))
+    for slope in (0.5, 2, 8):
+        rows[f"our gate, λ = {slope}"] = model.last(model.changed(gate_slope=slope))
+        rows[f"paper's gate, λ = {slope}"] = model.last(model.changed(paper_lambda=slope), "paper")
+    # Without word vectors, all of a prototype's scans weigh the same.
+    prototypes = {
+        "mean": replace(model.changed(core_scans=10**6), vocabulary={}),
+        "cluster": replace(model.head, vocabulary={}),
+        "semantic-weighted": model.head,
+    }
+    for shots in (5, 20):
+        rows |= {
+            f"{name} prototypes, {shots} shots": model.last(head, shots=shots) for name, head in prototypes.items()
+        }
+    rows |= {f"shots: {shots}": model.last(shots=shots) for shots in (1, 2)}
+    seeded = [model.last(seed=seed) for seed in SEEDS]
+    for name, summary in {"mean": np.mean, "deviation": np.std}.items():
+        rows[f"random shots, {name}"] = {k: round(float(summary([run[k] for run in seeded])), 1) for k in seeded[0]}
+    for fusion in FUSIONS:
+        rival = with_fusion(fusion)
+        rows[f"fusion: {fusion}"] = rival.last()
+        rows[f"fusion: {fusion}, paper's gate"] = rival.last(gate="paper")
+        rows[f"fusion: {fusion}, no gate"] = rival.last(rival.changed(alpha_floor=1))
+    return rows
+
+
+def main() -> None:
+    checkpoint, model = Checkpoint.load(CHECKPOINT), Model(CHECKPOINT)
+    parameters = sum(parameter.numel() for parameter in checkpoint.model.parameters())
+    record(
+        "modelnet", {"parameters": parameters, **model.run(), "ablations": ablations(model)}, checkpoint.fingerprint()
+    )
+
+
+if __name__ == "__main__":
+    main()
