@@ -60,9 +60,10 @@ class Network(nn.Module):
     def features(self, encoding: Encoding) -> Tensor:
         return functional.normalize(self.aae(encoding).float())
 
-    def classifier(self) -> Tensor:
-        """(C, D) weights of a cosine classifier: the paper's W_base."""
-        return self.backbone.architecture.logit_scale * functional.normalize(self.class_directions)
+    def classifier(self, more: Tensor | None = None) -> Tensor:
+        """(C, D) weights of a cosine classifier: the paper's W_base, followed by the rows of any `more` classes."""
+        directions = self.class_directions if more is None else torch.cat([self.class_directions, more])
+        return self.backbone.architecture.logit_scale * functional.normalize(directions)
 
 
 def all_levels(encoding: Encoding) -> Tensor:

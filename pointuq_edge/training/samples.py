@@ -38,9 +38,12 @@ class SampleSet:
         preprocessing: Preprocessing,
         device: torch.device,
         augment: np.random.Generator | None = None,
+        transforms: np.ndarray | None = None,
     ) -> list[Tensor]:
-        """The encoder's inputs for these samples, each disturbed at random if `augment` is given."""
+        """The encoder's inputs for these samples, each times its (3, 3) transform and disturbed, if asked."""
         samples = [record["points"][: record["count"]].astype(np.float32) for record in self._records[list(rows)]]
+        if transforms is not None:
+            samples = [points @ transform for points, transform in zip(samples, transforms, strict=True)]
         if augment is not None:
             disturb = disturb_upright if preprocessing.keep_frame else disturb_posed
             samples = [disturb(points, augment) for points in samples]

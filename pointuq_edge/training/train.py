@@ -25,6 +25,7 @@ from pointuq_edge.training.processes import process_count, process_number, train
 from pointuq_edge.training.run_folder import RunFolder
 from pointuq_edge.training.samples import SampleSet
 from pointuq_edge.training.text import word_vectors
+from pointuq_edge.training.virtual_classes import VARIANTS, VirtualClasses, draw_variants
 
 _HELD_OUT = 0.15
 _MOST_EMBEDDED = 20_000
@@ -131,18 +132,32 @@ def _fit(
     network.train()
     network.backbone.encoder.train(options.fine_tune).requires_grad_(options.fine_tune)
     text_vectors = torch.from_numpy(np.array(list(texts.values()), np.float32)).to(device)
+    classes, width = network.prototypes.shape
+    virtual = VirtualClasses(classes, width).to(device) if options.fine_tune and preprocessing.keep_frame else None
+    owners: list[Network | VirtualClasses] = [network] if virtual is None else [network, virtual]
 
     def batch_loss(rng: np.random.Generator) -> Tensor:
         batch = rng.choice(rows, min(options.batch_size, len(rows)), replace=False)
-        labels = torch.from_numpy(samples.labels[batch]).to(device)
+        variants = np.zeros(len(batch), int) if virtual is None else draw_variants(len(batch), rng)
+        inputs = samples.batch(batch, preprocessing, device, rng, VARIANTS[variants])
+        labels = torch.from_numpy(samples.labels[batch] + classes * variants).to(device)
         with mixed_precision(device):
-            features = network.features(network.backbone.encoder(*samples.batch(batch, preprocessing, device, rng)))
-        network.prototypes.mul_(_PROTOTYPE_MOMENTUM).index_add_(0, labels, features.detach())
-        prototypes = functional.normalize(network.prototypes)
-        loss = point_uq_loss(features @ network.classifier().T, features, prototypes, labels, options.beta)
+            features = network.features(network.backbone.encoder(*inputs))
+        prototypes = _updated_prototypes([owner.prototypes for owner in owners], features.detach(), labels)
+        classifier = network.classifier(None if virtual is None else virtual.directions)
+        loss = point_uq_loss(features @ classifier.T, features, prototypes, labels, options.beta)
         if network.text_projection is not None:
             loss = loss + cosine_loss(network.text_projection(text_vectors), prototypes[list(texts)])
         return loss
 
-    optimise(network, batch_loss, Schedule(options.steps, options.learning_rate, options.seed), progress)
+    schedule = Schedule(options.steps, options.learning_rate, options.seed)
+    optimise(torch.nn.ModuleList(owners), batch_loss, schedule, progress)
     network.eval()
+
+
+def _updated_prototypes(buffers: list[Tensor], features: Tensor, labels: Tensor) -> Tensor:
+    """Moves the running sums in `buffers` on by one batch, and gives them all as unit rows."""
+    sums = (_PROTOTYPE_MOMENTUM * torch.cat(buffers)).index_add_(0, labels, features)
+    for buffer, rows in zip(buffers, sums.split([len(buffer) for buffer in buffers]), strict=True):
+        buffer.copy_(rows)
+    return functional.normalize(sums)

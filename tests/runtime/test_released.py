@@ -1,0 +1,43 @@
+"""Files that a release wrote, from simulated scans and with a tiny network. They must open for good."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from pointuq_edge import Recognizer
+
+FORMAT_1 = Path(__file__).parents[1] / "released" / "format_1"
+SCAN = np.load(FORMAT_1 / "teapot.npy")
+ANSWER = json.loads((FORMAT_1 / "answer.json").read_text())
+
+
+@pytest.fixture
+def old_store(tmp_path):
+    return shutil.copy(FORMAT_1 / "store.db", tmp_path)
+
+
+def assert_answers_as_it_did(bundle, store):
+    with Recognizer(bundle, store) as robot:
+        answer = robot.classify(SCAN)
+    assert answer.label == ANSWER["label"]
+    assert answer.novelty == pytest.approx(ANSWER["novelty"], abs=1e-3)
+    assert dict(answer.ranking) == pytest.approx(dict(ANSWER["ranking"]), abs=1e-3)
+
+
+def test_the_store_and_the_bundle_answer_as_they_did(old_store):
+    assert_answers_as_it_did(FORMAT_1 / "bundle", old_store)
+
+
+def test_the_store_opens_whole_with_todays_model(old_store):
+    with Recognizer(store=old_store) as robot:
+        assert robot.scan_counts() == {"dumbbell": 2, "茶壶": 3}
+        assert robot.classify(SCAN).label == "茶壶"
+
+
+def test_the_checkpoint_exports(old_store, tmp_path, cli):
+    pytest.importorskip("torch")
+    assert cli("export", FORMAT_1 / "checkpoint", "--out", tmp_path / "bundle").code == 0
+    assert_answers_as_it_did(tmp_path / "bundle", old_store)
