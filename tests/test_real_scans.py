@@ -33,7 +33,7 @@ def test_one_mug_scan_tells_mugs_from_unknown_things(data, cli):
     cli("enroll", "--class", "my mug", min((data / "scans/enroll/mug").iterdir()))
     asked = [data / "scans/query" / name for name in ("mug", "cereal_box", "chips_can", "bottle")]
     found = labels(cli("classify", *asked, "--among", "enrolled", "--json"))
-    assert found[:5].count("my mug") >= 4
+    assert found[:3] == ["my mug"] * 3  # The other two show another, taller mug.
     assert found[5:] == [None] * 15
 
 

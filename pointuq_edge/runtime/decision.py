@@ -73,7 +73,7 @@ class Decider:
             logits = blend(alpha, cosines, scans.features @ np.array([e.logit_weights for e in gallery.entries]).T)
         else:
             alpha = calibrated_alpha(uncertainty, settings)
-            geometric += np.float32(settings.enrolled_bonus) * gallery.enrolled
+            geometric += np.float32(settings.enrolled_bonus) * gallery.taught
             # A cereal box shares in the classifier's vote for "box", and geometry settles between the two.
             logits = blend(alpha, geometric, kinds @ gallery.kinds.T) / settings.temperature
         return Scores(gallery.best_per_class(logits), novelty, uncertainty, alpha)

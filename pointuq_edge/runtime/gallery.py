@@ -62,7 +62,8 @@ class Gallery:
         self._class_starts = np.array([i for i, name in enumerate(names) if i == 0 or name != names[i - 1]])
         self._example_starts = np.cumsum([0, *counts[:-1]])
         self.names = [names[i] for i in self._class_starts.tolist()]
-        self.enrolled = np.array([entry.enrolled for entry in entries])
+        taught = {entry.name for entry in entries if entry.enrolled}
+        self.taught = np.array([name in taught for name in names])
         self.kinds = np.array([entry.kinds for entry in entries])
         # One row for each example, and then one for each prototype.
         known = [entry.examples for entry in entries] + [entry.prototype for entry in entries]

@@ -1,10 +1,8 @@
 """Fits the gate, the threshold and the temperature on held-out scans, through the robot's own decision."""
 
-import logging
 from dataclasses import replace
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from pointuq_edge.runtime.decision import Decider
 from pointuq_edge.runtime.embeddings import Embeddings
@@ -14,8 +12,7 @@ from pointuq_edge.runtime.maths import entropy, softmax
 
 _SHOTS, _EPISODES = 5, 20
 _KNOWN_KEPT = 0.95
-_FEWEST_MISTAKES = 5
-_log = logging.getLogger(__name__)
+_SURE_SHARE = 0.85
 
 
 def calibrate(
@@ -23,7 +20,7 @@ def calibrate(
 ) -> Head:
     """`held_out` marks the scans that the network and the head have not seen."""
     queries, truth = scans[held_out], labels[held_out]
-    head = _with(head, **_gate(head, queries, truth))
+    head = _with(head, **_gate(head, queries))
 
     rng = np.random.default_rng(seed)
     members = {name: np.flatnonzero((labels == label) & ~held_out) for label, name in enumerate(head.classes)}
@@ -47,16 +44,10 @@ def _with(head: Head, **fitted: float) -> Head:
     return replace(head, settings=replace(head.settings, **rounded))
 
 
-def _gate(head: Head, queries: Embeddings, truth: np.ndarray) -> dict[str, float]:
-    """σ(λ(H − H₀)) is a logistic regression of the classifier's mistakes on its entropy."""
-    probabilities = head.class_probabilities(queries.features)
-    wrong = probabilities.argmax(axis=1) != truth
-    if min(wrong.sum(), (~wrong).sum()) >= _FEWEST_MISTAKES:
-        fit = LogisticRegression().fit(entropy(probabilities)[:, None], wrong)
-        if (slope := fit.coef_.item()) > 0:
-            return {"gate_slope": slope, "gate_midpoint": -fit.intercept_.item() / slope}
-    _log.info("too few held-out mistakes to fit the gate; it opens at half the greatest entropy")
-    return {"gate_slope": head.settings.paper_lambda, "gate_midpoint": np.log(len(head.classes)) / 2}
+def _gate(head: Head, queries: Embeddings) -> dict[str, float]:
+    """The gate opens at an entropy that few scans of the base classes reach, and is nearly shut at zero."""
+    midpoint = max(float(np.quantile(entropy(head.class_probabilities(queries.features)), _SURE_SHARE)), 0.02)
+    return {"gate_slope": 1.5 / midpoint, "gate_midpoint": midpoint}
 
 
 def _object_trials(head: Head, scans: Embeddings, objects: np.ndarray) -> list[tuple[Embeddings, Gallery]]:
