@@ -40,8 +40,8 @@ def main() -> None:
         right[name] = sum(answer.label == file.parent.name for answer, file in zip(answers, QUERIES, strict=True))
 
     scans = [read_cloud(file) for file in QUERIES]
-    for file in ("kitchen.npz", "clutter.npz", "lidar.npz"):
-        scans += load_objects(file, "labels")[0]
+    for file, metres_per_unit in {"kitchen.npz": 1, "clutter.npz": 1, "lidar.npz": 0.2}.items():
+        scans += [metres_per_unit * scan for scan in load_objects(file, "labels")[0]]
     with Recognizer(store=":memory:") as robot:
         robot.enroll_many(ENROLL)
         changed = {how: percent(changes) for how, changes in top_class_changes(robot, scans).items()}

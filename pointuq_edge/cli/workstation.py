@@ -110,7 +110,7 @@ def export(
     show_table(
         [
             ("graph", f"{result.graph_bytes / 1e6:.1f} MB, {result.precision}"),
-            ("feature error", f"{result.feature_error:.2g} at most, from float32"),
+            ("feature error", f"{result.feature_error:.2g} RMS, from float32"),
             ("label agreement", f"{result.label_agreement:.1%}"),
         ]
     )

@@ -27,7 +27,7 @@ _GROUPS, _VIEWS, _SHOTS = 32, 8, 3
 
 
 class Drift(NamedTuple):
-    feature_error: float  # the largest distance between two unit outputs
+    feature_error: float  # the RMS distance between unit outputs; the largest is that of a scan between two classes
     label_agreement: float  # the share of scans with the same top class
 
 
@@ -70,7 +70,7 @@ def embed(run: Run, samples: Sequence[Sample], preprocessing: Preprocessing) -> 
 def measure_drift(found: Embeddings, exact: Embeddings, group_sizes: Sequence[int], head: Head) -> Drift:
     """Half of the groups are enrolled in float32, as in a store made at another precision."""
     pairs = ((found.features, exact.features), (found.descriptors, exact.descriptors))
-    error = float(np.max([np.linalg.norm(a - b, axis=1) for a, b in pairs]))
+    error = float(np.max([np.linalg.norm(a - b) / len(a) ** 0.5 for a, b in pairs]))
     groups = np.split(np.arange(len(exact)), np.cumsum(group_sizes)[:-1])[len(group_sizes) // 2 :]
     enrolled = [enrolled_entry(f"group {number}", exact[rows[:_SHOTS]], head) for number, rows in enumerate(groups)]
     gallery = Gallery(base_entries(head) + enrolled)

@@ -14,10 +14,14 @@ from pointuq_edge.export.half import in_half_precision
 from pointuq_edge.export.int8 import quantise
 from pointuq_edge.export.recipe import Recipe
 from pointuq_edge.files import staged_folder
+from pointuq_edge.runtime.backends import open_backend
 from pointuq_edge.runtime.backends.cpu import CpuBackend
-from pointuq_edge.runtime.bundle import BUNDLE_FILES, BUNDLE_FORMAT, GRAPH, SELF_CHECK
+from pointuq_edge.runtime.bundle import BUNDLE_FILES, BUNDLE_FORMAT, GRAPH, SELF_CHECK, Bundle
 from pointuq_edge.training.checkpoint import Checkpoint
 from pointuq_edge.training.network import Network
+
+# A recipe limits the error over many scans, and the self-check looks at single ones.
+_ONE_SCAN_SLACK = 4
 
 
 class Export(NamedTuple):
@@ -69,9 +73,10 @@ def export_bundle(source: Path, out: Path, target: str = "cpu", data: Path | Non
             "device": recipe.device,
             "precision": recipe.precision,
             "preprocessing": asdict(preprocessing),
-            "tolerance": recipe.max_feature_error,
+            "tolerance": _ONE_SCAN_SLACK * recipe.max_feature_error,
         }
         BUNDLE_FORMAT.seal(staged, manifest)
+        open_backend(Bundle.load(staged), "cpu", threads=1).close()
     return Export(recipe.name, recipe.precision, (out / GRAPH).stat().st_size, *drift)
 
 
