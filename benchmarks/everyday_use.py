@@ -42,6 +42,7 @@ def main() -> None:
     scans = [read_cloud(file) for file in QUERIES]
     for file, metres_per_unit in {"kitchen.npz": 1, "clutter.npz": 1, "lidar.npz": 0.2}.items():
         scans += [metres_per_unit * scan for scan in load_objects(file, "labels")[0]]
+    scans = [scan for scan in scans if np.linalg.norm(np.ptp(scan, axis=0)) < 4]  # Longer ones get a units error.
     with Recognizer(store=":memory:") as robot:
         robot.enroll_many(ENROLL)
         changed = {how: percent(changes) for how, changes in top_class_changes(robot, scans).items()}

@@ -9,7 +9,7 @@ import numpy as np
 from pointuq_edge.errors import PointUQError
 from pointuq_edge.runtime.embeddings import Embeddings
 from pointuq_edge.runtime.gallery import Gallery
-from pointuq_edge.runtime.gate import blend, calibrated_alpha, paper_alpha
+from pointuq_edge.runtime.gate import blend, calibrated_doubt, paper_alpha
 from pointuq_edge.runtime.head import Head
 from pointuq_edge.runtime.maths import entropy, softmax
 from pointuq_edge.runtime.size_cue import size_losses
@@ -72,8 +72,10 @@ class Decider:
             cosines = scans.features @ np.concatenate([entry.prototype.features for entry in gallery.entries]).T
             logits = blend(alpha, cosines, scans.features @ np.array([e.logit_weights for e in gallery.entries]).T)
         else:
-            alpha = calibrated_alpha(uncertainty, settings)
-            geometric += np.float32(settings.enrolled_bonus) * gallery.taught
+            doubt = calibrated_doubt(uncertainty, settings)
+            alpha = settings.alpha_floor + (1 - settings.alpha_floor) * doubt
+            # What the model already knew of a taught name gains too, but only where the classifier is in doubt.
+            geometric += settings.enrolled_bonus * np.where(gallery.enrolled, 1, doubt[:, None] * gallery.taught)
             # A cereal box shares in the classifier's vote for "box", and geometry settles between the two.
             logits = blend(alpha, geometric, kinds @ gallery.kinds.T) / settings.temperature
         return Scores(gallery.best_per_class(logits), novelty, uncertainty, alpha)

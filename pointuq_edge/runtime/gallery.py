@@ -32,7 +32,7 @@ def base_entries(head: Head) -> list[Entry]:
         # The examples are cluster centres with no outliers among them, so all belong to the core.
         prototype = _prototype(examples, head.text_vector(name), core=len(examples))
         kinds = (np.arange(len(head.classes)) == label).astype(np.float32)
-        size_terms = base_terms(len(examples), head.settings)
+        size_terms = base_terms(examples.sizes, prototype.sizes, head.settings)
         entries.append(Entry(name, False, examples, prototype, size_terms, kinds, head.classifier[label]))
     return entries
 
@@ -62,6 +62,7 @@ class Gallery:
         self._class_starts = np.array([i for i, name in enumerate(names) if i == 0 or name != names[i - 1]])
         self._example_starts = np.cumsum([0, *counts[:-1]])
         self.names = [names[i] for i in self._class_starts.tolist()]
+        self.enrolled = np.array([entry.enrolled for entry in entries])
         taught = {entry.name for entry in entries if entry.enrolled}
         self.taught = np.array([name in taught for name in names])
         self.kinds = np.array([entry.kinds for entry in entries])

@@ -10,10 +10,9 @@ def paper_alpha(entropy: np.ndarray, settings: Settings) -> np.ndarray:
     return _sigmoid(settings.paper_lambda * entropy)
 
 
-def calibrated_alpha(entropy: np.ndarray, settings: Settings) -> np.ndarray:
-    """α rises from its floor to one with σ(λ(H − H₀)), the fitted chance that the classifier is wrong."""
-    doubt = _sigmoid(settings.gate_slope * (entropy - settings.gate_midpoint))
-    return settings.alpha_floor + (1 - settings.alpha_floor) * doubt
+def calibrated_doubt(entropy: np.ndarray, settings: Settings) -> np.ndarray:
+    """σ(λ(H − H₀)): low where the classifier is as sure as it usually is of a base class, and near one beyond."""
+    return _sigmoid(settings.gate_slope * (entropy - settings.gate_midpoint))
 
 
 def blend(alpha: np.ndarray, geometric: np.ndarray, semantic: np.ndarray) -> np.ndarray:

@@ -20,7 +20,7 @@ class Settings:
     paper_lambda: float = 2.0
     size_weight: float = 0.65  # similarity lost per unit of distance between log sizes
     size_spread: float = 0.13  # a class whose own log sizes deviate this much halves the squared weight
-    base_handicap: float = 0.2  # base classes have no size, and lose this much instead
+    base_handicap: float = 0.2  # base classes have no one size, and lose at least this much instead
     enrolled_bonus: float = 0.14  # a name that the user taught wins a close call against a base class
     alpha_floor: float = 0.85
     # `train` fits the rest on held-out scans.

@@ -12,19 +12,24 @@ from pointuq_edge.runtime.head import Settings
 _AXIS_WEIGHTS = np.array([1, 1, 0.5])
 # One scan shows no variance, and gets this much. It fades quickly as more come.
 _UNSEEN_VARIANCE = 0.04
+_BASE_WEIGHT = 0.15
 
 
 def enrolled_terms(sizes: np.ndarray, prototype: np.ndarray, settings: Settings) -> np.ndarray:
     """(N + 1, 7) for a class's (N, 3) sizes and its prototype's. Along an axis where they vary, size counts less."""
     variances = sizes.var(axis=0) + _UNSEEN_VARIANCE / len(sizes) ** 2
     weights = (settings.size_weight * _AXIS_WEIGHTS) ** 2 / (1 + variances / settings.size_spread**2)
-    rows = np.vstack([sizes, prototype])
-    return np.column_stack([np.broadcast_to(weights, rows.shape), -2 * weights * rows, rows**2 @ weights]).astype("f4")
+    return _terms(np.vstack([sizes, prototype]), weights, least=0)
 
 
-def base_terms(examples: int, settings: Settings) -> np.ndarray:
-    """Base classes have no size, and lose the same to every scan."""
-    return np.tile(np.array([0] * 6 + [settings.base_handicap**2], np.float32), (examples + 1, 1))
+def base_terms(sizes: np.ndarray, prototype: np.ndarray, settings: Settings) -> np.ndarray:
+    """A base class comes in many sizes. It loses a fixed amount, and noticeably more only far from its usual length."""
+    return _terms(np.vstack([sizes, prototype]), np.array([_BASE_WEIGHT**2, 0, 0]), settings.base_handicap)
+
+
+def _terms(sizes: np.ndarray, weights: np.ndarray, least: float) -> np.ndarray:
+    columns = [np.broadcast_to(weights, sizes.shape), -2 * weights * sizes, sizes**2 @ weights + least**2]
+    return np.column_stack(columns).astype(np.float32)
 
 
 def size_losses(sizes: np.ndarray, terms: np.ndarray) -> np.ndarray:

@@ -11,7 +11,8 @@ from pointuq_edge.runtime.head import Head
 from pointuq_edge.runtime.maths import entropy, softmax
 
 _SHOTS, _EPISODES = 5, 20
-_KNOWN_KEPT = 0.95
+# Real scans lie farther from their class than held-out ones do.
+_KNOWN_KEPT = 0.98
 _SURE_SHARE = 0.85
 
 
