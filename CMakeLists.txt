@@ -11,6 +11,7 @@ add_library(kernels STATIC
   runtime/grid.cpp
   runtime/hash_order.cpp
   runtime/patches.cpp
+  runtime/pose.cpp
   runtime/protrusion.cpp
   runtime/nearest_neighbours.cpp
   runtime/instruction_sets.cpp

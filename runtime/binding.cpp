@@ -17,6 +17,7 @@ template <class T, int... Shape>
 using Input = nb::ndarray<const T, nb::shape<Shape...>, nb::c_contig, nb::device::cpu>;
 using Points = Input<float, -1, 3>;
 using Scan = Input<double, -1, 3>;
+using Rows = Input<int32_t, -1>;
 using Pairs = Input<int32_t, -1, 2>;
 
 template <class Array>
@@ -59,6 +60,16 @@ NB_MODULE(_native, module) {
 
   module.def("hash_order", [](Scan scan, int limit) {
     return to_numpy(without_gil([&] { return hash_order(scan.data(), row_count(scan), limit); }));
+  });
+
+  module.def("without_strays", [](Scan scan, Rows rows) {
+    const auto trim = [&] { return without_strays(scan.data(), row_count(scan), rows.data(), row_count(rows)); };
+    return to_numpy(without_gil(trim), 3);
+  });
+
+  module.def("posed", [](Scan scan, Rows rows, bool turn) {
+    Posed found = without_gil([&] { return posed(scan.data(), row_count(scan), rows.data(), row_count(rows), turn); });
+    return nb::make_tuple(to_numpy(std::move(found.points), 3), to_numpy(std::move(found.variances)));
   });
 
   module.def("farthest_points", [](Points points, int count, const std::string& instructions) {

@@ -28,6 +28,17 @@ std::vector<int32_t> nearest_neighbours(const float* points, int size, const flo
 // The first `limit` distinct rows that hold a real return, in the order of a hash of their coordinates.
 std::vector<int32_t> hash_order(const double* points, int size, int limit);
 
+// These rows of the scan about their centroid, less the few that lie far outside the rest.
+std::vector<double> without_strays(const double* scan, int size, const int32_t* rows, int count);
+
+struct Posed {
+  std::vector<float> points;      // centred, with unit RMS radius
+  std::vector<double> variances;  // along the principal axes, longest first
+};
+
+// These rows of the scan, turned to their principal axes if `turn`. Each axis points to the longer tail.
+Posed posed(const double* scan, int size, const int32_t* rows, int count, bool turn);
+
 // kPatchWidth numbers for each of the first `count` points, from its `k` rows of `neighbours`.
 constexpr int kPatchWidth = 32;
 std::vector<float> describe_patches(const float* points, int size, const int32_t* neighbours, int count, int k);

@@ -33,6 +33,8 @@ def write_graph(network: Network, example: dict[str, np.ndarray], path: Path) ->
     with warnings.catch_warnings():
         # The newer exporter starts at opset 18, and writes source paths into the graph.
         warnings.simplefilter("ignore", DeprecationWarning)
+        # The encoder freezes its sizes on purpose. Whatever else is frozen fails the check that follows.
+        warnings.simplefilter("ignore", torch.jit.TracerWarning)
         torch.onnx.export(
             network,
             tuple(map(torch.from_numpy, example.values())),

@@ -43,24 +43,6 @@ def usable_rows(points: np.ndarray, limit: int | None = None) -> np.ndarray:
     return rows
 
 
-def centred(points: np.ndarray) -> np.ndarray:
-    # A product is several times faster than `mean` down three columns.
-    return points - np.ones(len(points)) @ points / len(points)
-
-
-def without_strays(points: np.ndarray) -> np.ndarray:
-    """The (N, 3) points about their centroid, less the few that lie far outside the rest."""
-    while True:
-        points = centred(points)
-        squared_radii = np.einsum("ij,ij->i", points, points)
-        bulk = int(0.95 * len(points))
-        near = squared_radii <= 1.5**2 * np.partition(squared_radii, bulk)[bulk]
-        if near.all():
-            return points
-        # Far strays drag the centroid, and hide nearer ones until they are gone.
-        points = points[near]
-
-
 def _too_few_points(total: int, usable: int) -> str:
     if total == 0:
         return "it holds no points. Check that the sensor saw the object."

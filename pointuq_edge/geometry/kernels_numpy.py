@@ -3,6 +3,7 @@
 import numpy as np
 
 from pointuq_edge.geometry.cleaning import is_return
+from pointuq_edge.geometry.pose import principal_axes
 
 
 def farthest_points(points: np.ndarray, count: int) -> np.ndarray:
@@ -38,6 +39,25 @@ def hash_order(scan: np.ndarray, limit: int) -> np.ndarray:
             hashes ^= hashes >> np.uint64(32)
             hashes *= np.uint64(multiplier)
     return rows[np.unique(hashes, return_index=True)[1]][:limit].astype(np.int32)
+
+
+def without_strays(scan: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """These rows of the (N, 3) float64 scan about their centroid, less the few that lie far outside the rest."""
+    points = scan[rows]
+    while True:
+        points = points - points.mean(axis=0)
+        squared_radii = np.square(points).sum(axis=1)
+        near = squared_radii <= 1.5**2 * np.sort(squared_radii)[int(0.95 * len(points))]
+        if near.all():
+            return points
+        points = points[near]
+
+
+def posed(scan: np.ndarray, rows: np.ndarray, turn: bool) -> tuple[np.ndarray, np.ndarray]:
+    """These rows, centred, with unit RMS radius, and in their principal axes if `turn`; and the variances."""
+    points = scan[rows] - scan[rows].mean(axis=0)
+    axes, variances = principal_axes(points)
+    return ((points @ axes if turn else points) / np.sqrt(variances.sum())).astype(np.float32), variances
 
 
 def describe_patches(points: np.ndarray, neighbours: np.ndarray) -> np.ndarray:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pointuq_edge.errors import ScanError
-from pointuq_edge.geometry.cleaning import centred, is_return, usable_rows, without_strays
-from pointuq_edge.geometry.kernels import describe_patches, farthest_points, nearest_neighbours
-from pointuq_edge.geometry.pose import log_spreads, principal_axes
+from pointuq_edge.geometry.cleaning import is_return, usable_rows
+from pointuq_edge.geometry.kernels import describe_patches, farthest_points, nearest_neighbours, posed, without_strays
+from pointuq_edge.geometry.pose import log_spreads
 
 # Denser scans are thinned to this before sampling. It bounds the time, and loses nothing the sample keeps.
 _MAX_POINTS = 32_768
@@ -35,17 +35,12 @@ class Preprocessing:
         """Reduce an (N, 3) float64 scan, in metres and in any frame, to its shape and its size."""
         rows = usable_rows(scan, _MAX_POINTS)
         dropped = 0 if len(rows) == len(scan) else len(scan) - int(np.count_nonzero(is_return(scan)))
-        points = without_strays(scan.take(rows, axis=0))
+        points = without_strays(scan, rows)
         # The pose comes from the even sample, so it does not depend on where the sensor's points are dense.
-        points = points.take(farthest_points(points, min(self.points, len(points))), axis=0)
-        points = centred(points)
-        axes, variances = principal_axes(points)
-        radius = np.sqrt(variances.sum())
-        if radius < 1e-9:
+        points, variances = posed(points, farthest_points(points, min(self.points, len(points))), not self.keep_frame)
+        if variances[0] < 1e-18:
             raise ScanError("its points all lie within a nanometre. Check the scan's units.")
-        if not self.keep_frame:
-            points = points @ axes
-        return Sample((points / radius).astype(np.float32), log_spreads(variances).astype(np.float32), dropped)
+        return Sample(points, log_spreads(variances).astype(np.float32), dropped)
 
     def group(self, samples: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
         """The graph's inputs for a batch of samples' points.
@@ -55,6 +50,8 @@ class Preprocessing:
         repeats its rows to fill these fixed shapes.
         """
         grouped = [self._group(points) for points in samples]
+        if len(grouped) == 1:
+            return {name: array[None] for name, array in grouped[0].items()}
         return {name: np.array([each[name] for each in grouped]) for name in grouped[0]}
 
     def _group(self, points: np.ndarray) -> dict[str, np.ndarray]:
@@ -67,7 +64,7 @@ class Preprocessing:
 
     def _neighbours(self, points: np.ndarray, centres: np.ndarray) -> np.ndarray:
         found = nearest_neighbours(points, centres, min(self.neighbours, len(points)))
-        return _filled(found.T, self.neighbours).T
+        return np.ascontiguousarray(_filled(found.T, self.neighbours).T)
 
 
 def _filled(rows: np.ndarray, count: int) -> np.ndarray:

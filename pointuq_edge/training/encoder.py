@@ -39,11 +39,11 @@ class GroupLevel(nn.Module):
 
     def forward(self, features: Tensor, points: Tensor, neighbours: Tensor) -> Tensor:
         """(B, N, C) features at (B, N, 3) points, and (B, M, K) rows of them, give (B·M, width)."""
-        count = neighbours.shape[1]
+        count = _fixed(neighbours, 1)
         offered = self.feature(features) + self.position(points)
         centres = points[:, :count]
         own = self.own(torch.cat([features[:, :count], centres.to(features.dtype)], dim=2)) - self.position(centres)
-        grouped = self.norm(_max_over_neighbours(offered, neighbours) + own.flatten(0, 1)).relu()
+        grouped = self.norm(_max_over_neighbours(offered, neighbours) + _rows(own)).relu()
         return (grouped + self.refine(grouped)).relu()
 
 
@@ -57,25 +57,35 @@ class Encoder(nn.Module):
 
     def forward(self, centres: Tensor, patches: Tensor, *neighbours: Tensor) -> Encoding:
         """Takes the arrays of `Preprocessing.group`, in their order."""
-        count = centres.shape[1]
-        rows = self.patches(patches.flatten(0, 1))
-        levels = [rows.reshape(-1, count, rows.shape[1])]
+        count = _fixed(centres, 1)
+        rows = self.patches(_rows(patches))
+        levels = [rows.reshape(-1, count, _fixed(rows, 1))]
         for group, nearby in zip(self.groups, neighbours, strict=True):
             rows = group(levels[-1], centres[:, :count], nearby)
-            count = nearby.shape[1]
-            levels.append(rows.reshape(-1, count, rows.shape[1]))
+            count = _fixed(nearby, 1)
+            levels.append(rows.reshape(-1, count, _fixed(rows, 1)))
         pooled = [torch.cat([level.amax(dim=1), level.mean(dim=1)], dim=1) for level in levels]
         return Encoding(self.main(torch.cat(pooled, dim=1)), pooled)
 
 
+def _fixed(tensor: Tensor, axis: int) -> int:
+    """As a plain number, which an exported graph holds as a constant and does not work out on every run."""
+    return int(tensor.shape[axis])
+
+
+def _rows(tensor: Tensor) -> Tensor:
+    """(B, N, C) becomes (B·N, C)."""
+    return tensor.reshape(-1, _fixed(tensor, 2))
+
+
 def _flat_rows(values: Tensor, neighbours: Tensor) -> Tensor:
-    starts = torch.arange(values.shape[0], device=values.device, dtype=torch.int32) * values.shape[1]
-    return (neighbours + starts[:, None, None].int()).flatten(0, 1)
+    starts = torch.arange(values.shape[0], device=values.device, dtype=torch.int32) * _fixed(values, 1)
+    return _rows(neighbours + starts.reshape(-1, 1, 1).int())
 
 
 def _gather(values: Tensor, neighbours: Tensor) -> Tensor:
     """(B, N, C) values at (B, M, K) rows give (B·M, K, C)."""
-    return functional.embedding(_flat_rows(values, neighbours), values.flatten(0, 1))
+    return functional.embedding(_flat_rows(values, neighbours), _rows(values))
 
 
 def _max_over_neighbours(values: Tensor, neighbours: Tensor) -> Tensor:

@@ -26,7 +26,6 @@ def test_a_bare_export_gives_the_shipped_bundles_answers(cli, robot, teapots, tm
         assert dict(exported.classify(teapots[0]).ranking) == pytest.approx(expected, abs=1e-4)
 
 
-@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning")
 def test_a_graph_that_froze_a_value_of_the_traced_clouds_writes_no_bundle(other_model, tmp_path, monkeypatch):
     export_bundle(other_model.checkpoint, tmp_path / "earlier")
     before = contents(tmp_path)

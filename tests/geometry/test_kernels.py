@@ -109,3 +109,15 @@ def test_patches_match_their_twin():
         neighbours = kernels.nearest_neighbours(cloud, cloud[:50], min(16, len(cloud)))
         found, expected = (each.describe_patches(cloud, neighbours) for each in (kernels, kernels_numpy))
         np.testing.assert_allclose(found, expected, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("strays", [0, 1, 12])
+def test_trimming_and_posing_match_their_twins(strays):
+    rng = np.random.default_rng(0)
+    for size in (20, 300, 2000):
+        scan = np.vstack([rng.random((size, 3)) ** 2 @ rng.normal(size=(3, 3)), rng.normal(0, 30, (strays, 3))]) + 6e5
+        rows = rng.permutation(len(scan)).astype(np.int32)
+        np.testing.assert_allclose(*(k.without_strays(scan, rows) for k in (kernels, kernels_numpy)), atol=1e-7)
+        for turn in (False, True):
+            for pair in zip(*(k.posed(scan, rows, turn) for k in (kernels, kernels_numpy)), strict=True):
+                np.testing.assert_allclose(*pair, atol=1e-5)
