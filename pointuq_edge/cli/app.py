@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from pointuq_edge.cli import demo, device, enroll, evaluate, info, recognition, store, workstation
+from pointuq_edge.cli import adapt, demo, device, enroll, evaluate, info, recognition, store, workstation
 from pointuq_edge.cli.output import NoteHandler, report_error
 from pointuq_edge.errors import PointUQError
 
@@ -23,6 +23,7 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
     "On a workstation, with the train extra": [
         workstation.pretrain,
         workstation.train,
+        adapt.adapt,
         workstation.export,
         evaluate.evaluate,
     ],

@@ -9,12 +9,13 @@ from pointuq_edge.cli import options
 from pointuq_edge.cli.output import show, show_json, show_table
 from pointuq_edge.errors import PointUQError, needs_extra
 from pointuq_edge.runtime.model_folder import DEFAULT_BUNDLE
+from pointuq_edge.training.zero_shot.options import Method
 
 
 def evaluate(
-    data: Annotated[Path, typer.Argument(help="A folder of classes, or a data set.", show_default=False)],
+    data: Annotated[Path, typer.Argument(help="A folder of classes, a data set, or features.", show_default=False)],
     protocol: Annotated[
-        str | None, typer.Option(help="A class-incremental protocol: modelnet40, for one.", show_default="episodes")
+        str | None, typer.Option(help="modelnet40 or zsl-modelnet, for two.", show_default="episodes")
     ] = None,
     new_data: Annotated[Path | None, typer.Option(help="The second data set of a cross-dataset protocol.")] = None,
     shots: Annotated[int, typer.Option(min=1, help="Scans enrolled per class.")] = 5,
@@ -22,6 +23,22 @@ def evaluate(
     seed: Annotated[int | None, typer.Option(min=0, help="Draws the shots.", show_default="a protocol's own")] = None,
     among: Annotated[str, typer.Option(help="Without a protocol: all lets the base classes compete.")] = "enrolled",
     report: Annotated[Path | None, typer.Option(help="Write an HTML report here.")] = None,
+    text: options.Text = None,
+    describe: Annotated[
+        bool,
+        typer.Option(
+            "--describe/--bare-names", help="Add each class's shape to its name.", rich_help_panel=options.ZERO_SHOT
+        ),
+    ] = True,
+    direction: Annotated[str, typer.Option(help="s2f or f2s.", rich_help_panel=options.ZERO_SHOT)] = Method.direction,
+    projection: options.Projection = Method.projection,
+    losses: options.Losses = None,
+    name_bonus: Annotated[
+        float | None,
+        typer.Option(
+            help="Added to unseen classes' scores.", show_default="the model's", rich_help_panel=options.ZERO_SHOT
+        ),
+    ] = None,
     threshold: options.Threshold = None,
     size: options.Size = None,
     gate: options.Gate = "calibrated",
@@ -32,20 +49,21 @@ def evaluate(
     backend: options.Backend = "auto",
     json: options.Json = False,
 ) -> None:
-    """Measure how well classes are told apart from a few scans each. Your store is not touched."""
+    """Measure how well classes are told apart from a few scans each, or by name. Your store is not touched."""
     if report is not None and report.suffix.lower() not in (".html", ".htm"):
         raise PointUQError(f"{report}: the report is HTML. Give a name that ends in .html.")
     with needs_extra("train", "evaluate"):
-        from pointuq_edge.evaluation.evaluate import Options, open_model
+        from pointuq_edge.evaluation.evaluate import Options
         from pointuq_edge.evaluation.evaluate import evaluate as run
         from pointuq_edge.evaluation.report import write_report
-    settings = Options(protocol, new_data, shots, episodes, seed, among, threshold, size, gate, units)
-    with open_model(model or DEFAULT_BUNDLE, backend) as embedder:
-        evaluation = run(data, embedder, settings)
+    by_name = Method(direction, projection, tuple(losses or ())), text, describe, name_bonus
+    settings = Options(protocol, new_data, shots, episodes, seed, among, threshold, size, gate, units, *by_name)
+    evaluation = run(data, model or DEFAULT_BUNDLE, backend, settings)
     if json:
         show_json(evaluation.figures)
     else:
-        (_show_episodes if protocol is None else _show_stages)(evaluation.figures)
+        show_figures = _show_zero_shot if "zsl" in evaluation.figures else _show_stages
+        (_show_episodes if protocol is None else show_figures)(evaluation.figures)
         if pairs := evaluation.figures["confusions"]:
             show("")
             show_table([("CLASS", "TAKEN FOR", "% OF ITS SCANS"), *(tuple(pair.values()) for pair in pairs)])
@@ -57,6 +75,12 @@ def _show_stages(figures: dict[str, Any]) -> None:
     rows = [["" if value is None else value for value in stage.values()] for stage in figures["stages"]]
     show_table([[name.upper() for name in figures["stages"][0]], *rows])
     show("{title}: Δ {delta}, ECE {ece}".format(**figures))
+
+
+def _show_zero_shot(figures: dict[str, Any]) -> None:
+    columns = ("zsl", "seen", "unseen", "harmonic", "hubness_skew")
+    show(figures["title"])
+    show_table([[name.upper().replace("_", " ") for name in columns], [figures[name] for name in columns]])
 
 
 def _show_episodes(figures: dict[str, Any]) -> None:

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from pointuq_edge.errors import PointUQError
+from pointuq_edge.training.zero_shot.options import LOSSES
 
-_INPUT, _SCENE = "Reading", "Workspace"
+_INPUT, _SCENE, ZERO_SHOT = "Reading", "Workspace", "Zero-shot"
 
 Model = Annotated[Path | None, typer.Option(help="A bundle's folder.", show_default="the shipped model")]
 Store = Annotated[
@@ -48,6 +49,18 @@ Range = Annotated[
 ]
 Crop = Annotated[
     str | None, typer.Option(help="Keep only XMIN,XMAX,YMIN,YMAX,ZMIN,ZMAX, in metres.", rich_help_panel=_SCENE)
+]
+
+Text = Annotated[
+    str | None,
+    typer.Option(
+        help="A text encoder, or an npz of word vectors.", show_default="the model's", rich_help_panel=ZERO_SHOT
+    ),
+]
+Projection = Annotated[str, typer.Option(help="linear, or mlp as in the paper.", rich_help_panel=ZERO_SHOT)]
+Losses = Annotated[
+    list[str] | None,
+    typer.Option("--loss", help=f"On unlabelled scans: {', '.join(LOSSES)}. Repeat it.", rich_help_panel=ZERO_SHOT),
 ]
 
 

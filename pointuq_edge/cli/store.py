@@ -10,6 +10,8 @@ from pointuq_edge.cli.output import counted, show, show_json, show_table
 from pointuq_edge.runtime.recognizer import Recognizer
 
 ClassName = Annotated[str, typer.Argument(help="An enrolled class.", show_default=False)]
+# By whether the model was trained on the class, and whether it has scans.
+_KINDS = {(True, False): "base", (True, True): "refined", (False, True): "enrolled", (False, False): "name only"}
 
 
 def classes(
@@ -30,8 +32,7 @@ def classes(
     if json:
         show_json(names)
     elif names:
-        kinds = {name: "refined" if name in counts else "base" for name in base}
-        rows = [(name, counts.get(name, 0), kinds.get(name, "enrolled")) for name in names]
+        rows = [(name, counts.get(name, 0), _KINDS[name in base, bool(counts.get(name))]) for name in names]
         show_table([("CLASS", "SCANS", "KIND"), *rows])
     else:
         show(f"Nothing is enrolled yet. --all lists the model's {len(base)} base classes.")
@@ -51,7 +52,7 @@ def forget(
     if json:
         show_json({"class": name, "removed": removed})
     else:
-        show(f"{name}: forgot {counted(removed, 'scan')}")
+        show(f"{name}: forgot {counted(removed, 'scan') if removed else 'the name'}")
 
 
 def rename(
@@ -85,7 +86,8 @@ def merge(
             if json:
                 show_json({"source": str(other), **changes})
             else:
-                show(f"{other}: " + ", ".join(f"{change} {counted(n, 'scan')}" for change, n in changes.items()))
+                names = [f"changed {counted(count, 'name')}"] if (count := changes.pop("names")) else []
+                show(f"{other}: " + ", ".join([f"{what} {counted(n, 'scan')}" for what, n in changes.items()] + names))
 
 
 def _show_scans(sources: dict[str, str], json: bool) -> None:

@@ -9,7 +9,7 @@ from pointuq_edge.cli import options
 from pointuq_edge.cli.output import show, show_json, show_table
 from pointuq_edge.errors import needs_extra
 from pointuq_edge.runtime.model_folder import DEFAULT_CHECKPOINT
-from pointuq_edge.training.options import FUSIONS, PretrainOptions, TrainOptions
+from pointuq_edge.training.options import BACKBONES, FUSIONS, PretrainOptions, TrainOptions
 
 Out = Annotated[Path, typer.Option(help="The folder to write.")]
 Steps = Annotated[int, typer.Option(min=1, help="Optimiser steps.")]
@@ -47,6 +47,13 @@ def train(
     encoder: Annotated[
         Path, typer.Option(help="The checkpoint whose encoder to start from.", show_default="the shipped one")
     ] = DEFAULT_CHECKPOINT,
+    backbone: Annotated[
+        str | None, typer.Option(help=f"Train a new encoder from nothing instead: {', '.join(BACKBONES)}.")
+    ] = None,
+    points: Annotated[
+        int, typer.Option(min=64, max=4096, help="With --backbone: the points that it reads.")
+    ] = TrainOptions.points,
+    point_augment: Annotated[bool, typer.Option("--point-augment", help="Learn to deform the scans too.")] = False,
     out: Out = Path("runs/checkpoint"),
     protocol: Annotated[str | None, typer.Option(help="Use only this protocol's base classes.")] = None,
     fusion: Annotated[str, typer.Option(help=f"AAE, or a rival of it: {', '.join(FUSIONS)}.")] = TrainOptions.fusion,
@@ -74,7 +81,7 @@ def train(
         from pointuq_edge.training.train import train as run
     settings = TrainOptions(
         *(steps, batch_size, learning_rate, beta, fine_tune, keep_frame, size, units, text, shapes, seed),
-        *(protocol, fusion, enrolled_bonus),
+        *(protocol, fusion, enrolled_bonus, backbone, points, point_augment),
     )
     if (checkpoint := run(data, encoder, out, settings, device)) is None:
         return

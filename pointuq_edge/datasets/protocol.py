@@ -1,9 +1,10 @@
-"""A class-incremental protocol: base classes, then a few new ones at each stage."""
+"""A protocol: base classes, then new ones at each stage, enrolled from a few scans or from their names."""
 
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from pointuq_edge.datasets.scan import LabelledScan
 from pointuq_edge.errors import PointUQError
@@ -17,7 +18,13 @@ class Protocol:
     title: str
     stages: list[list[str]]  # the first is the base classes
     cross_dataset: bool = False  # whether the new classes come from a second data set
-    published: dict[str, float] = field(default_factory=dict)  # accuracy at the last stage, by method
+    # By method: the accuracy at the last stage, or under zero-shot the `zsl` and `harmonic` figures.
+    published: dict[str, Any] = field(default_factory=dict)
+    zero_shot: bool = False  # whether the new classes come with no scans
+
+    @property
+    def new_classes(self) -> list[str]:
+        return [name for stage in self.stages[1:] for name in stage]
 
     @staticmethod
     def load(name: str) -> "Protocol":

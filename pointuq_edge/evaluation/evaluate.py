@@ -1,9 +1,10 @@
-"""The two kinds of evaluation, from paths to figures."""
+"""The three kinds of evaluation, from paths to figures."""
 
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,11 +15,17 @@ from pointuq_edge.datasets.protocol import Protocol
 from pointuq_edge.errors import PointUQError
 from pointuq_edge.evaluation.embedded import Answers, EmbeddedSet
 from pointuq_edge.evaluation.episodes import check_enough, confusions, run_episodes
+from pointuq_edge.evaluation.features import holds_features, load_features
 from pointuq_edge.evaluation.incremental import choose_shots, protocol_scans, run_protocol
+from pointuq_edge.evaluation.zero_shot import run_zero_shot
+from pointuq_edge.geometry.preprocessing import Preprocessing
 from pointuq_edge.runtime.bundle import Bundle
 from pointuq_edge.runtime.decision import Decider
 from pointuq_edge.runtime.embedder import Embedder
 from pointuq_edge.runtime.gallery import base_entries
+from pointuq_edge.training.options import DEFAULT_TEXT_ENCODER
+from pointuq_edge.training.zero_shot.options import Method
+from pointuq_edge.training.zero_shot.words import load_words, text_source
 
 
 @dataclass(frozen=True)
@@ -33,13 +40,19 @@ class Options:
     use_size: bool | None = None
     gate: str = "calibrated"
     units: str = "m"
+    # For zero-shot protocols.
+    method: Method = field(default_factory=Method)
+    text: str | None = None
+    describe: bool = True
+    name_bonus: float | None = None
 
 
 class Evaluation(NamedTuple):
     figures: dict[str, Any]
     answers: Answers
     embedded: EmbeddedSet
-    bundle: Bundle
+    base_classes: list[str]
+    preprocessing: Preprocessing | None  # None for precomputed features
 
 
 @contextmanager
@@ -55,17 +68,49 @@ def open_model(folder: Path, backend: str = "auto") -> Iterator[Embedder]:
             yield embedder
 
 
-def evaluate(data: Path, embedder: Embedder, options: Options) -> Evaluation:
-    decider = Decider(embedder.bundle.head, options.threshold, options.use_size, options.gate)
-    run = _episodes if options.protocol is None else _protocol
-    figures, answers, embedded = run(data, embedder, decider, options)
-    setting = {
-        "model": embedder.bundle.fingerprint,
-        "shots": options.shots,
-        "gate": options.gate,
-        "size": decider.use_size,
-    }
-    return Evaluation(setting | figures | {"confusions": confusions(answers)}, answers, embedded, embedder.bundle)
+def evaluate(data: Path, model: Path, backend: str, options: Options) -> Evaluation:
+    protocol = None if options.protocol is None else Protocol.load(options.protocol)
+    if protocol is not None and protocol.zero_shot:
+        return _zero_shot(protocol, data, model, backend, options)
+    by_name = options.method, options.text, options.describe, options.name_bonus
+    if holds_features(data) or by_name != (Method(), None, True, None):
+        raise PointUQError("features, and the options for names, need a zero-shot protocol. Name one with --protocol.")
+    with open_model(model, backend) as embedder:
+        bundle, decider = (
+            embedder.bundle,
+            Decider(embedder.bundle.head, options.threshold, options.use_size, options.gate),
+        )
+        run = _episodes if protocol is None else partial(_stages, protocol)
+        figures, answers, embedded = run(data, embedder, decider, options)
+    setting = {"model": bundle.fingerprint, "shots": options.shots, "gate": options.gate, "size": decider.use_size}
+    figures = setting | figures | {"confusions": confusions(answers)}
+    return Evaluation(figures, answers, embedded, bundle.head.classes, bundle.preprocessing)
+
+
+def _zero_shot(protocol: Protocol, data: Path, model: Path, backend: str, options: Options) -> Evaluation:
+    if options.use_size or options.gate != "calibrated":
+        raise PointUQError("zero-shot protocols use no size, and the calibrated gate. Leave out --size and --gate.")
+    seed, bundle = options.seed or 0, None
+    if holds_features(data):
+        tests, head = load_features(data, protocol, seed)
+        words = load_words(
+            options.text or DEFAULT_TEXT_ENCODER, head.classes + protocol.new_classes, describe=options.describe
+        )
+    else:
+        with open_model(model, backend) as embedder:
+            bundle, head = embedder.bundle, embedder.bundle.head
+            protocol, scans = protocol_scans(protocol, head, data, options.new_data, options.units)
+            words = load_words(
+                text_source(options.text, head), head.classes + protocol.new_classes, describe=options.describe
+            )
+            tests = EmbeddedSet.of(scans, embedder)
+    if (bonus := options.name_bonus) is not None:
+        head = replace(head, settings=replace(head.settings, name_bonus=bonus, adapted_bonus=bonus))
+    figures, answers = run_zero_shot(tests, protocol.new_classes, head, words, options.method, seed)
+    setting = {"title": protocol.title, "model": bundle and bundle.fingerprint, "text": Path(words.source).name}
+    figures = setting | asdict(options.method) | {"seed": seed, **figures, "published": protocol.published}
+    preprocessing = None if bundle is None else bundle.preprocessing
+    return Evaluation(figures | {"confusions": confusions(answers)}, answers, tests, head.classes, preprocessing)
 
 
 def _episodes(data: Path, embedder: Embedder, decider: Decider, options: Options) -> tuple[dict, Answers, EmbeddedSet]:
@@ -81,9 +126,11 @@ def _episodes(data: Path, embedder: Embedder, decider: Decider, options: Options
     return {"title": data.resolve().name, **setting, **figures}, answers, embedded
 
 
-def _protocol(data: Path, embedder: Embedder, decider: Decider, options: Options) -> tuple[dict, Answers, EmbeddedSet]:
+def _stages(
+    protocol: Protocol, data: Path, embedder: Embedder, decider: Decider, options: Options
+) -> tuple[dict, Answers, EmbeddedSet]:
     head = embedder.bundle.head
-    protocol, scans = protocol_scans(Protocol.load(str(options.protocol)), head, data, options.new_data, options.units)
+    protocol, scans = protocol_scans(protocol, head, data, options.new_data, options.units)
     chosen = set(choose_shots(scans, options.shots, options.seed))
     embedded = EmbeddedSet.of(
         [scan for row, scan in enumerate(scans) if row in chosen or scan.split == "test"], embedder

@@ -38,7 +38,9 @@ def protocol_scans(
     present = {plain_name(scan.label) for scan in second}
     stages = [[name for name in stage if plain_name(name) in present] or stage for stage in protocol.stages[1:]]
     base, new = of_classes(first, head.classes, data), of_classes(second, chain(*stages), new_data or data)
-    if missing := sorted(set(chain(*protocol.stages[1:])) - set(chain(*stages))):
+    if protocol.zero_shot:  # nothing trains on the new classes, so a data set with no split is all tests
+        new = [replace(scan, split="test") for scan in new if scan.split != "train"]
+    if missing := sorted(set(protocol.new_classes) - set(chain(*stages))):
         _log.warning("the data lacks %s, so the figures are not comparable with published ones", ", ".join(missing))
         protocol = replace(protocol, title=f"{protocol.title}, without {', '.join(missing)}")
     if untested := sorted({scan.label for scan in base + new} - {s.label for s in base + new if s.split == "test"}):

@@ -1,4 +1,4 @@
-"""The figures of few-shot learning. Each is a share from 0 to 1."""
+"""The figures of few-shot learning. Accuracies are shares from 0 to 1."""
 
 import numpy as np
 
@@ -29,3 +29,9 @@ def per_class_accuracy(truth: np.ndarray, answers: np.ndarray) -> dict[str, floa
 def percent(shares: object) -> float:
     """The mean, as it is reported."""
     return round(100 * float(np.mean(np.asarray(shares))), 1)
+
+
+def skew(counts: np.ndarray) -> float:
+    """Of how often each class is the answer. It is high where a few hubs draw most scans."""
+    deviations = counts - counts.mean()
+    return float(np.mean(deviations**3) / (deviations.var() + 1e-12) ** 1.5)

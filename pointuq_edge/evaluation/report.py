@@ -10,27 +10,28 @@ from sklearn.manifold import TSNE
 from pointuq_edge.evaluation.embedded import Answers
 from pointuq_edge.evaluation.evaluate import Evaluation
 from pointuq_edge.files import staged_file
+from pointuq_edge.geometry.preprocessing import Preprocessing
 from pointuq_edge.simulation.solids import rotation
 
 _MAPPED_SCANS, _MISTAKES, _BINS = 1200, 12, 24
 
 
 def write_report(evaluation: Evaluation, path: Path) -> None:
-    figures, answers, _, bundle = evaluation
-    is_base = np.isin(answers.truth, bundle.head.classes)
+    figures, answers, _, base, preprocessing = evaluation
+    is_base = np.isin(answers.truth, base)
     groups = {"base classes": is_base, "new classes": ~is_base}
-    if "stages" not in figures:
+    if "episodes" in figures:
         groups = {"right": answers.right, "wrong": ~answers.right}
     templates = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined)
     page = templates.get_template("report.html").render(
         figures=figures,
-        matrix=_confusion_matrix(answers, bundle.head.classes),
+        matrix=_confusion_matrix(answers, base),
         histograms={
             name: _histogram(values, groups)
             for name, values in (("Entropy, in nats", answers.entropy), ("α, the share of geometry", answers.alpha))
         },
         scatter=_scatter(evaluation),
-        mistakes=_worst_mistakes(evaluation),
+        mistakes=preprocessing and _worst_mistakes(evaluation, preprocessing),
     )
     with staged_file(path) as staged:
         staged.write_text(page, "utf-8", errors="backslashreplace")
@@ -60,7 +61,7 @@ def _scatter(evaluation: Evaluation) -> list[dict[str, Any]]:
     return [
         {
             "name": name,
-            "is_base": name in evaluation.bundle.head.classes and "stages" in evaluation.figures,
+            "is_base": name in evaluation.base_classes and "episodes" not in evaluation.figures,
             "places": places[labels == name],
             "middle": _medoid(places[labels == name]),
         }
@@ -73,7 +74,7 @@ def _medoid(places: np.ndarray) -> np.ndarray:
     return places[np.linalg.norm(places[:, None] - places, axis=2).sum(axis=1).argmin()]
 
 
-def _worst_mistakes(evaluation: Evaluation) -> list[dict[str, Any]]:
+def _worst_mistakes(evaluation: Evaluation, preprocessing: Preprocessing) -> list[dict[str, Any]]:
     """The surest mistake of each kind."""
     answers = evaluation.answers
     worst: dict[tuple[str, str], int] = {}
@@ -83,7 +84,7 @@ def _worst_mistakes(evaluation: Evaluation) -> list[dict[str, Any]]:
     mistakes = []
     for at in sorted(worst.values(), key=lambda at: answers.rows[at]):
         scan = evaluation.embedded.scans[answers.rows[at]]
-        x, depth, y = (scan.sample(evaluation.bundle.preprocessing).points @ rotation(2, 0.6) @ rotation(0, 0.45)).T
+        x, depth, y = (scan.sample(preprocessing).points @ rotation(2, 0.6) @ rotation(0, 0.45)).T
         dots = np.column_stack([x, -y])[np.argsort(-depth)] / max(np.abs(x).max(), np.abs(y).max(), 1e-9)
         described = {"truth": scan.label, "top": str(answers.top[at]), "confidence": answers.confidence[at]}
         mistakes.append(described | {"name": scan.name, "layers": np.array_split(dots, 4)})

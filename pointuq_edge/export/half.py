@@ -4,7 +4,7 @@ import copy
 
 from torch import Tensor, nn
 
-from pointuq_edge.training.encoder import Encoding
+from pointuq_edge.training.encoders.layers import Encoding
 from pointuq_edge.training.network import Network
 
 

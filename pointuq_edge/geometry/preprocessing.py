@@ -30,6 +30,7 @@ class Preprocessing:
     centres: Sequence[int] = (256, 64, 16)
     neighbours: int = 16
     keep_frame: bool = False  # for upright data; otherwise scans are turned to their principal axes
+    patches: bool = True  # whether the encoder reads the moments of each centre's neighbours
 
     def sample(self, scan: np.ndarray) -> Sample:
         """Reduce an (N, 3) float64 scan, in metres and in any frame, to its shape and its size."""
@@ -56,8 +57,9 @@ class Preprocessing:
 
     def _group(self, points: np.ndarray) -> dict[str, np.ndarray]:
         centres = points[: self.centres[0]]
-        patches = describe_patches(points, self._neighbours(points, centres))
-        inputs = {"centres": _filled(centres, self.centres[0]), "patches": _filled(patches, self.centres[0])}
+        inputs = {"centres": _filled(centres, self.centres[0])}
+        if self.patches:
+            inputs["patches"] = _filled(describe_patches(points, self._neighbours(points, centres)), self.centres[0])
         for level, (below, count) in enumerate(pairwise(self.centres), start=1):
             inputs[f"neighbours_{level}"] = _filled(self._neighbours(points[:below], points[:count]), count)
         return inputs

@@ -1,4 +1,4 @@
-"""The base and enrolled classes in memory, kept in step with the store."""
+"""The base, enrolled and named classes in memory, kept in step with the store."""
 
 import logging
 from collections.abc import Iterable
@@ -6,10 +6,10 @@ from typing import Literal
 
 import numpy as np
 
-from pointuq_edge.errors import PointUQError
+from pointuq_edge.errors import ModelError, PointUQError
 from pointuq_edge.runtime.embedder import Embedder
 from pointuq_edge.runtime.embeddings import Embeddings
-from pointuq_edge.runtime.gallery import Entry, Gallery, base_entries, enrolled_entry
+from pointuq_edge.runtime.gallery import Entry, Gallery, base_entries, enrolled_entry, named_entry
 from pointuq_edge.runtime.store import Store
 
 Among = Literal["all", "enrolled"] | Iterable[str]
@@ -22,6 +22,7 @@ class Catalogue:
         self._store, self._embedder = store, embedder
         self._base = base_entries(embedder.bundle.head)
         self._enrolled: dict[str, Entry] = {}
+        self._named: dict[str, Entry] = {}
         self._members: dict[str, list[str]] = {}
         self._galleries: dict[str | frozenset[str], Gallery] = {}
         self._outside_changes: object = None
@@ -47,6 +48,7 @@ class Catalogue:
         if (changes := self._store.outside_changes()) != self._outside_changes or force:
             stored = {name: sorted(ids.split(",")) for name, ids in self._store.members().items()}
             self.reload([name for name in {*stored, *self._members} if stored.get(name) != self._members.get(name)])
+            self.reload_names()
             self._outside_changes = changes
 
     def reload(self, names: Iterable[str]) -> None:
@@ -58,6 +60,18 @@ class Catalogue:
                 self._enrolled[name], self._members[name] = enrolled_entry(name, scans, head), list(vectors)
             elif name in self._enrolled:
                 del self._enrolled[name], self._members[name]
+
+    def reload_names(self) -> None:
+        head, base, named = self._embedder.bundle.head, {entry.name: entry for entry in self._base}, {}
+        for name, kept in self._store.names().items():
+            try:
+                named[name] = base.get(name) or named_entry(name, kept.descriptor(head), kept.id in head.adapted, head)
+            except ModelError as error:
+                if name not in self._enrolled:
+                    _log.warning("%r does not compete, as %s", name, error)
+        if named or self._named:
+            self._galleries.clear()
+        self._named = named
 
     def ids(self, name: str) -> list[str]:
         """An enrolled class's scan ids, in the order of its examples."""
@@ -77,13 +91,15 @@ class Catalogue:
         return {scan: vector for scan, vector in vectors.items() if vector is not None}
 
     def _select(self, among: str | frozenset[str]) -> list[Entry]:
-        everything = [*self._base, *self._enrolled.values()]
+        # Scans take over from a name, and a base class's name stands for that class.
+        taught, base = list((self._named | self._enrolled).values()), self._embedder.bundle.head.classes
+        everything = self._base + [entry for entry in taught if entry.enrolled or entry.name not in base]
         if among == "all":
             return everything
         if among == "enrolled":
-            if not self._enrolled:
+            if not taught:
                 raise PointUQError(f"{self._store.path}: nothing is enrolled. Enroll a class, or ask among all.")
-            return list(self._enrolled.values())
+            return taught
         if isinstance(among, str) or not among:
             raise PointUQError(f"among is {among or []!r}. Give 'all', 'enrolled' or a list of class names.")
         if missing := among - {entry.name for entry in everything}:

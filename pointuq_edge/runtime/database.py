@@ -2,10 +2,12 @@
 
 import os
 import sqlite3
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 from platformdirs import user_data_path
 
 from pointuq_edge.errors import StoreError
@@ -20,11 +22,25 @@ _SCHEMA = (
         id TEXT PRIMARY KEY NOT NULL, class TEXT, changed_ns INTEGER NOT NULL,
         source TEXT, points BLOB, colours BLOB)""",
     "CREATE INDEX scans_by_class ON scans (class, id)",
+    """CREATE TABLE names (
+        id TEXT PRIMARY KEY NOT NULL, class TEXT, changed_ns INTEGER NOT NULL,
+        description TEXT, encoder TEXT, vector BLOB)""",
     """CREATE TABLE features (
         scan TEXT NOT NULL, model TEXT NOT NULL, vector BLOB NOT NULL, PRIMARY KEY (scan, model))""",
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {SCHEMA_VERSION}",
 )
+_FIRST_BLOBS = {"scans": 4, "names": 5}
+
+
+def pack(array: np.ndarray, dtype: str) -> bytes:
+    """SQLite checks its own structure but not our bytes, so each array carries a checksum."""
+    data = array.astype(dtype).tobytes()
+    return _checksum(data) + data
+
+
+def _checksum(data: bytes) -> bytes:
+    return zlib.crc32(data).to_bytes(4, "little")
 
 
 def default_store() -> Path:
@@ -55,8 +71,23 @@ class Database:
                 connection.execute("BEGIN IMMEDIATE")
                 yield connection
 
-    def check_integrity(self) -> None:
+    def unpack(self, blob: object, dtype: str) -> np.ndarray:
+        if not isinstance(blob, bytes) or blob[:4] != _checksum(blob[4:]):
+            raise self.damaged("an array does not match its checksum")
+        return np.frombuffer(blob[4:], dtype)
+
+    def whole_row(self, table: str, key: str) -> tuple:
+        """A row of `scans` or `names`, once its checksums hold."""
+        (row,) = self.read(f"SELECT * FROM {table} WHERE id = ?", key)
+        for blob in (blob for blob in row[_FIRST_BLOBS[table] :] if blob is not None):
+            self.unpack(blob, "u1")
+        return row
+
+    def check_everything(self) -> None:
         self._require_ok(self.read("PRAGMA integrity_check(1)"))
+        for table in _FIRST_BLOBS:
+            for (key,) in self.read(f"SELECT id FROM {table}"):
+                self.whole_row(table, key)
 
     def close(self) -> None:
         if self._connection is not None:

@@ -87,4 +87,4 @@ class Decider:
             similarity -= size_losses(scans.sizes, gallery.size_terms)
         # One mean blurs views that differ, and one scan may be a fluke, so both have a say.
         nearest, prototype = gallery.per_entry(similarity)
-        return (nearest + prototype) / 2
+        return (nearest + prototype) / 2 + gallery.allowances

@@ -9,20 +9,21 @@ import numpy as np
 from pointuq_edge.runtime.embeddings import Embeddings
 from pointuq_edge.runtime.head import Head
 from pointuq_edge.runtime.prototypes import prototype_weights
-from pointuq_edge.runtime.size_cue import base_terms, enrolled_terms
+from pointuq_edge.runtime.size_cue import base_terms, enrolled_terms, sizeless_terms
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One source of knowledge about a class: its training, or its enrolled scans."""
+    """One source of knowledge about a class: its training, its enrolled scans, or its name."""
 
     name: str
-    enrolled: bool
+    enrolled: bool  # from scans
     examples: Embeddings
     prototype: Embeddings  # one row
     size_terms: np.ndarray  # for the size cue: a row for each example, and one for the prototype
     kinds: np.ndarray  # (base classes,) how well each describes this class, 1 for the best
     logit_weights: np.ndarray  # (D,) for the paper's semantic branch
+    allowance: float = 0.0  # added to its similarities
 
 
 def base_entries(head: Head) -> list[Entry]:
@@ -41,11 +42,22 @@ def enrolled_entry(name: str, scans: Embeddings, head: Head) -> Entry:
     text = head.text_vector(name)
     prototype = _prototype(scans, text, head.settings.core_scans)
     kinds = head.class_probabilities(scans.features).mean(axis=0)
-    # The classifier has no row for a new class. As in the authors' code, its name's vector stands in.
-    logit_scale = np.linalg.norm(head.classifier, axis=1).mean()
-    logit_weights = np.zeros_like(head.classifier[0]) if text is None else logit_scale * text
     size_terms = enrolled_terms(scans.sizes, prototype.sizes, head.settings)
-    return Entry(name, True, scans, prototype, size_terms, kinds / kinds.max(), logit_weights)
+    return Entry(name, True, scans, prototype, size_terms, kinds / kinds.max(), _logit_weights(text, head))
+
+
+def named_entry(name: str, descriptor: np.ndarray, adapted: bool, head: Head) -> Entry:
+    """A class with no scans, from the (E,) descriptor that its name projects to."""
+    scan = head.imagined(descriptor)
+    kinds = head.class_probabilities(scan.features)[0]
+    allowance = head.settings.adapted_bonus if adapted else head.settings.name_bonus
+    rest = sizeless_terms(head.settings), kinds / kinds.max(), _logit_weights(scan.features[0], head)
+    return Entry(name, False, scan, scan, *rest, allowance)
+
+
+def _logit_weights(text: np.ndarray | None, head: Head) -> np.ndarray:
+    """The classifier has no row for a new class. As in the authors' code, its name's vector stands in."""
+    return np.zeros_like(head.classifier[0]) if text is None else np.linalg.norm(head.classifier, axis=1).mean() * text
 
 
 def _prototype(examples: Embeddings, text: np.ndarray | None, core: int) -> Embeddings:
@@ -65,6 +77,7 @@ class Gallery:
         self.enrolled = np.array([entry.enrolled for entry in entries])
         taught = {entry.name for entry in entries if entry.enrolled}
         self.taught = np.array([name in taught for name in names])
+        self.allowances = np.array([entry.allowance for entry in entries], np.float32)
         self.kinds = np.array([entry.kinds for entry in entries])
         # One row for each example, and then one for each prototype.
         known = [entry.examples for entry in entries] + [entry.prototype for entry in entries]

@@ -2,15 +2,19 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from pointuq_edge.runtime.embeddings import Embeddings
 from pointuq_edge.runtime.maths import softmax
+from pointuq_edge.runtime.text import TextProjection
 
 HEAD_FILES = frozenset({"head.json", "head.npz"})
+_LIKENESS_TEMPERATURE = 0.05
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,8 @@ class Settings:
     size_spread: float = 0.13  # a class whose own log sizes deviate this much halves the squared weight
     base_handicap: float = 0.2  # base classes have no one size, and lose at least this much instead
     enrolled_bonus: float = 0.14  # a name that the user taught wins a close call against a base class
+    name_bonus: float = 0.25  # a vector made from a name is only roughly like any scan of its class
+    adapted_bonus: float = 0.1  # the same, once `adapt` has moved it among its scans
     alpha_floor: float = 0.85
     # `train` fits the rest on held-out scans.
     gate_slope: float = 2.0
@@ -37,31 +43,47 @@ class Head:
     classifier: np.ndarray  # (C, D): a unit feature times its transpose gives the logits
     examples: Embeddings  # typical members of the base classes
     example_labels: np.ndarray  # (R,) rows of `classes`
-    vocabulary: dict[str, np.ndarray]  # plain name → (D,) unit vector in feature space
+    vocabulary: dict[str, np.ndarray]  # plain name → (E,) unit descriptor
     settings: Settings
+    text: TextProjection | None = None
+    adapted: Sequence[str] = ()  # the names in the vocabulary that were placed among unlabelled scans
 
     def class_probabilities(self, features: np.ndarray) -> np.ndarray:
         """The semantic classifier: (N, D) features give (N, C) probabilities of the base classes."""
         return softmax(features @ self.classifier.T)
 
+    def imagined(self, descriptor: np.ndarray) -> Embeddings:
+        """A scan with this (E,) descriptor, and the feature and size of the examples that are most like it."""
+        like = self.examples.blended(softmax(descriptor[None] @ self.examples.descriptors.T / _LIKENESS_TEMPERATURE))
+        return Embeddings(like.features, descriptor[None], like.sizes)
+
     def text_vector(self, name: str) -> np.ndarray | None:
-        return self.vocabulary.get(plain_name(name))
+        """The name as a (D,) unit feature: Point-UQ's p_c."""
+        descriptor = self.vocabulary.get(plain_name(name))
+        return None if descriptor is None else self.imagined(descriptor).features[0]
 
     def save(self, folder: Path) -> None:
-        described = {"classes": self.classes, "settings": asdict(self.settings), "words": list(self.vocabulary)}
+        described: dict[str, Any] = {"classes": self.classes, "settings": asdict(self.settings), "text": None}
+        arrays: dict[str, Any] = {
+            "classifier": self.classifier,
+            "examples": self.examples.to_table(),
+            "example_labels": self.example_labels,
+            "word_vectors": np.array(list(self.vocabulary.values()), np.float16),
+        }
+        if self.text is not None:
+            described["text"] = {"encoder": self.text.encoder, "layers": len(self.text.layers)}
+            arrays |= {"text_centre": self.text.centre} | {f"text_{n}": x for n, x in enumerate(self.text.layers)}
+        described |= {"adapted": list(self.adapted), "words": list(self.vocabulary)}
         (folder / "head.json").write_text(json.dumps(described, indent=1) + "\n", "utf-8")
-        np.savez(
-            folder / "head.npz",
-            classifier=self.classifier,
-            examples=self.examples.to_table(),
-            example_labels=self.example_labels,
-            word_vectors=np.array(list(self.vocabulary.values()), np.float16),
-        )
+        np.savez(folder / "head.npz", **arrays)
 
     @staticmethod
     def load(folder: Path) -> "Head":
         described = json.loads((folder / "head.json").read_text("utf-8"))
         with np.load(folder / "head.npz") as arrays:
+            if text := described["text"]:
+                layers = [arrays[f"text_{depth}"] for depth in range(text["layers"])]
+                text = TextProjection(text["encoder"], arrays["text_centre"], layers)
             return Head(
                 described["classes"],
                 arrays["classifier"],
@@ -69,6 +91,8 @@ class Head:
                 arrays["example_labels"],
                 dict(zip(described["words"], arrays["word_vectors"].astype(np.float32), strict=True)),
                 Settings(**described["settings"]),
+                text,
+                described["adapted"],
             )
 
 

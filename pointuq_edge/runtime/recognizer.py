@@ -25,7 +25,8 @@ from pointuq_edge.runtime.embedder import Embedder
 from pointuq_edge.runtime.gallery import Gallery
 from pointuq_edge.runtime.intake import Scan, all_clouds, each_cloud, objects_to_enroll, one_cloud
 from pointuq_edge.runtime.model_folder import DEFAULT_BUNDLE
-from pointuq_edge.runtime.store import KeptScan, Store
+from pointuq_edge.runtime.names import KeptName
+from pointuq_edge.runtime.store import KeptScan, Store, check_name
 from pointuq_edge.runtime.units import UnitsCheck, refuse_other_units
 
 _DECIDED_TOGETHER = 64
@@ -137,6 +138,17 @@ class Recognizer:
             self._advise(added)
         return dict.fromkeys(classes, 0) | Counter(name for name, _ in added)
 
+    def enroll_name(self, name: str, description: str | None = None) -> None:
+        """Add a class with no scans. That is much weaker than one scan, and any scans of it take over.
+
+        A `description` of its shape helps. It needs the text extra, as does a name outside the model's vocabulary.
+        """
+        check_name(name)
+        kept = KeptName.of(name, description, self._bundle.head)
+        with self._exclusive():
+            self._store.add_name(name, kept)
+            self._catalogue.reload_names()
+
     def classify(self, scan: Scan, among: Among = "all", **reading: Any) -> Prediction:
         """Name one scan. `among` is "all", "enrolled", or a list of class names."""
         return self.classify_many([scan], among, **reading)[0]
@@ -185,7 +197,7 @@ class Recognizer:
         return list(self.scan_counts())
 
     def scan_counts(self) -> dict[str, int]:
-        """How many scans each enrolled class has."""
+        """How many scans each enrolled class has. One that rests on its name alone has 0."""
         with self._exclusive():
             return self._store.scan_counts()
 
@@ -202,17 +214,20 @@ class Recognizer:
         with self._exclusive():
             removed = self._store.forget(name, None if scan is None else self._store.find(name, scan))
             self._catalogue.reload([name])
+            self._catalogue.reload_names()
         return removed
 
     def rename(self, old: str, new: str) -> None:
         with self._exclusive():
             self._store.rename(old, new)
             self._catalogue.reload([old, new])
+            self._catalogue.reload_names()
 
     def merge(self, store: str | PathLike[str]) -> dict[str, int]:
         """Take in another store's scans, renames and removals, whatever model it was used with.
 
-        Returns how many scans were `added`, `renamed` and `removed` here. The other store is not changed.
+        Returns how many scans were `added`, `renamed` and `removed` here, and how many `names` changed.
+        The other store stays as it is.
         """
         if not (path := Path(store).expanduser()).is_file():
             raise StoreError(f"{path}: there is no store here. Check the path.")

@@ -27,6 +27,11 @@ def base_terms(sizes: np.ndarray, prototype: np.ndarray, settings: Settings) -> 
     return _terms(np.vstack([sizes, prototype]), np.array([_BASE_WEIGHT**2, 0, 0]), settings.base_handicap)
 
 
+def sizeless_terms(settings: Settings) -> np.ndarray:
+    """A name says nothing of size, so its class loses a base class's fixed amount and no more."""
+    return _terms(np.zeros((2, 3)), np.zeros(3), settings.base_handicap)
+
+
 def _terms(sizes: np.ndarray, weights: np.ndarray, least: float) -> np.ndarray:
     columns = [np.broadcast_to(weights, sizes.shape), -2 * weights * sizes, sizes**2 @ weights + least**2]
     return np.column_stack(columns).astype(np.float32)

@@ -1,10 +1,9 @@
-"""The enrolled scans, and a cache of what each model makes of them."""
+"""The enrolled scans and names, and a cache of what each model makes of the scans."""
 
 import hashlib
 import re
 import sqlite3
 import time
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,12 +13,14 @@ import numpy as np
 from pointuq_edge.clouds.cloud import Cloud
 from pointuq_edge.errors import StoreError
 from pointuq_edge.geometry.cleaning import usable_rows
-from pointuq_edge.runtime.database import Database
+from pointuq_edge.runtime.database import Database, pack
+from pointuq_edge.runtime.merging import merge
+from pointuq_edge.runtime.names import KeptName
 
 KEPT_POINTS = 4096
 # A robot with no battery for its clock wakes up in 1970. A change still comes after the state that it changes.
 _TICK = "changed_ns = max(:now, changed_ns + 1)"
-_State = tuple[str | None, int]  # a scan's class, or None if it was forgotten, and when that was set
+_NAME_CLEARED = f"class = NULL, description = NULL, encoder = NULL, vector = NULL, {_TICK}"
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,20 @@ class Store:
         return self._database.read("PRAGMA data_version")
 
     def scan_counts(self) -> dict[str, int]:
-        query = "SELECT class, count(*) FROM scans WHERE class IS NOT NULL GROUP BY class ORDER BY class"
+        """By class, in order. One that rests on its name alone has 0."""
+        rows = "SELECT class, 1 AS scans FROM scans UNION ALL SELECT class, 0 FROM names"
+        query = f"SELECT class, sum(scans) FROM ({rows}) WHERE class IS NOT NULL GROUP BY class ORDER BY class"
         return dict(self._database.read(query))
+
+    def names(self) -> dict[str, KeptName]:
+        """By class. Where a merge has left a class two, the later one counts."""
+        rows = self._database.read(
+            "SELECT class, id, description, encoder, vector FROM names WHERE class IS NOT NULL ORDER BY changed_ns, id"
+        )
+        return {
+            name: KeptName(key, description, encoder, None if vector is None else self._database.unpack(vector, "<f4"))
+            for name, key, description, encoder, vector in rows
+        }
 
     def members(self) -> dict[str, str]:
         """Each class's scan ids, joined by commas: a cheap way to see which classes have changed."""
@@ -87,22 +100,34 @@ class Store:
             model,
             name,
         )
-        return {scan: None if vector is None else self._unpack(vector, "<f4") for scan, vector in rows}
+        return {scan: None if vector is None else self._database.unpack(vector, "<f4") for scan, vector in rows}
 
     def points(self, scan: str) -> np.ndarray | None:
         """None if the scan has been forgotten since its id was read."""
         rows = self._database.read("SELECT points FROM scans WHERE id = ? AND class IS NOT NULL", scan)
-        return self._unpack(rows[0][0], "<f8").reshape(-1, 3) if rows else None
+        return self._database.unpack(rows[0][0], "<f8").reshape(-1, 3) if rows else None
 
     def add(self, scans: Sequence[tuple[str, KeptScan]], vectors: np.ndarray, model: str) -> list[bool]:
         """Keep every (class name, scan) with its vector, or none of them. Says which scans were new."""
         for name, _ in scans:
-            _check_name(name)
+            check_name(name)
         self._refuse_two_names(scans)
         with self._database.transaction() as connection:
             added = [self._insert(connection, name, scan) for name, scan in scans]
             _cache(connection, {scan.id: vector for (_, scan), vector in zip(scans, vectors, strict=True)}, model)
         return added
+
+    def add_name(self, name: str, kept: KeptName) -> None:
+        """It replaces any that the class had."""
+        vector, now = None if kept.vector is None else pack(kept.vector, "<f4"), time.time_ns()
+        with self._database.transaction() as connection:
+            connection.execute(f"UPDATE names SET {_NAME_CLEARED} WHERE class = :name", {"name": name, "now": now})
+            known = connection.execute("SELECT class, changed_ns FROM names WHERE id = ?", [kept.id]).fetchone()
+            holder, changed_ns = known or (None, 0)
+            if holder is not None:
+                raise StoreError(f"{self.path}: the name {kept.id!r} is already enrolled as {holder!r}. Rename that.")
+            row = [kept.id, name, max(now, changed_ns + 1), kept.description, kept.encoder, vector]
+            connection.execute("INSERT OR REPLACE INTO names VALUES (?, ?, ?, ?, ?, ?)", row)
 
     def cache(self, vectors: Mapping[str, np.ndarray], model: str) -> None:
         with self._database.transaction() as connection:
@@ -117,58 +142,30 @@ class Store:
         )
         with self._database.transaction() as connection:
             connection.execute(f"DELETE FROM features WHERE scan IN (SELECT id FROM scans WHERE {chosen})", values)
+            connection.execute(f"UPDATE names SET {_NAME_CLEARED} WHERE class = :name AND :scan IS NULL", values)
             cleared = "class = NULL, source = NULL, points = NULL, colours = NULL"
             return connection.execute(f"UPDATE scans SET {cleared}, {_TICK} WHERE {chosen}", values).rowcount
 
     def rename(self, old: str, new: str) -> None:
         self._require(old)
-        _check_name(new)
+        check_name(new)
         with self._database.transaction() as connection:
             if new != old and self._has(new):
                 raise StoreError(f"{self.path}: {new!r} is already enrolled. Forget it first, or pick another name.")
             values = {"old": old, "new": new, "now": time.time_ns()}
-            connection.execute(f"UPDATE scans SET class = :new, {_TICK} WHERE class = :old", values)
+            for table in ("scans", "names"):
+                connection.execute(f"UPDATE {table} SET class = :new, {_TICK} WHERE class = :old", values)
 
     def merge(self, other: "Store") -> dict[str, int]:
-        """Take each scan's latest state from either store. Counts the scans added, renamed and removed here.
-
-        Keeping the later of two states is commutative and idempotent, so neither order nor repeats matter.
-        """
-        changes = {"added": 0, "renamed": 0, "removed": 0}
-        theirs = other._states()
-        with self._database.transaction() as connection:
-            ours = self._states()
-            for scan in sorted(
-                scan for scan in theirs if scan not in ours or _order(theirs[scan]) > _order(ours[scan])
-            ):
-                row = other._whole_row(scan)
-                connection.execute("INSERT OR REPLACE INTO scans VALUES (?, ?, ?, ?, ?, ?)", row)
-                was, now = ours.get(scan, (None, 0))[0], row[1]
-                if now is None:
-                    connection.execute("DELETE FROM features WHERE scan = ?", [scan])
-                if was != now:
-                    changes["added" if was is None else "removed" if now is None else "renamed"] += 1
-        return changes
+        return merge(self._database, other._database)
 
     def check(self) -> None:
         """Read everything, and raise if any of it is damaged."""
-        self._database.check_integrity()
-        for scan in self._states():
-            self._whole_row(scan)
-
-    def _states(self) -> dict[str, _State]:
-        return {row[0]: row[1:] for row in self._database.read("SELECT id, class, changed_ns FROM scans")}
-
-    def _whole_row(self, scan: str) -> tuple:
-        (row,) = self._database.read(
-            "SELECT id, class, changed_ns, source, points, colours FROM scans WHERE id = ?", scan
-        )
-        for blob in (blob for blob in row[4:] if blob is not None):
-            self._unpack(blob, "u1")
-        return row
+        self._database.check_everything()
 
     def _has(self, name: str) -> bool:
-        return _is_name(name) and bool(self._database.read("SELECT 1 FROM scans WHERE class = ? LIMIT 1", name))
+        query = "SELECT 1 FROM scans WHERE class = ? UNION ALL SELECT 1 FROM names WHERE class = ? LIMIT 1"
+        return _is_name(name) and bool(self._database.read(query, name, name))
 
     def _require(self, name: str) -> None:
         if not self._has(name):
@@ -192,44 +189,25 @@ class Store:
                 f"{scan.source}: this scan is already enrolled as {holder!r}. "
                 f"To make it {name!r}, rename or forget {holder!r}."
             )
-        colours = None if scan.colours is None else _pack(scan.colours, "u1")
+        colours = None if scan.colours is None else pack(scan.colours, "u1")
         # A file's name need not be valid Unicode, but SQLite's text must.
         source = scan.source.encode(errors="backslashreplace").decode()
         connection.execute(
             "INSERT OR REPLACE INTO scans VALUES (?, ?, ?, ?, ?, ?)",
-            [scan.id, name, max(time.time_ns(), changed_ns + 1), source, _pack(scan.points, "<f8"), colours],
+            [scan.id, name, max(time.time_ns(), changed_ns + 1), source, pack(scan.points, "<f8"), colours],
         )
         return True
-
-    def _unpack(self, blob: object, dtype: str) -> np.ndarray:
-        if not isinstance(blob, bytes) or blob[:4] != _checksum(blob[4:]):
-            raise self._database.damaged("a scan does not match its checksum")
-        return np.frombuffer(blob[4:], dtype)
-
-
-def _order(state: _State) -> tuple[int, str]:
-    return state[1], state[0] or ""
 
 
 def _is_name(name: object) -> bool:
     return isinstance(name, str) and bool(name.strip()) and not re.search("[\ud800-\udfff]", name)
 
 
-def _check_name(name: object) -> None:
+def check_name(name: object) -> None:
     if not _is_name(name):
         raise StoreError(f"{name!r} cannot name a class. Give Unicode text that is not blank.")
 
 
 def _cache(connection: sqlite3.Connection, vectors: Mapping[str, np.ndarray], model: str) -> None:
-    rows = [(scan, model, _pack(vector, "<f4")) for scan, vector in vectors.items()]
+    rows = [(scan, model, pack(vector, "<f4")) for scan, vector in vectors.items()]
     connection.executemany("INSERT OR IGNORE INTO features VALUES (?, ?, ?)", rows)
-
-
-def _pack(array: np.ndarray, dtype: str) -> bytes:
-    """SQLite checks its own structure but not our bytes, so each array carries a checksum."""
-    data = array.astype(dtype).tobytes()
-    return _checksum(data) + data
-
-
-def _checksum(data: bytes) -> bytes:
-    return zlib.crc32(data).to_bytes(4, "little")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from pointuq_edge.training.encoder import Encoding
+from pointuq_edge.training.encoders.layers import Encoding
 
 
 class AdaptiveEnhancement(nn.Module):

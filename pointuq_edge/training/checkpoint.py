@@ -12,6 +12,7 @@ from pointuq_edge.files import staged_folder
 from pointuq_edge.geometry.preprocessing import Preprocessing
 from pointuq_edge.runtime.head import HEAD_FILES, Head
 from pointuq_edge.runtime.model_folder import CHECKSUMS, FolderFormat
+from pointuq_edge.training.encoders import ENCODERS
 from pointuq_edge.training.network import Architecture, Backbone, Network
 
 CHECKPOINT_FORMAT = FolderFormat("checkpoint", 1, remedy="`pointuq-edge pretrain` and `train` make one.")
@@ -29,6 +30,11 @@ class Checkpoint:
     @property
     def backbone(self) -> Backbone:
         return self.model.backbone if isinstance(self.model, Network) else self.model
+
+    @staticmethod
+    def untrained(encoder: str, points: int) -> "Checkpoint":
+        kind = ENCODERS[encoder]
+        return Checkpoint(Backbone(Architecture(kind.widths, encoder=encoder)), kind.preprocessing(points), {})
 
     def fingerprint(self) -> str:
         """Changes whenever a scan's embedding would."""
@@ -61,7 +67,6 @@ class Checkpoint:
         if manifest["fusion"] is not None:
             CHECKPOINT_FORMAT.verify(*(folder / name for name in sorted(HEAD_FILES)))
             head = Head.load(folder)
-            text = weights.get("text_projection.weight")
-            model = Network(backbone, len(head.classes), None if text is None else text.shape[1], manifest["fusion"])
+            model = Network(backbone, len(head.classes), manifest["fusion"])
         model.load_state_dict(weights)
         return Checkpoint(model.eval(), Preprocessing(**manifest["preprocessing"]), manifest["recipe"], head)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from pointuq_edge.training.aae import AdaptiveEnhancement
-from pointuq_edge.training.encoder import Encoding
+from pointuq_edge.training.encoders.layers import Encoding
 
 
 class NoFusion(nn.Module):

@@ -7,7 +7,6 @@ from sklearn.cluster import KMeans
 from pointuq_edge.geometry.preprocessing import Preprocessing
 from pointuq_edge.runtime.embeddings import Embeddings
 from pointuq_edge.runtime.head import Head, Settings
-from pointuq_edge.runtime.maths import unit
 from pointuq_edge.training.network import Network
 from pointuq_edge.training.samples import SampleSet
 
@@ -21,24 +20,17 @@ def embed(network: Network, samples: SampleSet, rows: np.ndarray, preprocessing:
     return Embeddings(torch.cat(features).cpu().numpy(), torch.cat(descriptors).cpu().numpy(), samples.sizes[rows])
 
 
-@torch.no_grad()
 def build_head(
-    network: Network,
+    classifier: np.ndarray,
     classes: list[str],
     scans: Embeddings,
     labels: np.ndarray,
-    words: dict[str, np.ndarray],
     settings: Settings,
     seed: int,
 ) -> Head:
     examples = [_cluster_centres(scans[labels == label], seed) for label in range(len(classes))]
     example_labels = np.repeat(np.arange(len(classes)), [len(centres) for centres in examples])
-    vocabulary = {}
-    if network.text_projection is not None:
-        projected = network.text_projection(torch.from_numpy(np.stack(list(words.values()))))
-        vocabulary = dict(zip(words, unit(projected.numpy()), strict=True))
-    classifier = network.classifier().numpy()
-    return Head(classes, classifier, Embeddings.join(examples), example_labels, vocabulary, settings)
+    return Head(classes, classifier, Embeddings.join(examples), example_labels, {}, settings)
 
 
 def _cluster_centres(scans: Embeddings, seed: int) -> Embeddings:

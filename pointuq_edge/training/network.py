@@ -7,17 +7,19 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pointuq_edge.training.encoder import Encoder, Encoding
+from pointuq_edge.training.encoders import ENCODERS
+from pointuq_edge.training.encoders.layers import Encoding
 from pointuq_edge.training.fusions import make_fusion
 
 
 @dataclass(frozen=True)
 class Architecture:
-    widths: Sequence[int] = (64, 128, 256)
+    widths: Sequence[int] = ENCODERS["patchnet"].widths
     feature_width: int = 256
     descriptor_width: int = 96
     heads: int = 8
     logit_scale: float = 12.0
+    encoder: str = "patchnet"
 
 
 class Backbone(nn.Module):
@@ -26,7 +28,7 @@ class Backbone(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = architecture
-        self.encoder = Encoder(architecture.widths, architecture.feature_width)
+        self.encoder = ENCODERS[architecture.encoder].build(architecture.widths, architecture.feature_width)
         self.reset_descriptor(architecture.descriptor_width)
 
     def reset_descriptor(self, width: int) -> None:
@@ -37,18 +39,17 @@ class Backbone(nn.Module):
 
 
 class Network(nn.Module):
-    """What `train` makes: a backbone with AAE, the semantic classifier and the text projection."""
+    """What `train` makes: a backbone with AAE and the semantic classifier."""
 
     prototypes: Tensor
 
-    def __init__(self, backbone: Backbone, classes: int, text_width: int | None, fusion: str = "attention") -> None:
+    def __init__(self, backbone: Backbone, classes: int, fusion: str = "attention") -> None:
         super().__init__()
         architecture = backbone.architecture
         width = architecture.feature_width
         self.backbone, self.fusion = backbone, fusion
         self.aae = make_fusion(fusion, backbone.encoder.level_widths, width, architecture.heads)
         self.class_directions = nn.Parameter(torch.randn(classes, width) / width**0.5)
-        self.text_projection = None if text_width is None else nn.Linear(text_width, width)
         # Running means of each class's features: the targets of the cosine loss.
         self.register_buffer("prototypes", torch.zeros(classes, width))
 

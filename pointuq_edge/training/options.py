@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pointuq_edge.runtime.head import Settings
 
 DEFAULT_TEXT_ENCODER = "Xenova/all-MiniLM-L6-v2"
+BACKBONES = ("patchnet", "pointnet", "dgcnn", "pointconv")
 FUSIONS = ("attention", "none", "deep", "layerwise", "symmetric")
 
 
@@ -37,3 +38,6 @@ class TrainOptions:
     protocol: str | None = None
     fusion: str = "attention"
     enrolled_bonus: float = Settings.enrolled_bonus
+    backbone: str | None = None  # a new encoder of this kind, in place of a trained one
+    points: int = 1024  # that a new encoder reads
+    point_augment: bool = False

@@ -5,31 +5,27 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.nn import functional
 
 from pointuq_edge.errors import PointUQError
 from pointuq_edge.geometry.preprocessing import Preprocessing
-from pointuq_edge.runtime.head import Head, Settings, plain_name
+from pointuq_edge.runtime.head import Head, Settings
 from pointuq_edge.training.calibration import calibrate
 from pointuq_edge.training.checkpoint import Checkpoint
 from pointuq_edge.training.datasets import everyday_dataset, open_dataset
 from pointuq_edge.training.descriptor import fit_descriptor
-from pointuq_edge.training.devices import mixed_precision
+from pointuq_edge.training.fitting import fit_network
 from pointuq_edge.training.head_building import build_head, embed
-from pointuq_edge.training.loop import Schedule, optimise
-from pointuq_edge.training.losses import cosine_loss, point_uq_loss
 from pointuq_edge.training.network import Network
-from pointuq_edge.training.options import FUSIONS, TrainOptions
+from pointuq_edge.training.options import BACKBONES, FUSIONS, TrainOptions
 from pointuq_edge.training.processes import process_count, process_number, training_device
 from pointuq_edge.training.run_folder import RunFolder
 from pointuq_edge.training.samples import SampleSet
-from pointuq_edge.training.text import word_vectors
-from pointuq_edge.training.virtual_classes import VARIANTS, VirtualClasses, draw_variants
+from pointuq_edge.training.zero_shot.naming import with_names
+from pointuq_edge.training.zero_shot.options import Method
+from pointuq_edge.training.zero_shot.words import Words, load_words
 
 _HELD_OUT = 0.15
 _MOST_EMBEDDED = 20_000
-_PROTOTYPE_MOMENTUM = 0.95
 # A few base classes say little of how new ones differ, so a descriptor fitted to them keeps more, and whitens less.
 _DESCRIPTOR_WIDTH, _SHRINKAGE = 512, 0.5
 
@@ -41,8 +37,22 @@ def train(
 
     `data` None is the simulated everyday shapes. Under torchrun, all processes but the first return None.
     """
+    _check(options, data)
     with training_device(device_name) as device:
-        return _train(data, Checkpoint.load(encoder), out, options, device)
+        if options.backbone is None:
+            return _train(data, Checkpoint.load(encoder), out, options, device)
+        torch.manual_seed(options.seed)
+        start = Checkpoint.untrained(options.backbone, options.points)
+        return _train(data, start, out, replace(options, fine_tune=True), device)
+
+
+def _check(options: TrainOptions, data: Path | None) -> None:
+    if options.fusion not in FUSIONS:
+        raise PointUQError(f"{options.fusion!r} is not a fusion. Use one of {', '.join(FUSIONS)}.")
+    if options.backbone not in (None, *BACKBONES):
+        raise PointUQError(f"{options.backbone!r} is not a backbone. Use one of {', '.join(BACKBONES)}.")
+    if data is None and options.protocol is not None:
+        raise PointUQError("a protocol needs its data set. Give its path.")
 
 
 def _train(
@@ -52,16 +62,16 @@ def _train(
         raise PointUQError(
             "this encoder has only seen scans in their principal axes. To keep the frame, add --fine-tune."
         )
-    if options.fusion not in FUSIONS:
-        raise PointUQError(f"{options.fusion!r} is not a fusion. Use one of {', '.join(FUSIONS)}.")
-    if data is None and options.protocol is not None:
-        raise PointUQError("a protocol needs its data set. Give its path.")
+    if options.point_augment and start.preprocessing.patches:
+        raise PointUQError(
+            "PointAugment needs an encoder that reads bare points. Add --backbone pointnet, dgcnn or pointconv."
+        )
     preprocessing = replace(start.preprocessing, keep_frame=options.keep_frame or start.preprocessing.keep_frame)
     dataset = (
         open_dataset(data, options.units, options.protocol) if data else everyday_dataset(options.shapes, options.seed)
     )
     run = RunFolder(out, asdict(options) | {"data": dataset.stamp, "encoder": start.fingerprint()})
-    words = word_vectors(options.text, dataset.classes)
+    words = None if options.text == "none" else load_words(options.text, dataset.classes)
     samples = run.samples(dataset.preprocess, preprocessing)
     held_out = _hold_out(samples, np.random.default_rng(options.seed))
     rows = np.flatnonzero(~held_out)
@@ -69,10 +79,8 @@ def _train(
     torch.manual_seed(options.seed)
     if options.fine_tune:
         start.backbone.reset_descriptor(_DESCRIPTOR_WIDTH)
-    text_width = len(next(iter(words.values()))) if words else None
-    network = Network(start.backbone, len(dataset.classes), text_width, options.fusion).to(device)
-    texts = {label: words[name] for label, name in enumerate(map(plain_name, dataset.classes)) if name in words}
-    _fit(network, samples, rows, texts, preprocessing, options, run.progress)
+    network = Network(start.backbone, len(dataset.classes), options.fusion).to(device)
+    fit_network(network, samples, rows, preprocessing, options, run.progress)
     if process_number() > 0:
         return None
     head, accuracy = _finish(network, dataset.classes, samples, held_out, words, preprocessing, options)
@@ -86,7 +94,7 @@ def _finish(
     classes: list[str],
     samples: SampleSet,
     held_out: np.ndarray,
-    words: dict[str, np.ndarray],
+    words: Words | None,
     preprocessing: Preprocessing,
     options: TrainOptions,
 ) -> tuple[Head, float]:
@@ -97,7 +105,10 @@ def _finish(
         fit_descriptor(network.backbone, samples, chosen[~held_out], labels[~held_out], preprocessing, _SHRINKAGE)
     scans = embed(network, samples, chosen, preprocessing)
     settings = Settings(use_size=options.use_size, enrolled_bonus=options.enrolled_bonus)
-    head = build_head(network.cpu(), classes, scans[~held_out], labels[~held_out], words, settings, options.seed)
+    classifier = network.cpu().classifier().detach().numpy()
+    head = build_head(classifier, classes, scans[~held_out], labels[~held_out], settings, options.seed)
+    if words is not None:
+        head = with_names(head, words, Method(), options.seed)
     head = calibrate(head, scans, labels, objects, held_out, options.seed)
     answers = head.class_probabilities(scans.features[held_out]).argmax(axis=1)
     return head, float(np.mean(answers == labels[held_out]))
@@ -117,47 +128,3 @@ def _hold_out(samples: SampleSet, rng: np.random.Generator) -> np.ndarray:
         objects = rng.permutation(np.unique(samples.objects[samples.labels == label]))
         held_out |= np.isin(samples.objects, objects[: max(1, round(_HELD_OUT * len(objects)))])
     return held_out
-
-
-def _fit(
-    network: Network,
-    samples: SampleSet,
-    rows: np.ndarray,
-    texts: dict[int, np.ndarray],
-    preprocessing: Preprocessing,
-    options: TrainOptions,
-    progress: Path,
-) -> None:
-    device = network.prototypes.device
-    network.train()
-    network.backbone.encoder.train(options.fine_tune).requires_grad_(options.fine_tune)
-    text_vectors = torch.from_numpy(np.array(list(texts.values()), np.float32)).to(device)
-    classes, width = network.prototypes.shape
-    virtual = VirtualClasses(classes, width).to(device) if options.fine_tune and preprocessing.keep_frame else None
-    owners: list[Network | VirtualClasses] = [network] if virtual is None else [network, virtual]
-
-    def batch_loss(rng: np.random.Generator) -> Tensor:
-        batch = rng.choice(rows, min(options.batch_size, len(rows)), replace=False)
-        variants = np.zeros(len(batch), int) if virtual is None else draw_variants(len(batch), rng)
-        inputs = samples.batch(batch, preprocessing, device, rng, VARIANTS[variants])
-        labels = torch.from_numpy(samples.labels[batch] + classes * variants).to(device)
-        with mixed_precision(device):
-            features = network.features(network.backbone.encoder(*inputs))
-        prototypes = _updated_prototypes([owner.prototypes for owner in owners], features.detach(), labels)
-        classifier = network.classifier(None if virtual is None else virtual.directions)
-        loss = point_uq_loss(features @ classifier.T, features, prototypes, labels, options.beta)
-        if network.text_projection is not None:
-            loss = loss + cosine_loss(network.text_projection(text_vectors), prototypes[list(texts)])
-        return loss
-
-    schedule = Schedule(options.steps, options.learning_rate, options.seed)
-    optimise(torch.nn.ModuleList(owners), batch_loss, schedule, progress)
-    network.eval()
-
-
-def _updated_prototypes(buffers: list[Tensor], features: Tensor, labels: Tensor) -> Tensor:
-    """Moves the running sums in `buffers` on by one batch, and gives them all as unit rows."""
-    sums = (_PROTOTYPE_MOMENTUM * torch.cat(buffers)).index_add_(0, labels, features)
-    for buffer, rows in zip(buffers, sums.split([len(buffer) for buffer in buffers]), strict=True):
-        buffer.copy_(rows)
-    return functional.normalize(sums)

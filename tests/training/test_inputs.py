@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
+from pointuq_edge.training.text import word_vectors
 
 from pointuq_edge import PointUQError
 from pointuq_edge.geometry.preprocessing import Preprocessing
 from pointuq_edge.training.datasets import open_dataset
 from pointuq_edge.training.options import DEFAULT_TEXT_ENCODER
-from pointuq_edge.training.text import word_vectors
 from tests.clouds.samples import MESHES
 
 CLOUDS = np.random.default_rng(0).normal(size=(5, 60, 3)).astype(np.float16)

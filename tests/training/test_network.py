@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 import torch
+from pointuq_edge.training.encoder import Encoder, Encoding
 
 from pointuq_edge.geometry.preprocessing import Preprocessing
 from pointuq_edge.training.aae import AdaptiveEnhancement
-from pointuq_edge.training.encoder import Encoder, Encoding
 from pointuq_edge.training.losses import contrastive_loss, point_uq_loss
 
 

@@ -1,0 +1,51 @@
+"""The command that improves name-only classes from unlabelled scans."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pointuq_edge.cli import options
+from pointuq_edge.cli.output import counted, show, show_json
+from pointuq_edge.clouds.options import Reading
+from pointuq_edge.errors import needs_extra
+from pointuq_edge.runtime.model_folder import DEFAULT_CHECKPOINT
+from pointuq_edge.training.zero_shot.options import ADAPT_LOSSES, Method
+
+
+def adapt(
+    paths: options.Scans,
+    names: Annotated[list[str], typer.Option("--class", help="A class among the scans. Repeat it for each.")],
+    descriptions: Annotated[
+        list[str] | None, typer.Option("--description", help="Each class's shape, in the order of --class.")
+    ] = None,
+    only_these: Annotated[bool, typer.Option("--only-these", help="No scan is of a base class.")] = False,
+    checkpoint: Annotated[
+        Path, typer.Option(help="What `train` wrote.", show_default="the shipped one")
+    ] = DEFAULT_CHECKPOINT,
+    out: Annotated[Path, typer.Option(help="The folder to write.")] = Path("runs/adapted"),
+    text: options.Text = None,
+    projection: options.Projection = Method.projection,
+    losses: options.Losses = None,
+    seed: options.Seed = 0,
+    units: options.Units = "m",
+    topic: options.Topic = None,
+    every: options.Every = 1,
+    intrinsics: options.Intrinsics = None,
+    depth_scale: options.DepthScale = None,
+    json: options.Json = False,
+) -> None:
+    """Improve classes that rest on a name, from unlabelled scans of one object each. The default loss is balanced."""
+    if descriptions and len(descriptions) != len(names):
+        raise typer.BadParameter("Give one --description for each --class, or none.")
+    with needs_extra("train", "adapt"):
+        from pointuq_edge.training.zero_shot.adapt import adapt as run
+    classes = dict(zip(names, descriptions or [""] * len(names), strict=True))
+    method = Method(projection=projection, losses=tuple(losses or ADAPT_LOSSES))
+    reading = Reading(units, topic, every, intrinsics, depth_scale)
+    scans = run(checkpoint, classes, paths, out, method, reading, text, only_these, seed)
+    if json:
+        show_json({"checkpoint": str(out), "classes": names, "scans": scans})
+    else:
+        show(f"Wrote {out}, from {counted(scans, 'scan')}. Next: pointuq-edge export {out}")
+        show("On the robot, use that bundle as --model, and enroll each class with --name-only if you have not yet.")

@@ -1,0 +1,48 @@
+"""Gives a head its text projection and its vocabulary. The head's examples stand in for the training scans."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pointuq_edge.runtime.head import Head, plain_name
+from pointuq_edge.runtime.text import TextProjection
+from pointuq_edge.training.zero_shot.assignment import balanced_centres
+from pointuq_edge.training.zero_shot.options import Method
+from pointuq_edge.training.zero_shot.projection import Projection
+from pointuq_edge.training.zero_shot.words import Words
+
+_log = logging.getLogger(__name__)
+
+
+class Unlabelled(NamedTuple):
+    classes: Sequence[str]  # the unseen classes among them
+    descriptors: np.ndarray  # (N, E)
+    generalised: bool  # whether seen classes may be among them too
+
+
+def inductive_projection(head: Head, words: Words, method: Method, seed: int) -> Projection:
+    named = [label for label, name in enumerate(head.classes) if plain_name(name) in words.vectors]
+    if missing := [name for label, name in enumerate(head.classes) if label not in named]:
+        _log.warning("%s has no vector for %s, so their scans get equal weights", words.source, ", ".join(missing))
+    rows = np.isin(head.example_labels, named)
+    labels, vectors = np.searchsorted(named, head.example_labels[rows]), words.of([head.classes[n] for n in named])
+    return Projection(head.examples.descriptors[rows], labels, vectors, method, seed)
+
+
+def with_names(head: Head, words: Words, method: Method, seed: int, unlabelled: Unlabelled | None = None) -> Head:
+    """`method` must run from semantic vectors to features. With `unlabelled` scans, its losses apply."""
+    projection = inductive_projection(head, words, method, seed)
+    if unlabelled is not None:
+        projection.adapt(words.of(unlabelled.classes), unlabelled.descriptors, unlabelled.generalised)
+    text = TextProjection(words.encoder, projection.centre, projection.layers())
+    vocabulary = dict(zip(words.vectors, text(np.array(list(words.vectors.values()))), strict=True))
+    adapted = {name: head.vocabulary[name] for name in head.adapted}
+    if unlabelled is not None and "balanced" in method.losses:
+        scans = unlabelled.descriptors
+        seen_similarity = (scans @ head.examples.descriptors.T).max(axis=1) if unlabelled.generalised else None
+        centres = balanced_centres(text(words.of(unlabelled.classes)), scans, seen_similarity)
+        adapted |= dict(zip(map(plain_name, unlabelled.classes), centres, strict=True))
+    return replace(head, text=text, vocabulary=head.vocabulary | vocabulary | adapted, adapted=sorted(adapted))
