@@ -4,9 +4,11 @@ from types import SimpleNamespace
 import pytest
 
 from benchmarks.common import DATA
-from pointuq_edge import Recognizer
+from pointuq_edge import PointUQError, Recognizer
 from pointuq_edge.cli.app import main
+from pointuq_edge.runtime.text import encode_texts
 from pointuq_edge.simulation import demo_objects
+from pointuq_edge.training.options import DEFAULT_TEXT_ENCODER
 from tests.support import scans_of, write_class_folders
 
 
@@ -23,6 +25,15 @@ def data():
     if not DATA.is_dir():
         pytest.skip(f"the data sets are not in {DATA}; set POINTUQ_DATA")
     return DATA
+
+
+@pytest.fixture(scope="session")
+def text_encoder():
+    try:
+        encode_texts(DEFAULT_TEXT_ENCODER, ["mug"])
+    except PointUQError as error:
+        pytest.skip(str(error))
+    return DEFAULT_TEXT_ENCODER
 
 
 @pytest.fixture(scope="session")

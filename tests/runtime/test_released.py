@@ -33,7 +33,7 @@ def test_the_store_and_the_bundle_answer_as_they_did(old_store):
 
 def test_the_store_opens_whole_with_todays_model(old_store):
     with Recognizer(store=old_store) as robot:
-        assert robot.scan_counts() == {"dumbbell": 2, "茶壶": 3}
+        assert robot.scan_counts() == {"dumbbell": 2, "stool": 0, "茶壶": 3}
         assert robot.classify(SCAN).label == "茶壶"
 
 

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
-from pointuq_edge.training.text import word_vectors
 
 from pointuq_edge import PointUQError
 from pointuq_edge.geometry.preprocessing import Preprocessing
 from pointuq_edge.training.datasets import open_dataset
-from pointuq_edge.training.options import DEFAULT_TEXT_ENCODER
+from pointuq_edge.training.zero_shot.words import load_words
 from tests.clouds.samples import MESHES
 
 CLOUDS = np.random.default_rng(0).normal(size=(5, 60, 3)).astype(np.float16)
@@ -55,12 +54,9 @@ def test_bad_data_sets_are_explained(tmp_path, arrays, cause):
 def test_the_public_sets_open(data):
     assert len(open_dataset(data / "cad" / "modelnet40.npz", "m").classes) == 40
     assert len(labels_of(data / "cad" / "mcgill.npz")) == 457
-    assert word_vectors(str(data / "words" / "glove.npz"), ["tv_stand"])["tv stand"].shape == (300,)
+    assert load_words(str(data / "words" / "glove.npz"), ["tv_stand"]).vectors["tv stand"].shape == (300,)
 
 
-def test_the_text_encoder_puts_like_names_together():
-    try:
-        vectors = word_vectors(DEFAULT_TEXT_ENCODER, ["Coffee_Mug"])
-    except PointUQError as error:
-        pytest.skip(str(error))
+def test_the_text_encoder_puts_like_names_together(text_encoder):
+    vectors = load_words(text_encoder, ["Coffee_Mug"], describe=False).vectors
     assert max(("cup", "car", "hammer", "tree"), key=lambda name: vectors[name] @ vectors["coffee mug"]) == "cup"

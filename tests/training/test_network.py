@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 import torch
-from pointuq_edge.training.encoder import Encoder, Encoding
 
 from pointuq_edge.geometry.preprocessing import Preprocessing
 from pointuq_edge.training.aae import AdaptiveEnhancement
+from pointuq_edge.training.encoders.layers import Encoding
+from pointuq_edge.training.encoders.patchnet import PatchNet
 from pointuq_edge.training.losses import contrastive_loss, point_uq_loss
 
 
@@ -23,7 +24,7 @@ def test_aae_is_the_first_row_of_full_self_attention_plus_the_main_feature():
 
 def test_the_encoder_gives_the_same_with_gradients_without_and_one_scan_at_a_time(teapots):
     torch.manual_seed(0)
-    encoder, preprocessing = Encoder([16, 24, 32], 16).eval(), Preprocessing()
+    encoder, preprocessing = PatchNet([16, 24, 32], 16).eval(), Preprocessing()
     grouped = preprocessing.group([preprocessing.sample(scan).points for scan in teapots[:3]])
     inputs = [torch.from_numpy(array) for array in grouped.values()]
     with torch.no_grad():

@@ -1,0 +1,53 @@
+"""Each loss on a case small enough to work by hand."""
+
+from math import e, exp, log, sqrt
+
+import numpy as np
+import pytest
+import torch
+
+from pointuq_edge.runtime.maths import unit
+from pointuq_edge.training.zero_shot.assignment import balanced_centres, balanced_shares
+from pointuq_edge.training.zero_shot.losses import f2s_loss, hubness_loss, s2f_loss, triplet_loss, unbiased_loss
+
+
+def test_s2f_projects_the_words_and_f2s_the_features():
+    features, words = torch.tensor([[1.0, 4.0]]), torch.tensor([[1.0, 1.0]])
+    assert s2f_loss(lambda x: 2 * x, features, words).item() == (1**2 + 2**2) / 2
+    assert f2s_loss(lambda x: 2 * x, features, words).item() == (1**2 + 7**2) / 2
+
+
+def test_triplet_leaves_out_scans_nearest_a_seen_class_only_when_generalised():
+    seen_then_unseen = torch.tensor([[2.0, 0], [0, 5]])
+    features = torch.tensor([[3.0, 4], [7, 0]])
+    leaning_unseen, on_the_seen = sqrt(0.4) - sqrt(0.8) + 1.1, sqrt(2) + 1.1
+    assert triplet_loss(features, seen_then_unseen, 1, True).item() == pytest.approx(leaning_unseen)
+    assert triplet_loss(features, seen_then_unseen, 1, False).item() == pytest.approx(
+        (leaning_unseen + on_the_seen) / 2
+    )
+    assert triplet_loss(torch.tensor([[0.0, 1]]), seen_then_unseen, 1, False).item() == 0  # beyond the margin
+
+
+def test_hubness_is_the_skew_of_the_counts_times_the_doubt():
+    vectors = torch.tensor([[0.0], [2], [4]])
+    # Counts of 3, 0 and 0 deviate by 2, −1 and −1.
+    skew, doubt = (6 / 3) / (6 / 3) ** 1.5, log(1 + exp(-2) + exp(-4))
+    assert hubness_loss(torch.zeros(3, 1), vectors).item() == pytest.approx(skew * doubt, rel=1e-4)
+    assert hubness_loss(vectors, vectors).item() == pytest.approx(0, abs=1e-6)
+
+
+def test_unbiased_is_the_surprise_at_any_unseen_class():
+    loss = unbiased_loss(torch.zeros(1, 1), torch.tensor([[0.0], [1], [-1]]), seen=1)
+    assert loss.item() == pytest.approx(-log((2 / e) / (1 + 2 / e)))
+
+
+def test_balancing_gives_the_weaker_class_the_scans_that_suit_it_best():
+    scores = np.array([[0.9, 0.1], [0.9, 0.2], [0.9, 0.7], [0.9, 0.8], [0.9, 0.8]])
+    shares = balanced_shares(scores, rival=np.array([-np.inf] * 4 + [5]), temperature=0.05)
+    assert shares == pytest.approx(np.array([[1, 0], [1, 0], [0, 1], [0, 1], [0, 0]]), abs=0.05)
+
+
+def test_two_names_that_point_at_one_cluster_end_up_with_one_each():
+    scans = np.repeat(np.eye(3)[:2], 50, axis=0)
+    names = unit(np.array([[1, 0, 1.0], [0.8, 0.3, 1]]))
+    assert balanced_centres(names, scans, None) == pytest.approx(np.eye(3)[:2], abs=0.05)
