@@ -40,8 +40,8 @@ runs/default-encoder/checkpoint.json: | $(VENV)/.dev
 
 # They need the data sets, and cmake and libpcl-dev for the peers.
 benchmarks: $(VENV)/.dev
-	$(BIN)/python -m pip install --quiet fpsample open3d scipy
-	for name in real_scans everyday_use modelnet speed scale scenes kills; do $(BIN)/python -m benchmarks.$$name || exit; done
+	$(BIN)/python -m pip install --quiet fpsample open3d scipy threadpoolctl
+	for name in real_scans everyday_use modelnet zero_shot backbones speed scale scenes kills; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

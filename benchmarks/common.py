@@ -23,8 +23,11 @@ def load_objects(file: str, label: str) -> tuple[list[np.ndarray], np.ndarray]:
 
 def pin_to_one_core() -> None:
     """Threads and processes that start later inherit it."""
+    from threadpoolctl import threadpool_limits
+
     core = {min(os.sched_getaffinity(0))}
     os.environ["OMP_NUM_THREADS"] = "1"
+    threadpool_limits(1)  # NumPy's pool exists already, and its threads would fight over the one core.
     for thread in Path("/proc/self/task").iterdir():
         os.sched_setaffinity(int(thread.name), core)
 

@@ -67,6 +67,9 @@ def train(
     enrolled_bonus: Annotated[
         float, typer.Option(help="How far an enrolled class may trail a base class, and still win.")
     ] = TrainOptions.enrolled_bonus,
+    name_bonus: Annotated[
+        float, typer.Option(help="The same for a class that rests on its name.")
+    ] = TrainOptions.name_bonus,
     shapes: Annotated[int, typer.Option(min=2, help="Without DATA: shapes per class.")] = TrainOptions.shapes,
     steps: Steps = TrainOptions.steps,
     batch_size: BatchSize = TrainOptions.batch_size,
@@ -81,7 +84,7 @@ def train(
         from pointuq_edge.training.train import train as run
     settings = TrainOptions(
         *(steps, batch_size, learning_rate, beta, fine_tune, keep_frame, size, units, text, shapes, seed),
-        *(protocol, fusion, enrolled_bonus, backbone, points, point_augment),
+        *(protocol, fusion, enrolled_bonus, backbone, points, point_augment, name_bonus),
     )
     if (checkpoint := run(data, encoder, out, settings, device)) is None:
         return

@@ -26,7 +26,7 @@ class Settings:
     size_spread: float = 0.13  # a class whose own log sizes deviate this much halves the squared weight
     base_handicap: float = 0.2  # base classes have no one size, and lose at least this much instead
     enrolled_bonus: float = 0.14  # a name that the user taught wins a close call against a base class
-    name_bonus: float = 0.35  # a vector made from a name is only roughly like any scan of its class
+    name_bonus: float = 0.2  # a vector made from a name is only roughly like any scan of its class
     adapted_bonus: float = 0.1  # the same, once `adapt` has moved it among its scans
     alpha_floor: float = 0.85
     # `train` fits the rest on held-out scans.

@@ -41,3 +41,4 @@ class TrainOptions:
     backbone: str | None = None  # a new encoder of this kind, in place of a trained one
     points: int = 1024  # that a new encoder reads
     point_augment: bool = False
+    name_bonus: float = Settings.name_bonus

@@ -104,7 +104,7 @@ def _finish(
     if options.fine_tune:
         fit_descriptor(network.backbone, samples, chosen[~held_out], labels[~held_out], preprocessing, _SHRINKAGE)
     scans = embed(network, samples, chosen, preprocessing)
-    settings = Settings(use_size=options.use_size, enrolled_bonus=options.enrolled_bonus)
+    settings = Settings(use_size=options.use_size, enrolled_bonus=options.enrolled_bonus, name_bonus=options.name_bonus)
     classifier = network.cpu().classifier().detach().numpy()
     head = build_head(classifier, classes, scans[~held_out], labels[~held_out], settings, options.seed)
     if words is not None:

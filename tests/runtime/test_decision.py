@@ -37,7 +37,9 @@ def test_a_prototype_weighs_the_core_scans_by_their_likeness_to_the_name():
 
 
 def test_names_find_their_vector_however_they_are_spelled():
-    assert HEAD.text_vector("Wine_Glass").tolist() == [0.6, 0.8]
+    assert HEAD.text_vector("Wine_Glass") == pytest.approx(
+        np.array([1, np.exp(4)]) / np.hypot(1, np.exp(4))
+    )  # e^(0.2 / 0.05)
     assert HEAD.text_vector("part 7") is None
 
 

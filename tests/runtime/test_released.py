@@ -22,8 +22,9 @@ def old_store(tmp_path):
 def assert_answers_as_it_did(bundle, store):
     with Recognizer(bundle, store) as robot:
         answer = robot.classify(SCAN)
+        novelties = {name: robot.classify(SCAN, [name]).novelty for name, _ in answer.ranking}
     assert answer.label == ANSWER["label"]
-    assert answer.novelty == pytest.approx(ANSWER["novelty"], abs=1e-3)
+    assert novelties == pytest.approx(ANSWER["novelties"], abs=1e-3)
     assert dict(answer.ranking) == pytest.approx(dict(ANSWER["ranking"]), abs=1e-3)
 
 

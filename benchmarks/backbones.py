@@ -1,0 +1,65 @@
+"""The encoders side by side, on ModelNet 30/10: python -m benchmarks.backbones
+
+The rivals are trained first, into runs/, unless they are there already. Each takes about 20 minutes of one core.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.common import ROOT, median_ms, pin_to_one_core, record
+from benchmarks.modelnet import MODELNET
+from benchmarks.zero_shot import BALANCED, CHECKPOINT, Task
+from pointuq_edge.evaluation.evaluate import open_model
+from pointuq_edge.evaluation.metrics import percent
+from pointuq_edge.runtime.decision import Decider
+from pointuq_edge.runtime.gallery import base_entries
+from pointuq_edge.runtime.model_folder import DEFAULT_CHECKPOINT
+from pointuq_edge.training.checkpoint import Checkpoint
+from pointuq_edge.training.options import TrainOptions
+from pointuq_edge.training.train import train
+from pointuq_edge.training.zero_shot.options import Method
+
+SHARED = TrainOptions(
+    batch_size=32, keep_frame=True, use_size=False, protocol="zsl-modelnet", points=256, name_bonus=0.35
+)
+RIVALS = {
+    "pointnet": replace(SHARED, backbone="pointnet", steps=3600),
+    "pointnet-pointaugment": replace(SHARED, backbone="pointnet", steps=1400, point_augment=True),
+    "dgcnn": replace(SHARED, backbone="dgcnn", steps=3200),
+    "pointconv": replace(SHARED, backbone="pointconv", steps=2200),
+}
+
+
+def trained(name: str) -> Path:
+    if not (out := ROOT / "runs" / f"seen30-{name}").exists():
+        train(MODELNET, DEFAULT_CHECKPOINT, out, RIVALS[name])
+    return out
+
+
+def measure(folder: Path) -> dict:
+    checkpoint, task = Checkpoint.load(folder), Task(folder)
+    seen = np.flatnonzero(np.isin(task.tests.labels, task.head.classes))
+    clouds = [task.tests.scans[row].read() for row in seen[::8]]
+    with open_model(folder, "cpu") as embedder:
+        latency = median_ms(lambda cloud: embedder.embed([embedder.sample(cloud)]), clouds)
+    return {
+        "parameters": sum(parameter.numel() for parameter in checkpoint.model.parameters()),
+        "steps": checkpoint.recipe["train"]["steps"],
+        "seen_alone": percent(task.tests.ask(seen, base_entries(task.head), Decider(task.head)).right),
+        "inductive": task.run(Method()),
+        "balanced": task.run(BALANCED),
+        "median_ms": latency,
+    }
+
+
+def main() -> None:
+    folders = {"patchnet": CHECKPOINT} | {name: trained(name) for name in RIVALS}
+    pin_to_one_core()
+    results = {name: measure(folder) for name, folder in folders.items()}
+    record("backbones", results, Checkpoint.load(CHECKPOINT).fingerprint())
+
+
+if __name__ == "__main__":
+    main()
