@@ -37,7 +37,8 @@ METHODS = {
 }
 TEXTS = {
     "bare names": DEFAULT_TEXT_ENCODER,
-    **{name: str(DATA / "words" / f"{name}.npz") for name in ("word2vec", "glove")},
+    "word2vec": str(DATA / "words" / "w2v.npz"),
+    "glove": str(DATA / "words" / "glove.npz"),
 }
 STRANGERS = ("stool", "teapot", "drill", "shoe", "apple")
 
