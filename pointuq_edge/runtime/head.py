@@ -27,7 +27,7 @@ class Settings:
     base_handicap: float = 0.2  # base classes have no one size, and lose at least this much instead
     enrolled_bonus: float = 0.14  # a name that the user taught wins a close call against a base class
     name_bonus: float = 0.2  # a vector made from a name is only roughly like any scan of its class
-    adapted_bonus: float = 0.1  # the same, once `adapt` has moved it among its scans
+    adapted_bonus: float = 0.15  # the same, once `adapt` has moved it among its scans
     alpha_floor: float = 0.85
     # `train` fits the rest on held-out scans.
     gate_slope: float = 2.0

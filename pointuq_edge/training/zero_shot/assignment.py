@@ -10,7 +10,7 @@ from pointuq_edge.runtime.maths import softmax, unit
 _ROUNDS, _SINKHORN_STEPS = 12, 20
 _TEMPERATURE = 0.02
 _NAME_WEIGHT = 0.5  # of a class's first vector, which keeps it from drifting to another's scans
-_SEEN_MARGINS = (0.4, 0.3)  # in the first round, when the unseen classes are only guesses, and afterwards
+_SEEN_MARGIN = 0.5  # by which a seen class must lead to keep a scan, since the unseen ones are only guesses
 
 
 def balanced_centres(vectors: np.ndarray, scans: np.ndarray, seen_similarity: np.ndarray | None) -> np.ndarray:
@@ -19,9 +19,9 @@ def balanced_centres(vectors: np.ndarray, scans: np.ndarray, seen_similarity: np
     `seen_similarity` has each scan's best with a seen class, or is None if none of them is of one.
     """
     by_name, centres = scans @ vectors.T, vectors
-    for turn in range(_ROUNDS):
+    rival = np.full(len(scans), -np.inf) if seen_similarity is None else seen_similarity - _SEEN_MARGIN
+    for _ in range(_ROUNDS):
         scores = _NAME_WEIGHT * by_name + (1 - _NAME_WEIGHT) * scans @ centres.T
-        rival = np.full(len(scans), -np.inf) if seen_similarity is None else seen_similarity - _SEEN_MARGINS[turn > 0]
         # The name counts as one scan, so a class that claims none stays where it was.
         centres = unit(balanced_shares(scores, rival, _TEMPERATURE).T @ scans + vectors)
     return centres.astype(np.float32)
