@@ -14,6 +14,8 @@ from pointuq_edge.datasets.scan import LabelledScan, Split
 from pointuq_edge.errors import ScanError, about_scan, library_errors
 from pointuq_edge.geometry.cleaning import as_points
 
+_SPLITS: dict[str, Split] = {"train": "train", "test": "test", "val": "test", "none": None}
+
 
 class _StreamedArray:
     """Reads rows without loading the array. In a compressed file, that is fast only from first to last."""
@@ -54,13 +56,11 @@ def npz_scans(path: Path, reading: Reading) -> list[LabelledScan]:
             return as_points(points.rows(bounds[row], bounds[row + 1])) * reading.metres_per_unit
 
     names = [f"cloud {row:0{len(str(count))}}" for row in range(count)] if ids is None else ids.astype(str).tolist()
-    parts = [None] * count if splits is None else list(map(_split, splits.astype(str)))
-    rows = enumerate(zip(names, labels.astype(str).tolist(), parts, strict=True))
+    named = ["none"] * count if splits is None else splits.astype(str).tolist()
+    if strange := sorted(set(named) - set(_SPLITS)):
+        raise ScanError(f"{path}: {strange[0]!r} is not a split. Use {', '.join(_SPLITS)}.")
+    rows = enumerate(zip(names, labels.astype(str).tolist(), map(_SPLITS.get, named), strict=True))
     return [LabelledScan(path, name, label, split, partial(read, row)) for row, (name, label, split) in rows]
-
-
-def _split(name: str) -> Split:
-    return "test" if name in ("test", "val") else "train"
 
 
 def _span(offsets: np.ndarray, total: int) -> bool:

@@ -39,13 +39,15 @@ def protocol_scans(
     stages = [[name for name in stage if plain_name(name) in present] or stage for stage in protocol.stages[1:]]
     base, new = of_classes(first, head.classes, data), of_classes(second, chain(*stages), new_data or data)
     if protocol.zero_shot:  # nothing trains on the new classes, so a data set with no split is all tests
-        new = [replace(scan, split="test") for scan in new if scan.split != "train"]
+        new = [replace(scan, split=scan.split or "test") for scan in new]
     if missing := sorted(set(protocol.new_classes) - set(chain(*stages))):
         _log.warning("the data lacks %s, so the figures are not comparable with published ones", ", ".join(missing))
         protocol = replace(protocol, title=f"{protocol.title}, without {', '.join(missing)}")
     if untested := sorted({scan.label for scan in base + new} - {s.label for s in base + new if s.split == "test"}):
         raise PointUQError(f"there are no test scans of {untested[0]!r}. Give each class a train and a test part.")
-    return replace(protocol, stages=[head.classes, *stages]), [scan for scan in base if scan.split == "test"] + new
+    scans = [scan for scan in base if scan.split == "test"]
+    scans += [scan for scan in new if scan.split == "test" or not protocol.zero_shot]
+    return replace(protocol, stages=[head.classes, *stages]), scans
 
 
 def choose_shots(scans: list[LabelledScan], shots: int, seed: int | None) -> list[int]:

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -69,3 +70,6 @@ def test_a_protocol_scores_as_a_recognizer_does(cli, robot, text_encoder, tmp_pa
     assert [figures["seen"], figures["unseen"]] == pytest.approx(
         [100 * np.mean(right[:-16]), 100 * np.mean(right[-16:])], abs=0.06
     )
+
+    shutil.rmtree(tmp_path / "set" / "teapot" / "test")
+    assert "no test scans of 'teapot'" in cli("evaluate", tmp_path / "set", "--protocol", protocol).err

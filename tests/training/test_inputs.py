@@ -38,6 +38,7 @@ def test_both_npz_forms_are_read_and_their_test_split_is_not(tmp_path, clouds):
     [
         ({"points": CLOUDS}, "not a data set"),
         ({"points": CLOUDS, "labels": LABELS[:4]}, "5 clouds"),
+        ({"points": CLOUDS, "labels": LABELS, "split": ["train"] * 4 + ["Test"]}, "'Test' is not a split"),
         ({"points": CLOUDS, "labels": LABELS}, "'c' has one scan"),
         ({"points": CLOUDS, "labels": ["a"] * 5}, "two classes"),
         ({"points": CLOUDS[0], "labels": LABELS, "offsets": [0, 10, 20, 30, 40, 99]}, "offsets"),
