@@ -1,6 +1,6 @@
 """Writes a bundle, and keeps it only if it answers as PyTorch does."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,6 +22,8 @@ from pointuq_edge.training.network import Network
 
 # A recipe limits the error over many scans, and the self-check looks at single ones.
 _ONE_SCAN_SLACK = 4
+# Where a graph ranks neighbours itself, rounding swaps a near tie in about one scan of twenty, and moves it.
+_TIE_ERROR = 0.0125
 
 
 class Export(NamedTuple):
@@ -38,6 +40,8 @@ def export_bundle(source: Path, out: Path, target: str = "cpu", data: Path | Non
     network, head, preprocessing = checkpoint.model, checkpoint.head, checkpoint.preprocessing
     if not isinstance(network, Network) or head is None:
         raise ModelError(f"{source}: it holds an encoder alone. Run `pointuq-edge train --encoder {source}` first.")
+    if network.backbone.encoder.finds_neighbours:
+        recipe = replace(recipe, max_feature_error=max(recipe.max_feature_error, _TIE_ERROR))
     groups = probe_scans(preprocessing, data, units, seed=0)
     probes = list(chain(*groups))
     exact = embed(in_pytorch(network), probes, preprocessing)

@@ -39,6 +39,8 @@ class EdgeConvolution(nn.Module):
 
 
 class Dgcnn(Encoder):
+    finds_neighbours = True
+
     def __init__(self, widths: Sequence[int], width: int) -> None:
         super().__init__()
         *local, last = widths

@@ -17,6 +17,7 @@ class Encoder(nn.Module):
     """Takes the arrays of `Preprocessing.group`, in their order, and gives an `Encoding`."""
 
     level_widths: list[int]
+    finds_neighbours = False  # inside its graph
 
 
 def dense(inputs: int, outputs: int) -> nn.Sequential:
