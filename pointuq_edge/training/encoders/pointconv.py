@@ -46,8 +46,6 @@ class PointConvolution(nn.Module):
 
 
 class PointConv(Encoder):
-    finds_neighbours = True
-
     def __init__(self, widths: Sequence[int], width: int) -> None:
         super().__init__()
         self.convolutions = nn.ModuleList(map(PointConvolution, [3, *widths], widths, _BANDWIDTHS))
