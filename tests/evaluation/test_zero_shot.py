@@ -20,8 +20,9 @@ def on_features(cli, tmp_path):
     """Features that are a linear image of their class's word vector, so that names can be learnt."""
     rng, names = np.random.default_rng(0), SEEN + UNSEEN
     words = rng.normal(size=(len(names), 12))
-    features = np.repeat(words @ rng.normal(size=(12, 32)), 20, axis=0) + rng.normal(size=(20 * len(names), 32))
-    np.savez(tmp_path / "set.npz", features=features, labels=np.repeat(names, 20), split=["train", "test"] * 270)
+    features = np.repeat(words @ rng.normal(size=(12, 32)), 100, axis=0) + rng.normal(size=(100 * len(names), 32))
+    split = (["train"] * 90 + ["test"] * 10) * len(names)
+    np.savez(tmp_path / "set.npz", features=features, labels=np.repeat(names, 100), split=split)
     protocol = write_protocol(tmp_path / "mini.json", SEEN, UNSEEN)
 
     def run(*options, vectors=words):

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 import torch
 
+from pointuq_edge import PointUQError
 from pointuq_edge.runtime.maths import unit
-from pointuq_edge.training.zero_shot.assignment import balanced_centres, balanced_shares
+from pointuq_edge.training.zero_shot.assignment import balanced_centres, balanced_shares, without_seen
 from pointuq_edge.training.zero_shot.losses import f2s_loss, hubness_loss, s2f_loss, triplet_loss, unbiased_loss
 
 
@@ -42,12 +43,21 @@ def test_unbiased_is_the_surprise_at_any_unseen_class():
 
 
 def test_balancing_gives_the_weaker_class_the_scans_that_suit_it_best():
-    scores = np.array([[0.9, 0.1], [0.9, 0.2], [0.9, 0.7], [0.9, 0.8], [0.9, 0.8]])
-    shares = balanced_shares(scores, rival=np.array([-np.inf] * 4 + [5]), temperature=0.05)
-    assert shares == pytest.approx(np.array([[1, 0], [1, 0], [0, 1], [0, 1], [0, 0]]), abs=0.05)
+    scores = np.array([[0.9, 0.1], [0.9, 0.2], [0.9, 0.7], [0.9, 0.8]])
+    shares = balanced_shares(scores, temperature=0.05)
+    assert shares == pytest.approx(np.array([[1, 0], [1, 0], [0, 1], [0, 1]]), abs=0.05)
 
 
 def test_two_names_that_point_at_one_cluster_end_up_with_one_each():
     scans = np.repeat(np.eye(3)[:2], 50, axis=0)
     names = unit(np.array([[1, 0, 1.0], [0.8, 0.3, 1]]))
-    assert balanced_centres(names, scans, None) == pytest.approx(np.eye(3)[:2], abs=0.05)
+    assert balanced_centres(names, scans) == pytest.approx(np.eye(3)[:2], abs=0.05)
+
+
+def test_a_tight_group_beside_a_seen_class_is_unseen_and_its_own_loose_scans_are_not():
+    example, noise = np.eye(64)[:1], unit(np.random.default_rng(0).normal(size=(40, 64)))
+    own, beside = unit(example + noise[:20]), unit(example + 0.5 * np.eye(64)[1] + 0.2 * noise[20:])
+    assert (beside @ example.T).min() > (own @ example.T).max()
+    assert np.array_equal(without_seen(np.vstack([own, beside]), example, 1)[-20:], beside)
+    with pytest.raises(PointUQError, match="all look like base classes"):
+        without_seen(own, example, 1)

@@ -4,34 +4,48 @@ Left alone, one or two names claim most scans. This assumes that the unseen clas
 """
 
 import numpy as np
+from sklearn.neighbors import NearestNeighbors
 
+from pointuq_edge.errors import ScanError
 from pointuq_edge.runtime.maths import softmax, unit
 
 _ROUNDS, _SINKHORN_STEPS = 12, 20
 _TEMPERATURE = 0.02
 _NAME_WEIGHT = 0.5  # of a class's first vector, which keeps it from drifting to another's scans
-_SEEN_MARGIN = 0.5  # by which a seen class must lead to keep a scan, since the unseen ones are only guesses
+_NEIGHBOURS = 10
+# A seen class's examples are means, so its scans lie nearer to those than to each other, by about this factor or more.
+_SEEN_RATIO = 0.75
 
 
-def balanced_centres(vectors: np.ndarray, scans: np.ndarray, seen_similarity: np.ndarray | None) -> np.ndarray:
-    """New (U, E) unit vectors for the unseen classes, from (N, E) unit descriptors.
+def without_seen(scans: np.ndarray, examples: np.ndarray, classes: int) -> np.ndarray:
+    """Those of the (N, E) unit descriptors that the seen classes' `examples` explain little better than their fellows.
 
-    `seen_similarity` has each scan's best with a seen class, or is None if none of them is of one.
+    Likeness to the examples alone would not do: a desk is more like a bench than an odd lamp is like any lamp.
     """
+    count = min(_NEIGHBOURS, max(len(scans) // classes, 2))
+    distances, nearby = NearestNeighbors(n_neighbors=count, metric="cosine").fit(scans).kneighbors(scans)
+    to_examples, to_fellows = 1 - (scans @ examples.T).max(axis=1), distances[:, 1:].mean(axis=1)
+    unseen = scans[to_examples[nearby].mean(axis=1) > _SEEN_RATIO * to_fellows[nearby].mean(axis=1)]
+    if len(unseen) < classes:
+        raise ScanError("the scans all look like base classes. Give more, or pass --only-these if none is of one.")
+    return unseen
+
+
+def balanced_centres(vectors: np.ndarray, scans: np.ndarray) -> np.ndarray:
+    """New (U, E) unit vectors for the unseen classes, from (N, E) unit descriptors of their scans."""
     by_name, centres = scans @ vectors.T, vectors
-    rival = np.full(len(scans), -np.inf) if seen_similarity is None else seen_similarity - _SEEN_MARGIN
     for _ in range(_ROUNDS):
         scores = _NAME_WEIGHT * by_name + (1 - _NAME_WEIGHT) * scans @ centres.T
         # The name counts as one scan, so a class that claims none stays where it was.
-        centres = unit(balanced_shares(scores, rival, _TEMPERATURE).T @ scans + vectors)
+        centres = unit(balanced_shares(scores, _TEMPERATURE).T @ scans + vectors)
     return centres.astype(np.float32)
 
 
-def balanced_shares(scores: np.ndarray, rival: np.ndarray, temperature: float) -> np.ndarray:
-    """Sinkhorn's (N, U) plan with equal column sums. A row sums to one, less what its (N,) rival score takes."""
+def balanced_shares(scores: np.ndarray, temperature: float) -> np.ndarray:
+    """Sinkhorn's (N, U) plan: each row sums to one, and the columns have equal sums."""
     offsets = np.zeros(scores.shape[1])
     for _ in range(_SINKHORN_STEPS):
-        shares = softmax(np.column_stack([scores + offsets, rival]) / temperature)[:, :-1]
+        shares = softmax((scores + offsets) / temperature)
         excess = np.log(shares.sum(axis=0) + 1e-3)
         offsets -= temperature * (excess - excess.mean())
     return shares

@@ -9,7 +9,7 @@ import numpy as np
 
 from pointuq_edge.runtime.head import Head, plain_name
 from pointuq_edge.runtime.text import TextProjection
-from pointuq_edge.training.zero_shot.assignment import balanced_centres
+from pointuq_edge.training.zero_shot.assignment import balanced_centres, without_seen
 from pointuq_edge.training.zero_shot.options import Method
 from pointuq_edge.training.zero_shot.projection import Projection
 from pointuq_edge.training.zero_shot.words import Words
@@ -42,7 +42,8 @@ def with_names(head: Head, words: Words, method: Method, seed: int, unlabelled: 
     adapted = {name: head.vocabulary[name] for name in head.adapted}
     if unlabelled is not None and "balanced" in method.losses:
         scans = unlabelled.descriptors
-        seen_similarity = (scans @ head.examples.descriptors.T).max(axis=1) if unlabelled.generalised else None
-        centres = balanced_centres(text(words.of(unlabelled.classes)), scans, seen_similarity)
+        if unlabelled.generalised:
+            scans = without_seen(scans, head.examples.descriptors, len(unlabelled.classes))
+        centres = balanced_centres(text(words.of(unlabelled.classes)), scans)
         adapted |= dict(zip(map(plain_name, unlabelled.classes), centres, strict=True))
     return replace(head, text=text, vocabulary=head.vocabulary | vocabulary | adapted, adapted=sorted(adapted))
