@@ -1,4 +1,5 @@
 import logging
+import re
 import sqlite3
 from contextlib import closing
 
@@ -132,7 +133,8 @@ def overwrite(path, start, data):
         (lambda path: path.write_bytes(path.read_bytes()[:50_000]), "damaged"),
         (lambda path: path.write_bytes(path.read_bytes()[:-100]), "damaged"),
         (lambda path: overwrite(path, path.stat().st_size // 2, b"\xff" * 9000), "damaged"),
-        (lambda path: overwrite(path, path.read_bytes().index(b"teapot"), b"T"), "damaged"),
+        # In the table and not in its index. Every copy, since some builds of SQLite leave stale ones in free space.
+        (lambda path: path.write_bytes(re.sub(rb"(?<=[0-9a-f]{64})teapot", b"Teapot", path.read_bytes())), "damaged"),
         (lambda path: sql(path, "UPDATE features SET vector = zeroblob(length(vector))"), "checksum"),
         (lambda path: sql(path, "DROP TABLE features"), "damaged"),
         (lambda path: sql(path, "PRAGMA application_id = 7"), "another program"),
