@@ -1,6 +1,6 @@
 """The encoders side by side, on ModelNet 30/10: python -m benchmarks.backbones
 
-The rivals are trained first, into runs/, unless they are there already. Each takes about 20 minutes of one core.
+The rivals are trained first, into runs/, unless they are there already. Each takes up to 50 minutes of one core.
 """
 
 from dataclasses import replace
@@ -27,7 +27,7 @@ SHARED = TrainOptions(
 RIVALS = {
     "pointnet": replace(SHARED, backbone="pointnet", steps=3600),
     "pointnet-pointaugment": replace(SHARED, backbone="pointnet", steps=1400, point_augment=True),
-    "dgcnn": replace(SHARED, backbone="dgcnn", steps=3200),
+    "dgcnn": replace(SHARED, backbone="dgcnn", steps=1800),
     "pointconv": replace(SHARED, backbone="pointconv", steps=2200),
 }
 
