@@ -16,6 +16,8 @@ class CpuBackend:
     def __init__(self, graph: Path, threads: int) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
+        # On x86 without VNNI, products with a GPU bundle's full 8-bit weights would saturate.
+        options.add_session_config_entry("session.x64quantprecision", "1")
         try:
             self._session = onnxruntime.InferenceSession(str(graph), options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no base class
