@@ -1,6 +1,6 @@
 """The encoders side by side, on ModelNet 30/10: python -m benchmarks.backbones
 
-The rivals are trained first, into runs/, unless they are there already. Each takes up to 50 minutes of one core.
+The rivals are trained first, into runs/, unless they are there already. Each takes about 45 minutes of a slow core.
 """
 
 from dataclasses import replace
