@@ -8,8 +8,10 @@ from PIL import Image
 
 from benchmarks.frames import load_frame
 from benchmarks.picture_cache import remembering
+from pointuq_edge.inputs.frame import Frame
+from pointuq_edge.inputs.observation import ImageCrop, Observation
+from pointuq_edge.inputs.options import Reading
 from pointuq_edge.runtime.maths import unit
-from pointuq_edge.runtime.observation import ImageCrop
 
 DINOV2, _SIDE = "facebook/dinov2-small", 224
 Mask = tuple[str, int]  # a frame's name, and the number of one of its masks
@@ -37,7 +39,9 @@ def masked_picture(crop: ImageCrop) -> np.ndarray:
 @cache
 def _embedding(data_set: str, name: str, number: int) -> np.ndarray:
     frame = _frame(data_set, name)
-    picture = masked_picture(ImageCrop.around(frame.rgb, np.flatnonzero(frame.mask == number)))
+    picture = masked_picture(
+        Observation.cut_from(Frame.of(frame.cloud(), Reading()), np.flatnonzero(frame.mask == number), None, None).crop
+    )
     return remembering(f"{DINOV2} fp32", lambda shown: _towers().see(shown))([picture])[0]
 
 

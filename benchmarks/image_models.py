@@ -75,10 +75,10 @@ def look_alike_episodes(model: Path) -> dict:
         with Recognizer(model, ":memory:") as robot:
             shots = {name: [data.objects[key] for key in keys] for name, keys in data.taught(episode).items()}
             robot.enroll_many(shots, instance=True)
-            answers, steps = robot.classify_many(queries, "enrolled"), robot.steps
-            candidates, cues = steps.candidates("enrolled"), steps.cues(objects)
-            photos = with_image_rows(cues, np.array([steps.image_model.row(seen, [PHOTO]) for seen in objects]))
-            quick, slow = (steps.scorer.score(each, candidates) for each in (cues, photos))
+            answers, pipeline = robot.classify_many(queries, "enrolled"), robot.pipeline
+            candidates, cues = pipeline.gallery.candidates("enrolled"), pipeline.describe(objects)
+            photos = with_image_rows(cues, np.array([pipeline.image_model.row(seen, [PHOTO]) for seen in objects]))
+            quick, slow = (pipeline.scorer.score(each, candidates) for each in (cues, photos))
         never, always = (np.array(candidates.names)[each.logits.argmax(axis=1)] for each in (quick, slow))
         places = np.argsort(np.argsort(-doubt_of(quick, candidates))) / len(truth)
         curves.append([mean_per_class(truth, np.where(places < share, always, never)) for share in SHARES])
@@ -204,7 +204,7 @@ def bundles() -> dict:
     for name in (DINOV2, SIGLIP):
         for target in ("cpu", "cpu-int8"):
             with Recognizer(folder := bundle(DEFAULT_CHECKPOINT, name, target), ":memory:", "cpu") as robot:
-                model = robot.steps.image_model
+                model = robot.pipeline.image_model
                 model.embed = partial(_embed_afresh, model)
                 results[f"{name}, {target}"] = {
                     "megabytes": round(sum(file.stat().st_size for file in folder.iterdir()) / 1e6),

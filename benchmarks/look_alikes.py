@@ -131,7 +131,7 @@ def kinds_from_one_member(data: Household, **options: bool) -> dict[str, float]:
 def ablations(data: Household) -> dict[str, float]:
     knowledge, keys = Bundle.load(DEFAULT_BUNDLE).knowledge, list(data.objects)
     with Recognizer(store=":memory:") as robot:
-        cues = robot.steps.cues([data.objects[key].observation for key in keys])
+        cues = robot.pipeline.describe([data.objects[key].observation for key in keys])
     shapeless = replace(cues, descriptors=np.zeros_like(cues.descriptors))
     ungated = replace(knowledge, settings=replace(knowledge.settings, alpha_floor=1))
     half_gated = replace(knowledge, settings=replace(knowledge.settings, alpha_floor=0, gate_slope=0))

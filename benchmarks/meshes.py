@@ -7,7 +7,7 @@ from pointuq_edge import Recognizer
 from pointuq_edge.evaluation.metrics import percent
 from pointuq_edge.geometry.kernels import nearest_neighbours
 from pointuq_edge.geometry.views import is_whole
-from pointuq_edge.runtime.observation import Observation
+from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.scoring.candidates import Candidates
 from pointuq_edge.runtime.scoring.prototypes import enrolled_class
 from pointuq_edge.simulation.scanner import Scanner
@@ -36,13 +36,16 @@ def main() -> None:
     results = {"taken_for_whole": {"ycb": percent([*map(is_whole, wholes)])}}
     with Recognizer(store=":memory:") as robot:
         robot.enroll_many({str(name): [points] for name, points in zip(names, wholes, strict=True)})
-        steps, cues = robot.steps, robot.steps.cues([*map(Observation, wholes)])
-        knowledge = steps.embedder.bundle.knowledge
+        pipeline, cues = robot.pipeline, robot.pipeline.describe([*map(Observation, wholes)])
+        knowledge = pipeline.embedder.bundle.knowledge
         as_given = Candidates([enrolled_class(name, cues[row : row + 1], knowledge) for row, name in enumerate(names)])
         for query, (scans, repeats) in queries.items():
-            truth, cues, results[query] = np.repeat(names, repeats), steps.cues([*map(Observation, scans)]), {}
-            for way, candidates in (("with_views", steps.candidates("enrolled")), ("without_views", as_given)):
-                tops = [prediction.ranking[0][0] for prediction in steps.scorer.decide(cues, candidates)]
+            truth, cues, results[query] = np.repeat(names, repeats), pipeline.describe([*map(Observation, scans)]), {}
+            for way, candidates in (
+                ("with_views", pipeline.gallery.candidates("enrolled")),
+                ("without_views", as_given),
+            ):
+                tops = [prediction.ranking[0][0] for prediction in pipeline.scorer.decide(cues, candidates)]
                 same_kind = [kind_of[top] == kind_of[name] for top, name in zip(tops, truth, strict=True)]
                 results[query][way] = {"object": percent(truth == tops), "kind": percent(same_kind)}
 

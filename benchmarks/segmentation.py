@@ -11,12 +11,12 @@ import numpy as np
 from benchmarks.common import DATA, pin_to_one_core, record
 from benchmarks.frames import frame_names, load_frame, notes
 from pointuq_edge import Cloud
-from pointuq_edge.clouds.options import Reading
-from pointuq_edge.clouds.pcd import pcd_fields
-from pointuq_edge.clouds.reading import read_scans
 from pointuq_edge.evaluation.frames import match_objects
-from pointuq_edge.geometry.scene.records import Workspace
-from pointuq_edge.geometry.scene.segmentation import segment
+from pointuq_edge.inputs.formats.pcd import pcd_fields
+from pointuq_edge.inputs.frame import Frame
+from pointuq_edge.inputs.options import Reading
+from pointuq_edge.inputs.reading import read_scans
+from pointuq_edge.segment.built_in import segment
 
 SCENES = sorted((DATA / "scenes").glob("*.pcd"))
 # The usual settings for a table top. Clusters of under 50 voxels are dropped, as a user would drop them.
@@ -32,7 +32,7 @@ Method = Callable[[Cloud, np.ndarray | None], list[np.ndarray]]
 
 
 def ours(frame: Cloud, up: np.ndarray | None = None) -> list[np.ndarray]:
-    return [each.rows for each in segment(frame, Workspace(), up).objects]
+    return [each.indices for each in segment(Frame.of(frame, Reading(up=up))).objects]
 
 
 def open3d_steps(scene: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
@@ -70,7 +70,7 @@ def match(found: Sequence[np.ndarray], truth: np.ndarray, wanted: Sequence[int] 
 
 
 def kinect_scene(file: Path) -> tuple[Cloud, np.ndarray]:
-    return next(read_scans(file, Reading())).cloud, pcd_fields(file)["label"].ravel().astype(int) // 10
+    return next(read_scans(file, Reading())), pcd_fields(file)["label"].ravel().astype(int) // 10
 
 
 def masked(method: Method, data_set: str, names: Sequence[str], use_rgb: bool = True) -> dict:

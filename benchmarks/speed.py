@@ -106,9 +106,9 @@ def shares(scans: list[np.ndarray]) -> dict[str, int]:
             return result
 
         for owner, name in (
-            (robot.steps.embedder, "prepare"),
-            (robot.steps.embedder, "encode"),
-            (robot.steps, "decide"),
+            (robot.pipeline.embedder, "prepare"),
+            (robot.pipeline.embedder, "encode"),
+            (robot.pipeline.scorer, "decide"),
         ):
             setattr(owner, name, partial(clocked, getattr(owner, name)))
         whole = np.median(seconds_each(robot.classify, scans * ROUNDS))

@@ -12,20 +12,31 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 __path__ = extend_path(__path__, __name__)
 
 from pointuq_edge.errors import PointUQError
+from pointuq_edge.remarks import Remark, collect_remarks
 
 if TYPE_CHECKING:
-    from pointuq_edge.clouds.cloud import Cloud
-    from pointuq_edge.clouds.reading import read_cloud
+    from pointuq_edge.inputs.cloud import Cloud
+    from pointuq_edge.inputs.reading import read_cloud
     from pointuq_edge.runtime.detection import Detection
     from pointuq_edge.runtime.recognizer import Recognizer
     from pointuq_edge.runtime.scoring.scorer import Prediction
     from pointuq_edge.runtime.tracker import Tracker
 
-__all__ = ["Cloud", "Detection", "PointUQError", "Prediction", "Recognizer", "Tracker", "read_cloud"]
+__all__ = [
+    "Cloud",
+    "Detection",
+    "PointUQError",
+    "Prediction",
+    "Recognizer",
+    "Remark",
+    "Tracker",
+    "collect_remarks",
+    "read_cloud",
+]
 # Each is imported on first use, so that a command pays only for what it needs.
 _MODULES = {
-    "Cloud": "clouds.cloud",
-    "read_cloud": "clouds.reading",
+    "Cloud": "inputs.cloud",
+    "read_cloud": "inputs.reading",
     "Detection": "runtime.detection",
     "Recognizer": "runtime.recognizer",
     "Prediction": "runtime.scoring.scorer",

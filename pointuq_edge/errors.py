@@ -3,10 +3,9 @@
 import difflib
 import errno
 import inspect
-import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache, wraps
+from functools import wraps
 from typing import ParamSpec, TypeVar
 
 _Arguments = ParamSpec("_Arguments")
@@ -49,9 +48,10 @@ class StoreError(PointUQError):
     """The store cannot be opened, or refuses a change."""
 
 
-def public(call: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """For what a robot's program calls, which catches `PointUQError` and carries on."""
-    names = [name for name in inspect.signature(call).parameters if name != "self"]
+def public(call: Callable[_Arguments, _Result], more: Iterable[str] = ()) -> Callable[_Arguments, _Result]:
+    """For what a robot's program calls, which catches `PointUQError` and carries on. `more` are its `**keywords`."""
+    own = [name for name in inspect.signature(call).parameters if name not in ("self", "keywords")]
+    names = list(dict.fromkeys([*own, *more]))
     known = frozenset(names)
 
     @wraps(call)
@@ -110,9 +110,3 @@ def needs_extra(extra: str, what: str) -> Iterator[None]:
         raise PointUQError(
             f'{what} needs the {extra} extra, and {error.name} is missing. In your clone, run: pip install ".[{extra}]"'
         ) from error
-
-
-@lru_cache(maxsize=256)
-def say_once(level: int, message: str) -> None:
-    """For what would otherwise be logged at every frame of a stream."""
-    logging.getLogger("pointuq_edge").log(level, "%s", message)

@@ -6,6 +6,7 @@ import pytest
 from benchmarks.common import DATA
 from pointuq_edge import PointUQError, Recognizer
 from pointuq_edge.cli.app import main
+from pointuq_edge.remarks import times_logged
 from pointuq_edge.runtime.model.folder import DEFAULT_CHECKPOINT
 from pointuq_edge.runtime.model.text import encode_texts
 from pointuq_edge.simulation import demo_objects
@@ -19,6 +20,11 @@ def store(tmp_path, monkeypatch):
     monkeypatch.setenv("POINTUQ_STORE", str(tmp_path / "default" / "store.db"))
     monkeypatch.setenv("POINTUQ_CACHE", str(tmp_path / "cache"))
     return tmp_path / "default" / "store.db"
+
+
+@pytest.fixture(autouse=True)
+def nothing_logged_yet():
+    times_logged.cache_clear()
 
 
 @pytest.fixture(scope="session")

@@ -14,10 +14,11 @@ from tests.support import write_scans
 PACKAGE = Path(pointuq_edge.__file__).parent
 # From the bottom up. The parts of one layer may use each other.
 LAYERS = [
-    {"errors"},
+    {"errors", "remarks", "config"},
     {"files", "pointuq_edge"},  # the package itself imports its public names lazily
     {"geometry"},
-    {"clouds"},
+    {"inputs"},
+    {"segment"},
     {"simulation"},
     {"runtime"},
     {"picture", "device"},
@@ -82,7 +83,7 @@ def test_each_layer_imports_only_those_below_it():
 
 def test_all_sql_is_in_the_store():
     speakers = importers_of("sqlite3") | {name for name, source in SOURCES.items() if SQL.search(source)}
-    speakers.discard("pointuq_edge.clouds.recordings")  # a ROS 2 bag may be an SQLite file
+    speakers.discard("pointuq_edge.inputs.formats.recordings")  # a ROS 2 bag may be an SQLite file
     assert {name.rpartition(".")[0] for name in speakers} == {"pointuq_edge.runtime.store"}
 
 
@@ -98,7 +99,7 @@ def test_a_command_imports_only_what_it_uses(tmp_path, teapots, command, unneede
     printed = subprocess.check_output([sys.executable, "-c", script, command, scan], text=True)
     loaded = set(map(part, printed.splitlines()[-1].split()))
     others = {"simulation", "device", "trimesh", "PIL", "rosbags", "laspy", "yaml", "markdown_it"}
-    assert "clouds" in loaded and loaded & (WORKSTATION | WORKSTATION_LIBRARIES | others | unneeded) == set()
+    assert "inputs" in loaded and loaded & (WORKSTATION | WORKSTATION_LIBRARIES | others | unneeded) == set()
 
 
 def test_every_public_name_is_there():

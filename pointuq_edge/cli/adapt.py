@@ -7,8 +7,9 @@ import typer
 
 from pointuq_edge.cli import options
 from pointuq_edge.cli.output import counted, show, show_json
-from pointuq_edge.clouds.options import Reading
+from pointuq_edge.cli.reading_options import of_files
 from pointuq_edge.errors import needs_extra
+from pointuq_edge.inputs.options import Reading
 from pointuq_edge.runtime.model.folder import DEFAULT_CHECKPOINT
 from pointuq_edge.training.zero_shot.options import ADAPT_LOSSES, LOSSES, Method
 
@@ -20,7 +21,9 @@ Losses = Annotated[
 ]
 
 
+@options.sharing(reading=of_files)
 def adapt(
+    reading: Reading,
     paths: options.Scans,
     names: Annotated[list[str], typer.Option("--class", help="A class among the scans. Repeat it for each.")],
     descriptions: Annotated[
@@ -35,11 +38,6 @@ def adapt(
     projection: options.Projection = Method.projection,
     losses: Losses = None,
     seed: options.Seed = 0,
-    units: options.Units = "m",
-    topic: options.Topic = None,
-    every: options.Every = 1,
-    intrinsics: options.Intrinsics = None,
-    depth_scale: options.DepthScale = None,
     json: options.Json = False,
     image_model: Annotated[
         str | None, typer.Option(help="A SigLIP model, to look at the scans and say which name fits each.")
@@ -52,7 +50,6 @@ def adapt(
         from pointuq_edge.training.zero_shot.adapt import adapt as run
     classes = dict(zip(names, descriptions or [""] * len(names), strict=True))
     method = Method(projection=projection, losses=tuple(losses or ADAPT_LOSSES))
-    reading = Reading(units, topic, every, intrinsics, depth_scale)
     scans = run(checkpoint, classes, paths, out, method, reading, text, only_these, seed, image_model)
     if json:
         show_json({"checkpoint": str(out), "classes": names, "scans": scans})

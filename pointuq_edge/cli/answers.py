@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from pointuq_edge.cli.output import counted, show, show_table
-from pointuq_edge.clouds.cloud import Cloud, NamedScan
 from pointuq_edge.geometry.scene.records import Support
+from pointuq_edge.inputs.cloud import Cloud
+from pointuq_edge.inputs.frame import Frame
 from pointuq_edge.runtime.detection import Detection, Detections
 from pointuq_edge.runtime.names import shown_label
 from pointuq_edge.runtime.scoring.scorer import Prediction
@@ -14,17 +15,17 @@ from pointuq_edge.runtime.scoring.scorer import Prediction
 _PREDICTION_FIELDS = ("label", "ranking", "novelty", "entropy", "alpha", "confidence", "consulted")
 
 
-def scan_fields(scan: NamedScan, prediction: Prediction) -> dict[str, Any]:
-    header = {} if scan.cloud.stamp is None else {"stamp": scan.cloud.stamp, "frame_id": scan.cloud.frame_id}
+def scan_fields(scan: Frame, prediction: Prediction) -> dict[str, Any]:
+    header = {} if scan.stamp is None else {"stamp": scan.stamp, "frame_id": scan.frame_id}
     return {"source": scan.source, **_prediction_fields(prediction), **header}
 
 
-def frame_fields(scan: NamedScan, found: Detections, with_masks: bool) -> dict[str, Any]:
+def frame_fields(scan: Frame, found: Detections, with_masks: bool) -> dict[str, Any]:
     objects = [
-        _object_fields(number, each) | ({"mask": run_lengths(each.indices, scan.cloud)} if with_masks else {})
+        _object_fields(number, each) | ({"mask": run_lengths(each.indices, scan)} if with_masks else {})
         for number, each in enumerate(found, 1)
     ]
-    header = {"source": scan.source, "stamp": scan.cloud.stamp, "frame_id": scan.cloud.frame_id}
+    header = {"source": scan.source, "stamp": scan.stamp, "frame_id": scan.frame_id}
     return {**header, "objects": objects, "supports": [_support_fields(each) for each in found.supports]}
 
 

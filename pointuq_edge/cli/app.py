@@ -9,7 +9,8 @@ from typing import Any
 import typer
 
 from pointuq_edge.cli.output import NoteHandler, report_error, spell_for_the_terminal
-from pointuq_edge.errors import OutOfMemoryError, PointUQError, say_once
+from pointuq_edge.errors import OutOfMemoryError, PointUQError
+from pointuq_edge.remarks import times_logged
 
 # By panel of the help: each command, and the module of cli/ that defines it.
 _PANELS = {
@@ -48,7 +49,7 @@ def main() -> None:
     log = logging.getLogger("pointuq_edge")
     log.setLevel(logging.INFO)
     log.handlers = [NoteHandler()]
-    say_once.cache_clear()
+    times_logged.cache_clear()
     spell_for_the_terminal()
     try:
         app(sys.argv[1:])

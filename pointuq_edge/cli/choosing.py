@@ -8,14 +8,13 @@ from typing import Annotated
 
 import typer
 
-from pointuq_edge.clouds.cloud import NamedScan
-from pointuq_edge.clouds.options import Reading
 from pointuq_edge.errors import ScanError
-from pointuq_edge.geometry.scene.records import Segment, Workspace
-from pointuq_edge.runtime.intake import all_clouds
-from pointuq_edge.runtime.observation import Observation
+from pointuq_edge.inputs.frame import Frame
+from pointuq_edge.inputs.intake import read_paths, read_scene
+from pointuq_edge.inputs.observation import Observation
+from pointuq_edge.inputs.options import Reading
 from pointuq_edge.runtime.recognizer import Recognizer
-from pointuq_edge.runtime.steps import report_taken
+from pointuq_edge.runtime.teaching import report_taken
 
 _PANEL = "One object of a cluttered frame"
 ObjectNumber = Annotated[
@@ -45,9 +44,7 @@ class Choice:
             raise typer.BadParameter(f"--pixel is {pixel!r}. Give two whole numbers: COLUMN,ROW.")
         return Choice(None, (int(place[1]), int(place[2])), None)
 
-    def among(
-        self, robot: Recognizer, paths: list[Path], reading: Reading, workspace: Workspace, up: list[float] | None
-    ) -> list[Observation]:
+    def among(self, robot: Recognizer, paths: list[Path], reading: Reading) -> list[Observation]:
         """The chosen object of each frame, cut out as `detect` cuts it."""
         chosen: list[Observation] = []
         for scan in (scan for path in paths for scan in _frames(path, reading)):
@@ -56,50 +53,48 @@ class Choice:
                     f"{scan.source}: --object takes one frame, as the numbers change from frame to frame. "
                     "Name it as `detect` does, or use --pixel or --mask-id."
                 )
-            frame = robot.steps.frame(scan, reading)
-            observations, segments, _ = robot.steps.cut(frame, workspace, up)
-            place = self._place(frame, segments)
-            report_taken(observations[place], segments[place])
-            chosen.append(observations[place])
+            objects = robot.pipeline.segment(read_scene(scan, Reading())).objects
+            chosen.append(objects[self._place(scan, objects)])
+            report_taken(chosen[-1])
         return chosen
 
-    def _place(self, frame: NamedScan, segments: list[Segment]) -> int:
+    def _place(self, frame: Frame, objects: list[Observation]) -> int:
         if self.number is not None:
-            wanted, places = f"object {self.number}", [self.number - 1] * (self.number <= len(segments))
+            wanted, places = f"object {self.number}", [self.number - 1] * (self.number <= len(objects))
         elif self.pixel is not None:
-            row = _row_of(self.pixel, frame)
-            holding = [row in (each.rows if each.pixels is None else each.pixels) for each in segments]
+            width = _shape_holding(self.pixel, frame)[1]
+            holding = [each.covers(*self.pixel, width) for each in objects]
             # Where masks overlap, the smallest is the one on top.
             wanted, places = f"object at pixel {self.pixel}", _where(holding)[::-1]
         else:
             wanted = f"mask {self.mask_id} that covers enough points"
-            places = _where([each.mask_id == self.mask_id for each in segments])
+            places = _where([each.mask_id == self.mask_id for each in objects])
         if not places:
             raise ScanError(
                 f"{frame.source}: it has no {wanted}. `detect --picture`, with the same options, "
-                f"shows the {len(segments)} that it has."
+                f"shows the {len(objects)} that it has."
             )
         return places[0]
 
 
-def _frames(path: Path, reading: Reading) -> Iterator[NamedScan]:
+def _frames(path: Path, reading: Reading) -> Iterator[Frame]:
     """`run.bag#12` is one message of a bag, as `detect` names it."""
     if path.exists() or not (message := re.fullmatch(r"(.+)#([0-9]+)", str(path))):
-        yield from all_clouds([path], reading)
+        yield from read_paths([path], reading)
         return
-    scans = all_clouds([message[1]], replace(reading, every=max(int(message[2]), 1)))
+    scans = read_paths([Path(message[1])], replace(reading, every=max(int(message[2]), 1)))
     if (scan := next((scan for scan in scans if scan.source == str(path)), None)) is None:
         raise ScanError(f"{path}: the bag has no such message. Name one that `detect` lists.")
     yield scan
 
 
-def _row_of(pixel: tuple[int, int], frame: NamedScan) -> int:
-    if frame.cloud.shape is None:
+def _shape_holding(pixel: tuple[int, int], frame: Frame) -> tuple[int, int]:
+    if frame.shape is None:
         raise ScanError(f"{frame.source}: it is not an image, so it has no pixels. Use --object.")
-    (column, row), (height, width) = pixel, frame.cloud.shape
+    (column, row), (height, width) = pixel, frame.shape
     if column >= width or row >= height:
         raise ScanError(f"{frame.source}: pixel {pixel} lies outside its {width}×{height}. Give COLUMN,ROW.")
-    return row * width + column
+    return height, width
 
 
 def _where(flags: list[bool]) -> list[int]:

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 from pointuq_edge.errors import PointUQError
 from pointuq_edge.files import staged_file
 from pointuq_edge.geometry.rendering import camera_axes, draw_points
-from pointuq_edge.runtime.observation import Observation
+from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.store.store import SHOWN_ID
 from pointuq_edge.runtime.stored_cues import batches
 

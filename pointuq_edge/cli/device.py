@@ -9,9 +9,10 @@ import typer
 
 from pointuq_edge.cli import options
 from pointuq_edge.cli.output import show, show_json, show_table
-from pointuq_edge.clouds.folders import scan_files
+from pointuq_edge.cli.reading_options import Units
 from pointuq_edge.errors import PointUQError
 from pointuq_edge.files import staged_file
+from pointuq_edge.inputs.folders import scan_files
 from pointuq_edge.runtime.model.backends import open_backend
 from pointuq_edge.runtime.model.bundle import Bundle
 from pointuq_edge.runtime.model.folder import DEFAULT_BUNDLE
@@ -64,7 +65,7 @@ def bench(
     seconds: Annotated[float, typer.Option(min=0.01, help="How long each timed part runs.")] = 3.0,
     rate: Annotated[float, typer.Option(min=0.1, help="The sensor's rate for the paced run, in hertz.")] = 30.0,
     threads: Annotated[int, typer.Option(min=1, help="CPU threads.")] = 1,
-    units: options.Units = "m",
+    units: Units = "m",
     model: options.Model = None,
     backend: Annotated[str, typer.Option(help="cpu, cuda or tensorrt. auto compares all at hand.")] = "auto",
     json: options.Json = False,

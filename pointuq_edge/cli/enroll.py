@@ -10,10 +10,10 @@ import typer
 from pointuq_edge.cli import options
 from pointuq_edge.cli.choosing import Choice, MaskId, ObjectNumber, Pixel
 from pointuq_edge.cli.output import counted, show, show_json
-from pointuq_edge.clouds.folders import class_folders
-from pointuq_edge.clouds.options import Reading
+from pointuq_edge.cli.reading_options import of_frames
 from pointuq_edge.errors import ScanError
-from pointuq_edge.geometry.scene.records import Workspace
+from pointuq_edge.inputs.folders import class_folders
+from pointuq_edge.inputs.options import Reading
 from pointuq_edge.runtime.names import canonical
 from pointuq_edge.runtime.recognizer import Recognizer
 
@@ -23,7 +23,10 @@ Scene = Annotated[
 _log = logging.getLogger(__name__)
 
 
+@options.sharing(reading=of_frames, settings=options.to_teach)
 def enroll(
+    reading: Reading,
+    settings: dict[str, Any],
     paths: Annotated[
         list[Path] | None, typer.Argument(help="Scan files, bags, or folders of them.", show_default=False)
     ] = None,
@@ -44,79 +47,46 @@ def enroll(
     number: ObjectNumber = None,
     pixel: Pixel = None,
     mask_id: MaskId = None,
-    units: options.Units = "m",
-    topic: options.Topic = None,
-    every: options.Every = 1,
-    intrinsics: options.Intrinsics = None,
-    depth_scale: options.DepthScale = None,
-    rgb: options.Rgb = None,
-    no_rgb: options.NoRgb = False,
-    masks: options.Masks = None,
-    max_range: options.Range = None,
-    crop: options.Crop = None,
-    up: options.Up = None,
-    model: options.Model = None,
-    store: options.Store = None,
-    backend: options.Backend = "auto",
     json: options.Json = False,
 ) -> None:
     """Teach a class from a few scans of the object. Enrolling again adds scans."""
     if name_only:
         if name is None or paths or instance is not None:
             raise typer.BadParameter("--name-only takes a --class, and neither scans nor --instance.")
-        with Recognizer(model, store, backend) as robot:
+        with Recognizer(**settings) as robot:
             _enroll_name(robot, canonical(name), description, json)
         return
     if not (paths or (name is not None and instance is not None)) or description is not None:
         raise typer.BadParameter("Give scans, or --name-only with an optional --description.")
     classes: dict[str, Any] = _folders_by_class(paths or []) if name is None else {name: paths or []}
-    choice = Choice.of(number, pixel, mask_id, masks)
-    reading = Reading(units, topic, every, intrinsics, depth_scale, options.colour(rgb, no_rgb), masks)
-    cutting = reading, Workspace(max_range, options.bounds(crop)), options.direction(up)
-    with Recognizer(model, store, backend) as robot:
+    choice = Choice.of(number, pixel, mask_id, reading.masks)
+    with Recognizer(**settings) as robot:
         if choice:
-            classes = {taught: choice.among(robot, files, *cutting) for taught, files in classes.items()}
-        added = robot.enroll_many(classes, instance=instance, scene=scene, **_keywords(*cutting))
+            classes = {taught: choice.among(robot, files, reading) for taught, files in classes.items()}
+        added = robot.enroll_many(classes, instance=instance, scene=scene, **vars(reading))
         _show_enrolled(robot, {canonical(taught): new for taught, new in added.items()}, json)
 
 
+@options.sharing(reading=of_frames, settings=options.to_teach)
 def reject(
+    reading: Reading,
+    settings: dict[str, Any],
     paths: options.Scans,
     scene: Scene = None,
     number: ObjectNumber = None,
     pixel: Pixel = None,
     mask_id: MaskId = None,
-    units: options.Units = "m",
-    topic: options.Topic = None,
-    every: options.Every = 1,
-    intrinsics: options.Intrinsics = None,
-    depth_scale: options.DepthScale = None,
-    rgb: options.Rgb = None,
-    no_rgb: options.NoRgb = False,
-    masks: options.Masks = None,
-    max_range: options.Range = None,
-    crop: options.Crop = None,
-    up: options.Up = None,
-    model: options.Model = None,
-    store: options.Store = None,
-    backend: options.Backend = "auto",
     json: options.Json = False,
 ) -> None:
     """Say that these are none of your classes, so that their like is unknown."""
-    choice = Choice.of(number, pixel, mask_id, masks)
-    reading = Reading(units, topic, every, intrinsics, depth_scale, options.colour(rgb, no_rgb), masks)
-    cutting = reading, Workspace(max_range, options.bounds(crop)), options.direction(up)
-    with Recognizer(model, store, backend) as robot:
-        scans: Any = choice.among(robot, paths, *cutting) if choice else paths
-        added, total = robot.reject(scans, scene=scene, **_keywords(*cutting)), len(robot.rejected())
+    choice = Choice.of(number, pixel, mask_id, reading.masks)
+    with Recognizer(**settings) as robot:
+        scans: Any = choice.among(robot, paths, reading) if choice else paths
+        added, total = robot.reject(scans, scene=scene, **vars(reading)), len(robot.rejected())
     if json:
         show_json({"added": added, "rejected": total})
     else:
         show(f"rejected {counted(added, 'new scan')}, {total} in all")
-
-
-def _keywords(reading: Reading, workspace: Workspace, up: list[float] | None) -> dict[str, Any]:
-    return {**vars(reading), **vars(workspace), "up": up}
 
 
 def _show_enrolled(robot: Recognizer, added: dict[str, int], json: bool) -> None:

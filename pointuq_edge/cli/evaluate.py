@@ -10,15 +10,18 @@ from pointuq_edge.cli import options
 from pointuq_edge.cli.adapt import Losses
 from pointuq_edge.cli.evaluate_frames import ClassStore, Instance, show_frame_figures
 from pointuq_edge.cli.output import show, show_json, show_table
-from pointuq_edge.clouds.options import Reading
+from pointuq_edge.cli.reading_options import of_frames
 from pointuq_edge.errors import PointUQError, needs_extra
 from pointuq_edge.evaluation.labelled_frames import NAMES_FILE, LabelledFrames, evaluate_frames
+from pointuq_edge.inputs.options import Reading
 from pointuq_edge.runtime.model.folder import DEFAULT_BUNDLE
 from pointuq_edge.runtime.recognizer import Recognizer
 from pointuq_edge.training.zero_shot.options import Method
 
 
+@options.sharing(reading=of_frames)
 def evaluate(
+    reading: Reading,
     data: Annotated[
         Path, typer.Argument(help="A folder of classes or frames, a data set, or features.", show_default=False)
     ],
@@ -54,15 +57,6 @@ def evaluate(
     instance: Instance = None,
     track: options.Track = False,
     poses: options.Poses = None,
-    units: options.Units = "m",
-    intrinsics: options.Intrinsics = None,
-    depth_scale: options.DepthScale = None,
-    rgb: options.Rgb = None,
-    no_rgb: options.NoRgb = False,
-    masks: options.Masks = None,
-    max_range: options.Range = None,
-    crop: options.Crop = None,
-    up: options.Up = None,
     model: Annotated[
         Path | None, typer.Option(help="A bundle or a checkpoint.", show_default="the shipped one")
     ] = None,
@@ -71,19 +65,28 @@ def evaluate(
     json: options.Json = False,
 ) -> None:
     """Measure how well classes are told apart, or objects found in whole frames. Your store is not touched."""
-    if masks is not None or (protocol is None and (data / NAMES_FILE).is_file()):
+    if reading.masks is not None or (protocol is None and (data / NAMES_FILE).is_file()):
         if protocol is not None or report is not None:
             raise typer.BadParameter("Whole frames take neither --protocol nor --report. --json gives their figures.")
-        reading = Reading(units, None, 1, intrinsics, depth_scale, options.colour(rgb, no_rgb), masks)
         frames, tracked = LabelledFrames(data, reading, poses), track or poses is not None
-        cutting = {"max_range": max_range, "crop": options.bounds(crop), "up": options.direction(up)}
         with Recognizer(
             model, ":memory:", backend, threshold=threshold, use_size=size, gate=gate, consult=consult
         ) as robot:
-            figures = evaluate_frames(robot, frames, store, shots, instance is not False, among, tracked, **cutting)
+            figures = evaluate_frames(robot, frames, store, shots, instance is not False, among, tracked)
         (show_json if json else show_frame_figures)(figures)
         return
-    if any((store, track, poses, intrinsics, depth_scale, rgb, max_range, crop, up)):
+    if any(
+        (
+            store,
+            track,
+            poses,
+            reading.intrinsics,
+            reading.depth_scale,
+            reading.rgb,
+            reading.workspace.is_bounded,
+            reading.up is not None,
+        )
+    ):
         raise typer.BadParameter(f"One of these options is for whole frames, and {data} has no {NAMES_FILE}.")
     if protocol is not None and instance:
         raise typer.BadParameter("A protocol's classes are kinds. Leave out --instance.")
@@ -104,11 +107,11 @@ def evaluate(
         threshold,
         size,
         gate,
-        units,
+        reading.units,
         *by_name,
         consult,
         bool(instance),
-        not no_rgb,
+        reading.rgb is not False,
     )
     evaluation = run(data, model or DEFAULT_BUNDLE, backend, settings)
     if json:

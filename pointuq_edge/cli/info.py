@@ -8,20 +8,19 @@ import typer
 
 from pointuq_edge.cli import options
 from pointuq_edge.cli.output import show_json, show_table
-from pointuq_edge.clouds.options import Reading
-from pointuq_edge.clouds.reading import read_file
+from pointuq_edge.cli.reading_options import of_files
+from pointuq_edge.inputs.options import Reading
+from pointuq_edge.inputs.reading import read_file
 
 
+@options.sharing(reading=of_files)
 def info(
+    reading: Reading,
     file: Annotated[Path, typer.Argument(help="A cloud, a mesh, a depth image or a bag.", show_default=False)],
-    topic: options.Topic = None,
-    intrinsics: options.Intrinsics = None,
-    depth_scale: options.DepthScale = None,
-    rgb: options.Rgb = None,
     json: options.Json = False,
 ) -> None:
     """Count a file's finite points and give their bounds, in the file's own units. Of a bag, its first cloud's."""
-    cloud = read_file(file, Reading(topic=topic, intrinsics=intrinsics, depth_scale=depth_scale, rgb=rgb))
+    cloud = read_file(file, reading)
     finite = cloud.points[np.isfinite(cloud.points).all(axis=1)]
     counts = {
         "points": len(finite),

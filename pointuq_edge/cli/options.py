@@ -1,13 +1,14 @@
 """Options that several commands share."""
 
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from pointuq_edge.errors import PointUQError
-
-_INPUT, _SCENE, ZERO_SHOT = "Reading", "Workspace", "Zero-shot"
+ZERO_SHOT = "Zero-shot"
 KEYWORDS = ("all", "enrolled")  # of --among
 
 Model = Annotated[Path | None, typer.Option(help="A bundle's folder.", show_default="the shipped model")]
@@ -35,48 +36,6 @@ Budget = Annotated[
     float | None, typer.Option(help="The largest share of scans to ask it about, from 0 to 1.", show_default="no limit")
 ]
 
-Units = Annotated[str, typer.Option(help="The scans' units: m, cm, mm or in.", rich_help_panel=_INPUT)]
-Topic = Annotated[str | None, typer.Option(help="The bag's topic, if it has several.", rich_help_panel=_INPUT)]
-Every = Annotated[int, typer.Option(min=1, help="Take each n-th message of a bag.", rich_help_panel=_INPUT)]
-Intrinsics = Annotated[
-    str | None,
-    typer.Option(
-        help="A depth image's camera: FX,FY,CX,CY or a file.", show_default="found beside it", rich_help_panel=_INPUT
-    ),
-]
-DepthScale = Annotated[
-    float | None,
-    typer.Option(
-        help="Metres per step of a depth image.", show_default="the camera's, else 0.001", rich_help_panel=_INPUT
-    ),
-]
-Rgb = Annotated[
-    str | None,
-    typer.Option(
-        help="The colour: an image, a folder with one for each frame, or a bag's topic.",
-        show_default="found beside the depth",
-        rich_help_panel=_INPUT,
-    ),
-]
-NoRgb = Annotated[bool, typer.Option("--no-rgb", help="Leave colour out.", rich_help_panel=_INPUT)]
-Masks = Annotated[
-    Path | None,
-    typer.Option(
-        help="The objects' masks: an image or an NPY, or a folder with one for each frame.", rich_help_panel=_INPUT
-    ),
-]
-Range = Annotated[
-    float | None,
-    typer.Option("--range", help="Ignore points farther from the origin, in metres.", rich_help_panel=_SCENE),
-]
-Crop = Annotated[
-    str | None, typer.Option(help="Keep only XMIN,XMAX,YMIN,YMAX,ZMIN,ZMAX, in metres.", rich_help_panel=_SCENE)
-]
-Up = Annotated[
-    str | None,
-    typer.Option(help="X,Y,Z of a direction against gravity.", show_default="found", rich_help_panel=_SCENE),
-]
-
 Track = Annotated[
     bool, typer.Option("--track", help="Take the frames as one camera's, in order: keep ids, and fuse the views.")
 ]
@@ -93,29 +52,45 @@ Text = Annotated[
 Projection = Annotated[str, typer.Option(help="linear, or mlp as in the paper.", rich_help_panel=ZERO_SHOT)]
 
 
+def sharing(**groups: Callable[..., Any]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Each named parameter of a command gives way to the options of its function, and receives what that returns."""
+
+    def with_groups(command: Callable[..., Any]) -> Callable[..., Any]:
+        options = {name: inspect.signature(build).parameters for name, build in groups.items()}
+
+        @wraps(command)
+        def run(**given: Any) -> Any:
+            built = {name: groups[name](**{key: given.pop(key) for key in options[name]}) for name in groups}
+            return command(**given, **built)
+
+        own = inspect.signature(command).parameters
+        shown = [each for name in own for each in options.get(name, {name: own[name]}).values()]
+        run.__dict__["__signature__"] = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in shown])
+        run.__annotations__ = {each.name: each.annotation for each in shown}
+        return run
+
+    return with_groups
+
+
+def to_teach(model: Model = None, store: Store = None, backend: Backend = "auto") -> dict[str, Any]:
+    """The arguments of a `Recognizer` that names nothing."""
+    return {"model": model, "store": store, "backend": backend}
+
+
+@sharing(robot=to_teach)
+def to_answer(
+    robot: dict[str, Any],
+    threshold: Threshold = None,
+    size: Size = None,
+    gate: Gate = "calibrated",
+    consult: Consult = "in_doubt",
+    budget: Budget = None,
+) -> dict[str, Any]:
+    return robot | {"threshold": threshold, "use_size": size, "gate": gate, "consult": consult, "budget": budget}
+
+
 def competing(among: list[str] | None) -> str | list[str]:
     """`class:all` is the class that is called "all"."""
     if not among or (len(among) == 1 and among[0] in KEYWORDS):
         return among[0] if among else "all"
     return [name.removeprefix("class:") if name.removeprefix("class:") in KEYWORDS else name for name in among]
-
-
-def colour(rgb: str | None, no_rgb: bool) -> str | bool | None:
-    """The two options as one value of `Reading.rgb`."""
-    if no_rgb and rgb is not None:
-        raise typer.BadParameter("Give --rgb or --no-rgb, not both.")
-    return False if no_rgb else rgb
-
-
-def bounds(crop: str | None) -> list[float] | None:
-    try:
-        return None if crop is None else [float(bound) for bound in crop.split(",")]
-    except ValueError:
-        raise PointUQError(f"the crop is {crop!r}. Give six numbers: XMIN,XMAX,YMIN,YMAX,ZMIN,ZMAX.") from None
-
-
-def direction(up: str | None) -> list[float] | None:
-    try:
-        return None if up is None else [float(part) for part in up.split(",")]
-    except ValueError:
-        raise PointUQError(f"up is {up!r}. Give three numbers: X,Y,Z.") from None

@@ -4,7 +4,7 @@ import itertools
 import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,13 +12,15 @@ from pointuq_edge.cli import options
 from pointuq_edge.cli.answers import frame_fields, scan_fields, show_detections
 from pointuq_edge.cli.output import report_error, show_json, show_predictions
 from pointuq_edge.cli.progress import wait_for_backlog
-from pointuq_edge.clouds.cloud import Cloud, NamedScan
-from pointuq_edge.clouds.folders import scan_files
-from pointuq_edge.clouds.options import Reading
-from pointuq_edge.clouds.poses import Poses
-from pointuq_edge.clouds.reading import read_scans
+from pointuq_edge.cli.reading_options import of_frames
 from pointuq_edge.errors import PointUQError, ScanError
-from pointuq_edge.geometry.scene.segmentation import looks_like_scene
+from pointuq_edge.geometry.scene.supports import looks_like_scene
+from pointuq_edge.inputs.cloud import Cloud
+from pointuq_edge.inputs.folders import scan_files
+from pointuq_edge.inputs.frame import Frame
+from pointuq_edge.inputs.options import Reading
+from pointuq_edge.inputs.poses import Poses
+from pointuq_edge.inputs.reading import read_scans
 from pointuq_edge.runtime.detection import Detections
 from pointuq_edge.runtime.recognizer import Recognizer
 from pointuq_edge.runtime.scoring.scorer import Prediction
@@ -26,47 +28,32 @@ from pointuq_edge.runtime.scoring.scorer import Prediction
 _log = logging.getLogger(__name__)
 
 
+@options.sharing(reading=of_frames, settings=options.to_answer)
 def classify(
     paths: options.Scans,
+    reading: Reading,
+    settings: dict[str, Any],
     among: options.Among = None,
-    threshold: options.Threshold = None,
-    size: options.Size = None,
-    gate: options.Gate = "calibrated",
-    consult: options.Consult = "in_doubt",
-    budget: options.Budget = None,
-    units: options.Units = "m",
-    topic: options.Topic = None,
-    every: options.Every = 1,
-    intrinsics: options.Intrinsics = None,
-    depth_scale: options.DepthScale = None,
-    rgb: options.Rgb = None,
-    no_rgb: options.NoRgb = False,
-    masks: options.Masks = None,
-    up: options.Up = None,
-    model: options.Model = None,
-    store: options.Store = None,
-    backend: options.Backend = "auto",
     json: options.Json = False,
 ) -> None:
     """Name each scan, or each of its --masks, or say that it is unknown."""
-    files, competing, direction = scan_files(paths), options.competing(among), options.direction(up)
-    reading = Reading(units, topic, every, intrinsics, depth_scale, options.colour(rgb, no_rgb), masks)
-    if up is not None and masks is None:
+    files, competing = scan_files(paths), options.competing(among)
+    if reading.up is not None and reading.masks is None:
         _log.info("--up counts only with --masks, since a scan is named however it is turned")
     answers: list[tuple[str, Prediction]] = []
 
-    def answer(scan: NamedScan, _: Path) -> None:
-        if scan.cloud.masks is None:
+    def answer(scan: Frame, _: Path) -> None:
+        if scan.masks is None:
             named: dict[int | None, Prediction] = {None: _as_one_object(robot, scan, competing)}
         else:
-            named = _by_mask(scan, robot.detect(scan, competing, up=direction))
+            named = _by_mask(scan, robot.detect(scan, competing))
         for mask_id, prediction in named.items():
             if json:
                 show_json(scan_fields(scan, prediction) | ({} if mask_id is None else {"mask_id": mask_id}))
             else:
                 answers.append((scan.source if mask_id is None else f"{scan.source}, mask {mask_id}", prediction))
 
-    with Recognizer(model, store, backend, None, threshold, size, gate=gate, consult=consult, budget=budget) as robot:
+    with Recognizer(**settings) as robot:
         wait_for_backlog(robot)
         failures = _for_each_scan(files, reading, answer)
     if answers:
@@ -74,33 +61,17 @@ def classify(
     raise typer.Exit(min(failures, 1))
 
 
+@options.sharing(reading=of_frames, settings=options.to_answer)
 def detect(
     paths: options.Scans,
+    reading: Reading,
+    settings: dict[str, Any],
     picture: Annotated[
         Path | None, typer.Option(help="Draw the labelled scene as a PNG. Later frames get -2, -3 and so on.")
     ] = None,
     track: options.Track = False,
     poses: options.Poses = None,
     among: options.Among = None,
-    threshold: options.Threshold = None,
-    size: options.Size = None,
-    gate: options.Gate = "calibrated",
-    consult: options.Consult = "in_doubt",
-    budget: options.Budget = None,
-    units: options.Units = "m",
-    topic: options.Topic = None,
-    every: options.Every = 1,
-    intrinsics: options.Intrinsics = None,
-    depth_scale: options.DepthScale = None,
-    rgb: options.Rgb = None,
-    no_rgb: options.NoRgb = False,
-    masks: options.Masks = None,
-    max_range: options.Range = None,
-    crop: options.Crop = None,
-    up: options.Up = None,
-    model: options.Model = None,
-    store: options.Store = None,
-    backend: options.Backend = "auto",
     json: options.Json = False,
     json_masks: Annotated[bool, typer.Option("--json-masks", help="Print JSON, with each object's mask.")] = False,
 ) -> None:
@@ -108,41 +79,39 @@ def detect(
     from pointuq_edge.runtime.tracker import Tracker
 
     files, competing = scan_files(paths), options.competing(among)
-    reading = Reading(units, topic, every, intrinsics, depth_scale, options.colour(rgb, no_rgb), masks)
-    cutting: dict = {"max_range": max_range, "crop": options.bounds(crop), "up": options.direction(up)}
     camera = None if poses is None else Poses(poses, files)
-    inputs = [*files, *(Path(each) for each in (rgb, masks) if each is not None)]
+    inputs = [*files, *(Path(each) for each in (reading.rgb, reading.masks) if each)]
     pictures = None if picture is None else _picture_files(picture, inputs)
 
-    def answer(scan: NamedScan, file: Path) -> None:
+    def answer(scan: Frame, file: Path) -> None:
         if track or camera:
-            found = tracker.update(scan, camera and camera.of(scan, file), **cutting)
+            found = tracker.update(scan, camera and camera.of(scan, file))
         else:
-            found = robot.detect(scan, competing, **cutting)
+            found = robot.detect(scan, competing)
         if json or json_masks:
             show_json(frame_fields(scan, found, json_masks))
         else:
             show_detections(scan.source, found)
         if pictures:
-            _save_picture(scan.cloud, found, next(pictures))
+            _save_picture(scan, found, next(pictures))
 
-    with Recognizer(model, store, backend, None, threshold, size, gate=gate, consult=consult, budget=budget) as robot:
+    with Recognizer(**settings) as robot:
         wait_for_backlog(robot)
         tracker = Tracker(robot, competing)
         failures = _for_each_scan(files, reading, answer)
     raise typer.Exit(min(failures, 1))
 
 
-def _as_one_object(robot: Recognizer, scan: NamedScan, among: str | list[str]) -> Prediction:
+def _as_one_object(robot: Recognizer, scan: Frame, among: str | list[str]) -> Prediction:
     prediction = robot.classify(scan, among)
     if prediction.dropped:
         _log.info("%s: dropped %d points with no return (NaN, infinite or 0, 0, 0)", scan.source, prediction.dropped)
-    if looks_like_scene(scan.cloud.points):
+    if looks_like_scene(scan.points):
         _log.warning("%s: it looks like a whole scene. `pointuq-edge detect` names the objects in one", scan.source)
     return prediction
 
 
-def _by_mask(scan: NamedScan, found: Detections) -> dict[int | None, Prediction]:
+def _by_mask(scan: Frame, found: Detections) -> dict[int | None, Prediction]:
     if not found:
         raise ScanError(f"{scan.source}: none of its masks covers enough points with depth. Check the masks.")
     return {each.mask_id: each.prediction for each in sorted(found, key=lambda each: each.mask_id or 0)}
@@ -172,7 +141,7 @@ def _save_picture(frame: Cloud, found: Detections, file: Path) -> None:
     Image.fromarray(draw(frame, found)).save(file)
 
 
-def _for_each_scan(files: list[Path], reading: Reading, answer: Callable[[NamedScan, Path], None]) -> int:
+def _for_each_scan(files: list[Path], reading: Reading, answer: Callable[[Frame, Path], None]) -> int:
     """A bad file, or a bad message in a bag, is reported and the rest go on. Returns how many were bad."""
     failures = 0
 

@@ -7,6 +7,7 @@ import typer
 
 from pointuq_edge.cli import options
 from pointuq_edge.cli.output import show, show_json, show_table
+from pointuq_edge.cli.reading_options import Units
 from pointuq_edge.errors import needs_extra
 from pointuq_edge.runtime.model.folder import DEFAULT_CHECKPOINT
 from pointuq_edge.training.options import BACKBONES, FUSIONS, PretrainOptions, TrainOptions
@@ -75,7 +76,7 @@ def train(
     batch_size: BatchSize = TrainOptions.batch_size,
     learning_rate: LearningRate = TrainOptions.learning_rate,
     seed: options.Seed = TrainOptions.seed,
-    units: options.Units = "m",
+    units: Units = "m",
     device: Device = "cpu",
     json: options.Json = False,
     image_model: Annotated[
@@ -109,7 +110,7 @@ def export(
     data: Annotated[
         Path | None, typer.Option(help="A data set to calibrate and check on.", show_default="simulated scans")
     ] = None,
-    units: options.Units = "m",
+    units: Units = "m",
     json: options.Json = False,
     image_model: Annotated[
         str | None, typer.Option(help="A DINOv2 or SigLIP model, by Hugging Face name or folder, to consult in doubt.")

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from pointuq_edge.clouds.cloud import Cloud
-from pointuq_edge.clouds.folders import class_folders, scan_files
-from pointuq_edge.clouds.options import Reading
-from pointuq_edge.clouds.reading import read_cloud, read_scans
 from pointuq_edge.datasets.scan import LabelledScan, Split, z_up
 from pointuq_edge.errors import ScanError
+from pointuq_edge.inputs.cloud import Cloud
+from pointuq_edge.inputs.folders import class_folders, scan_files
+from pointuq_edge.inputs.options import Reading
+from pointuq_edge.inputs.reading import read_cloud, read_scans
 
 
 def class_folder_scans(root: Path, reading: Reading) -> list[LabelledScan]:
@@ -38,7 +38,7 @@ def co3d_scans(root: Path, reading: Reading) -> list[LabelledScan]:
 
 def _scan(file: Path, label: str, split: Split, reading: Reading) -> LabelledScan:
     def cloud() -> Cloud:
-        return next(read_scans(file, reading)).cloud
+        return next(read_scans(file, reading))
 
     return LabelledScan(file, file.name, label, split, partial(read_cloud, file, reading.units), cloud)
 

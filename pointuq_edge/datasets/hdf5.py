@@ -8,10 +8,10 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from pointuq_edge.clouds.options import Reading
 from pointuq_edge.datasets.scan import LabelledScan, Split, z_up
 from pointuq_edge.errors import ScanError, about_scan, library_errors
 from pointuq_edge.geometry.cleaning import as_points
+from pointuq_edge.inputs.options import Reading
 
 _SCANOBJECTNN = "bag bin box cabinet chair desk display door shelf table bed pillow sink sofa toilet"
 

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from pointuq_edge.clouds.options import Reading
 from pointuq_edge.datasets.folders import class_folder_scans, co3d_scans, shapenet_scans
 from pointuq_edge.datasets.hdf5 import modelnet_h5_scans, scanobjectnn_scans
 from pointuq_edge.datasets.npz import npz_scans
 from pointuq_edge.datasets.scan import LabelledScan
 from pointuq_edge.errors import ScanError
+from pointuq_edge.inputs.options import Reading
 
 _LAYOUTS = {
     "ply_data_*.h5": modelnet_h5_scans,

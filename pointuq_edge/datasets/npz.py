@@ -9,10 +9,10 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 from numpy.lib import format as npy
 
-from pointuq_edge.clouds.options import Reading
 from pointuq_edge.datasets.scan import LabelledScan, Split
 from pointuq_edge.errors import ScanError, about_scan, library_errors
 from pointuq_edge.geometry.cleaning import as_points
+from pointuq_edge.inputs.options import Reading
 
 _SPLITS: dict[str, Split] = {"train": "train", "test": "test", "val": "test", "none": None}
 

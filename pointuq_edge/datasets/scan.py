@@ -7,9 +7,9 @@ from typing import Literal
 
 import numpy as np
 
-from pointuq_edge.clouds.cloud import Cloud
 from pointuq_edge.errors import about_scan
 from pointuq_edge.geometry.preprocessing import Preprocessing, Sample
+from pointuq_edge.inputs.cloud import Cloud
 
 Split = Literal["train", "test"] | None
 

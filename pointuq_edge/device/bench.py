@@ -15,16 +15,16 @@ from typing import Any
 
 import numpy as np
 
-from pointuq_edge.clouds.reading import read_cloud
 from pointuq_edge.device.frames import STAGES, Images, simulated_frames, time_stages, time_tracking
 from pointuq_edge.device.machine import describe_machine, memory_megabytes, metering
 from pointuq_edge.errors import PointUQError
+from pointuq_edge.inputs.observation import ImageCrop, Observation
+from pointuq_edge.inputs.reading import read_cloud
 from pointuq_edge.runtime.model.backends import gpu_backends_at_hand
 from pointuq_edge.runtime.model.bundle import Bundle
 from pointuq_edge.runtime.model.embedder import Embedder
 from pointuq_edge.runtime.model.image_knowledge import IMAGE_CUES
 from pointuq_edge.runtime.model.image_model import ImageModel
-from pointuq_edge.runtime.observation import ImageCrop, Observation
 from pointuq_edge.runtime.recognizer import Recognizer
 from pointuq_edge.runtime.scoring.candidates import Candidates
 from pointuq_edge.runtime.scoring.prototypes import base_classes_of, enrolled_class
@@ -91,8 +91,8 @@ def _measure(plan: Plan, backend: str, store: Path) -> dict[str, Any]:
             "paced": _paced(robot, scans, plan),
             "peak_memory_mb": memory_megabytes(),
         }
-        if robot.steps.image_model is not None:
-            results["image_model_ms"] = _consulting(robot.steps.image_model, scans, plan.seconds)
+        if robot.pipeline.image_model is not None:
+            results["image_model_ms"] = _consulting(robot.pipeline.image_model, scans, plan.seconds)
     return {"latency_ms": _steps(plan, backend), "cold_start_ms": _cold_start(plan, backend, store), **results}
 
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pointuq_edge.clouds.cloud import Cloud
-from pointuq_edge.clouds.options import Reading
-from pointuq_edge.geometry.scene.records import Workspace
+from pointuq_edge.inputs.cloud import Cloud
+from pointuq_edge.inputs.intake import read_scene
+from pointuq_edge.inputs.options import Reading
 from pointuq_edge.runtime.detection import Detection
 from pointuq_edge.runtime.recognizer import Recognizer
 from pointuq_edge.runtime.tracker import Tracker
@@ -45,18 +45,19 @@ def simulated_frames() -> list[Images]:
 
 def time_stages(robot: Recognizer, images: Images) -> dict[str, float]:
     """The steps of `Recognizer.detect` with a clock between them, in seconds. The frame must show an object."""
-    steps, marks = robot.steps, [time.perf_counter()]
+    pipeline, marks = robot.pipeline, [time.perf_counter()]
 
     def timed(result: Any) -> Any:
         marks.append(time.perf_counter())
         return result
 
-    frame = timed(steps.frame(images.cloud(), Reading()))
-    objects, segments, _ = timed(steps.cut(frame, Workspace()))
-    prepared = timed(steps.embedder.prepare(objects))
-    cues = timed(steps.embedder.encode(prepared))
-    predictions = timed(steps.decide(objects, cues, steps.candidates("all")))
-    timed(list(map(Detection.of, predictions, objects, segments)))
+    frame = timed(read_scene(images.cloud(), Reading()))
+    objects, _ = timed(pipeline.segment(frame))
+    prepared = timed(pipeline.embedder.prepare(objects))
+    cues = timed(pipeline.embedder.encode(prepared))
+    candidates = pipeline.gallery.candidates("all")
+    predictions = timed(pipeline.scorer.decide(pipeline.consult(objects, cues, candidates), candidates))
+    timed(list(map(Detection.of, predictions, objects)))
     return dict(zip(STAGES, np.diff(marks).tolist(), strict=True))
 
 

@@ -7,17 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from pointuq_edge.clouds.cloud import NamedScan
 from pointuq_edge.datasets.scan import LabelledScan
+from pointuq_edge.inputs.frame import Frame
+from pointuq_edge.inputs.observation import Observation
+from pointuq_edge.inputs.options import Reading
 from pointuq_edge.runtime.consulting import Consultant
-from pointuq_edge.runtime.intake import whole
 from pointuq_edge.runtime.maths import softmax
 from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.model.embedder import Embedder
 from pointuq_edge.runtime.model.image_knowledge import IMAGE_CUES, was_shown, with_image_rows
 from pointuq_edge.runtime.model.image_model import ImageModel
 from pointuq_edge.runtime.model.knowledge import BaseKnowledge
-from pointuq_edge.runtime.observation import Observation
 from pointuq_edge.runtime.scoring.candidates import Candidates
 from pointuq_edge.runtime.scoring.prototypes import ClassModel, enrolled_class
 from pointuq_edge.runtime.scoring.scorer import Scorer
@@ -112,5 +112,5 @@ class EmbeddedSet:
 def _observed(scan: LabelledScan, use_rgb: bool) -> Observation:
     cloud = scan.cloud()
     if use_rgb and cloud.rgb is not None:
-        return whole(NamedScan(scan.source, cloud))
+        return Observation.whole(Frame.of(cloud, Reading(), source=scan.source))
     return Observation(cloud.points, source=scan.source)

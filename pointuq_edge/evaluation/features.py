@@ -6,13 +6,13 @@ from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
+from pointuq_edge.config.scoring import Settings
 from pointuq_edge.datasets.protocol import Protocol
 from pointuq_edge.errors import ScanError
 from pointuq_edge.evaluation.embedded import EmbeddedSet
 from pointuq_edge.runtime.maths import unit
 from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.model.knowledge import BaseKnowledge, plain_name
-from pointuq_edge.runtime.model.settings import Settings
 from pointuq_edge.training.base_classes import build_knowledge
 from pointuq_edge.training.network import Architecture
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pointuq_edge.clouds.cloud import Cloud
 from pointuq_edge.evaluation.metrics import harmonic, percent
 from pointuq_edge.geometry.cleaning import is_return
+from pointuq_edge.inputs.cloud import Cloud
 from pointuq_edge.runtime.detection import Detection
 
 _MATCH = 0.5  # IoU, over the pixels that have depth

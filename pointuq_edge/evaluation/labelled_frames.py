@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pointuq_edge.clouds.cloud import NamedScan
-from pointuq_edge.clouds.companions import frame_name
-from pointuq_edge.clouds.folders import scan_files
-from pointuq_edge.clouds.options import Reading
-from pointuq_edge.clouds.poses import Poses, key_of
-from pointuq_edge.clouds.reading import read_scans
 from pointuq_edge.errors import PointUQError, ScanError
 from pointuq_edge.evaluation.frames import FEWEST_PIXELS, FrameScores, Truth
 from pointuq_edge.geometry.cleaning import is_return
+from pointuq_edge.inputs.companions import frame_name
+from pointuq_edge.inputs.folders import scan_files
+from pointuq_edge.inputs.frame import Frame
+from pointuq_edge.inputs.options import Reading
+from pointuq_edge.inputs.poses import Poses, key_of
+from pointuq_edge.inputs.reading import read_scans
 from pointuq_edge.runtime.detection import Detection
 from pointuq_edge.runtime.names import canonical
 from pointuq_edge.runtime.recognizer import Recognizer
@@ -28,7 +28,7 @@ _LAYOUT = 'Give {"1": "mug"} for all frames, or {"FRAME": {"1": "mug"}} for each
 
 
 class LabelledFrame(NamedTuple):
-    scan: NamedScan  # without its masks, which are the answer
+    scan: Frame  # without its masks, which are the answer
     truth: Truth
     pose: np.ndarray | None
 
@@ -55,23 +55,13 @@ class LabelledFrames:
                     raise PointUQError(f"{self._file}: it has no entry for {scan.source}. {_LAYOUT}")
                 truth = Truth(_label_image(scan), names)
                 pose = None if self._poses is None else self._poses.of(scan, file)
-                yield LabelledFrame(NamedScan(scan.source, replace(scan.cloud, masks=None)), truth, pose)
+                yield LabelledFrame(replace(scan, masks=None), truth, pose)
 
 
 def evaluate_frames(
-    robot: Recognizer,
-    frames: LabelledFrames,
-    store: Path | None,
-    shots: int,
-    instance: bool,
-    among: str,
-    track: bool,
-    **cutting: Any,
+    robot: Recognizer, frames: LabelledFrames, store: Path | None, shots: int, instance: bool, among: str, track: bool
 ) -> dict[str, Any]:
-    """`robot` starts empty, and takes the classes of `store`, or else learns them from the first half of the frames.
-
-    `cutting` are keywords of `detect`.
-    """
+    """`robot` starts empty, and takes the classes of `store`, or else learns them from the first half of the frames."""
     if among not in ("all", "enrolled"):
         raise PointUQError(f"among is {among!r}. Give all or enrolled.")
     taught = 0 if store else len(frames.files) // 2
@@ -82,8 +72,8 @@ def evaluate_frames(
     scores = FrameScores(robot.classes() + (robot.base_classes if among == "all" else []))
     tracker = Tracker(robot, among)
     for scan, truth, pose in frames.read(range(taught, len(frames.files))):
-        found = tracker.update(scan, pose, **cutting) if track else robot.detect(scan, among, **cutting)
-        scores.add(scan.cloud, found, truth)
+        found = tracker.update(scan, pose) if track else robot.detect(scan, among)
+        scores.add(scan, found, truth)
     return scores.figures(frames.is_sequence) | scores.details()
 
 
@@ -91,7 +81,7 @@ def _teach(robot: Recognizer, frames: LabelledFrames, places: range, shots: int,
     """Enroll each name from `shots` of its masks, spread evenly over these frames."""
     seen: dict[str, list[tuple[int, int]]] = defaultdict(list)
     for row, frame in enumerate(frames.read(places)):
-        sizes = np.bincount(frame.truth.masks.ravel()[is_return(frame.scan.cloud.points)])
+        sizes = np.bincount(frame.truth.masks.ravel()[is_return(frame.scan.points)])
         for number in frame.truth.names.keys() & np.flatnonzero(sizes >= FEWEST_PIXELS).tolist():
             seen[frame.truth.names[number]].append((row, number))
     if not seen:
@@ -103,7 +93,7 @@ def _teach(robot: Recognizer, frames: LabelledFrames, places: range, shots: int,
     scans: dict[str, list[Detection]] = defaultdict(list)
     for row, (scan, truth, _) in enumerate(frames.read(places)):
         if numbers := [number for number in truth.names if (row, number) in chosen]:
-            for found in robot.detect(scan.cloud, masks=np.where(np.isin(truth.masks, numbers), truth.masks, 0)):
+            for found in robot.detect(scan, masks=np.where(np.isin(truth.masks, numbers), truth.masks, 0)):
                 scans[truth.names[found.mask_id or 0]].append(found)
     robot.enroll_many(scans, instance=instance)
 
@@ -125,9 +115,9 @@ def _read_names(file: Path) -> dict[tuple[str, ...] | None, dict[int, str]]:
         raise PointUQError(f"{file}: it does not name the masks ({error}). {_LAYOUT}") from error
 
 
-def _label_image(scan: NamedScan) -> np.ndarray:
+def _label_image(scan: Frame) -> np.ndarray:
     """(H, W) integers. Of masks that overlap, the later one counts."""
-    if (masks := scan.cloud.masks) is None:
+    if (masks := scan.masks) is None:
         raise ScanError(f"{scan.source}: it has no masks to score against. Pass --masks with their folder.")
     if masks.ndim == 3:
         return ((masks != 0) * np.arange(1, len(masks) + 1)[:, None, None]).max(axis=0, initial=0)

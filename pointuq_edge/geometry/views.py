@@ -12,7 +12,7 @@ from pointuq_edge.geometry.kernels import nearest_neighbours
 from pointuq_edge.geometry.rendering import camera_axes, visible_rows
 
 if TYPE_CHECKING:
-    from pointuq_edge.runtime.observation import Observation
+    from pointuq_edge.inputs.observation import Observation
 
 # Stores cache the cues of the views, so a change here needs a new Embedder.cache_key.
 _VIEWS = 32

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pointuq_edge.clouds.cloud import Cloud
 from pointuq_edge.geometry.cleaning import is_return
 from pointuq_edge.geometry.rendering import camera_axes, z_buffer
+from pointuq_edge.inputs.cloud import Cloud
 from pointuq_edge.runtime.detection import Detection
 
 _WIDTH, _HEIGHT, _BACKGROUND = 960, 720, (24, 26, 30)

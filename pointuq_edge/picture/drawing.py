@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw
 
-from pointuq_edge.clouds.cloud import Cloud
+from pointuq_edge.inputs.cloud import Cloud
 from pointuq_edge.picture.backdrop import backdrop_of
 from pointuq_edge.picture.labels import Labels
 from pointuq_edge.runtime.detection import Detection

@@ -1,36 +1,36 @@
 """The robot's interface: enroll a few scans, then classify."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Sized
-from contextlib import AbstractContextManager, closing
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from contextlib import closing
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from pointuq_edge.clouds.options import Reading
 from pointuq_edge.errors import PointUQError, ScanError, StoreError, about_scan, public
-from pointuq_edge.geometry.scene.records import Workspace
+from pointuq_edge.inputs.frame import Frame
+from pointuq_edge.inputs.intake import Scan, read_all, read_each, read_scene
+from pointuq_edge.inputs.observation import Observation
+from pointuq_edge.inputs.options import Reading, reads_input
+from pointuq_edge.runtime.changes import remark_on_added, remark_on_merge
 from pointuq_edge.runtime.consulting import Consultant, check_consult
-from pointuq_edge.runtime.detection import Detection, Detections
-from pointuq_edge.runtime.intake import Scan
-from pointuq_edge.runtime.known_classes import KnownClasses
+from pointuq_edge.runtime.detection import Detections
+from pointuq_edge.runtime.gallery import Gallery
 from pointuq_edge.runtime.model.bundle import Bundle
 from pointuq_edge.runtime.model.embedder import Embedder
 from pointuq_edge.runtime.model.folder import DEFAULT_BUNDLE
 from pointuq_edge.runtime.model.image_model import ImageModel
 from pointuq_edge.runtime.names import StoredName, class_name
-from pointuq_edge.runtime.observation import Observation
-from pointuq_edge.runtime.remarks import remark_on_added, remark_on_merge
+from pointuq_edge.runtime.pipeline import Pipeline
 from pointuq_edge.runtime.scoring.scorer import Prediction, Scorer
 from pointuq_edge.runtime.snapshot import Among
-from pointuq_edge.runtime.steps import Steps
 from pointuq_edge.runtime.store.database import default_store
 from pointuq_edge.runtime.store.merging import MergeReport
 from pointuq_edge.runtime.store.scans import REJECTED, StoredScan
 from pointuq_edge.runtime.store.store import Store
 from pointuq_edge.runtime.stored_cues import batches
+from pointuq_edge.runtime.teaching import objects_to_teach
+from pointuq_edge.segment.built_in import segment
 
 _DECIDED_TOGETHER = 16  # `classify_many` holds no more scans than this in memory
 
@@ -39,12 +39,8 @@ class Recognizer:
     """Learns objects from a few scans each, keeps them in a store, and names new scans. Threads may share it.
 
     A scan is one object: a `Cloud`, a `Detection`, an (N, 3) array in metres and in any frame, the path of a file,
-    a PointCloud2 message, an Open3D cloud or a depth image. Methods that take scans share these keywords:
-
-    - `units` of the points, and `topic` and `every` of a bag;
-    - `intrinsics` and `depth_scale` of a depth image, and `rgb`: its colour image, or False for no colour;
-    - where objects are cut from frames: `masks`, as (H, W) numbers with 0 for none or as (M, H, W) booleans; `up`,
-      against gravity; and `max_range` and `crop` (xmin, xmax, ymin, ymax, zmin, zmax), outside which nothing counts.
+    a PointCloud2 message, an Open3D cloud or a depth image. The `keywords` of a method say what its input
+    does not, such as `units`, `intrinsics` or `masks`. They are the fields of `Reading`.
 
     Args:
         model: A bundle's folder. None is the model that ships with the package.
@@ -85,12 +81,10 @@ class Recognizer:
             image_model = ImageModel(self._bundle, backend, threads or 1)
             consultant = Consultant(image_model.knowledge, consult, budget)
         self._store = Store(default_store() if store is None else Path(store))
-        self._known = KnownClasses(self._store, embedder, image_model)
-        self.steps = Steps(
-            embedder, scorer, self._known, use_rgb, image_model, consultant
-        )  # internal; the Tracker shares them
+        self._gallery, self._use_rgb = Gallery(self._store, embedder, image_model), use_rgb
+        self.pipeline = Pipeline(segment, embedder, self._gallery, scorer, image_model, consultant)  # internal
         try:
-            self._known.load()
+            self._gallery.load()
         except BaseException:
             self.close()
             raise
@@ -98,12 +92,12 @@ class Recognizer:
     @property
     def backend(self) -> str:
         """The backend in use."""
-        return self.steps.embedder.backend.name
+        return self.pipeline.embedder.backend.name
 
     @property
     def threshold(self) -> float:
         """The novelty above which a scan is unknown."""
-        return self.steps.scorer.threshold
+        return self.pipeline.scorer.threshold
 
     @property
     def base_classes(self) -> list[str]:
@@ -113,9 +107,9 @@ class Recognizer:
     @property
     def backlog(self) -> int:
         """How many stored scans are still being embedded in the background."""
-        return self._known.backlog
+        return self._gallery.backlog
 
-    @public
+    @reads_input
     def enroll(
         self,
         name: str,
@@ -123,16 +117,7 @@ class Recognizer:
         *,
         instance: bool | None = None,
         scene: bool | None = None,
-        masks: Any = None,
-        up: Sequence[float] | np.ndarray | None = None,
-        max_range: float | None = None,
-        crop: Sequence[float] | None = None,
-        units: str = "m",
-        topic: str | None = None,
-        every: int = 1,
-        intrinsics: Any = None,
-        depth_scale: float | None = None,
-        rgb: Any = None,
+        **keywords: Any,
     ) -> int:
         """Add scans to a class, all of them or none, and return how many were new to it.
 
@@ -142,60 +127,32 @@ class Recognizer:
         A path may be a folder of scans, or a bag. With `scene` True, each scan is a frame in which the object stands
         alone on a table. With None, a scan that looks like such a frame is refused.
         """
-        name, reading = class_name(name), Reading(units, topic, every, intrinsics, depth_scale, rgb, masks)
-        kept = self._take_in(name, scans, reading, scene, Workspace(max_range, crop), up, instance is not None)
-        return self._keep({name: kept}, instance).total()
+        return self.enroll_many({name: scans}, instance=instance, scene=scene, **keywords)[name]
 
-    @public
+    @reads_input
     def enroll_many(
         self,
         classes: Mapping[str, Iterable[Scan]],
         *,
         instance: bool | None = None,
         scene: bool | None = None,
-        masks: Any = None,
-        up: Sequence[float] | np.ndarray | None = None,
-        max_range: float | None = None,
-        crop: Sequence[float] | None = None,
-        units: str = "m",
-        topic: str | None = None,
-        every: int = 1,
-        intrinsics: Any = None,
-        depth_scale: float | None = None,
-        rgb: Any = None,
+        **keywords: Any,
     ) -> dict[str, int]:
         """As `enroll`, for several classes in one transaction."""
-        reading = Reading(units, topic, every, intrinsics, depth_scale, rgb, masks)
-        workspace, switching = Workspace(max_range, crop), instance is not None
+        reading, switching = self.reading(**keywords), instance is not None
         kept: dict[str, list[StoredScan]] = defaultdict(list)
         for name, scans in classes.items():
-            kept[class_name(name)] += self._take_in(name, scans, reading, scene, workspace, up, switching)
+            kept[class_name(name)] += self._take_in(name, scans, reading, scene, switching)
         new = self._keep(kept, instance)
         return {name: new[class_name(name)] for name in classes}
 
-    @public
-    def reject(
-        self,
-        scans: Iterable[Scan],
-        *,
-        scene: bool | None = None,
-        masks: Any = None,
-        up: Sequence[float] | np.ndarray | None = None,
-        max_range: float | None = None,
-        crop: Sequence[float] | None = None,
-        units: str = "m",
-        topic: str | None = None,
-        every: int = 1,
-        intrinsics: Any = None,
-        depth_scale: float | None = None,
-        rgb: Any = None,
-    ) -> int:
+    @reads_input
+    def reject(self, scans: Iterable[Scan], *, scene: bool | None = None, **keywords: Any) -> int:
         """Say that these are none of your classes, so that their like is unknown. Returns how many were new.
 
         Scans are read as for `enroll`. One that is enrolled leaves its class, and enrolling one takes it back.
         """
-        reading = Reading(units, topic, every, intrinsics, depth_scale, rgb, masks)
-        kept = self._take_in(REJECTED, scans, reading, scene, Workspace(max_range, crop), up)
+        kept = self._take_in(REJECTED, scans, self.reading(**keywords), scene)
         return self._keep({REJECTED: kept}, None).total()
 
     def enroll_name(self, name: str, description: str | None = None) -> None:
@@ -204,64 +161,25 @@ class Recognizer:
         A `description` of its shape helps. It needs the text extra, as does a name outside the model's vocabulary.
         """
         kept = StoredName.of(name := class_name(name), description, self._bundle.knowledge)
-        with self._changing([name]):
+        with self._gallery.changing([name]):
             self._store.add_name(name, kept)
 
-    @public
-    def classify(
-        self,
-        scan: Scan,
-        among: Among = "all",
-        *,
-        units: str = "m",
-        topic: str | None = None,
-        every: int = 1,
-        intrinsics: Any = None,
-        depth_scale: float | None = None,
-        rgb: Any = None,
-    ) -> Prediction:
+    @reads_input
+    def classify(self, scan: Scan, among: Among = "all", **keywords: Any) -> Prediction:
         """Name one scan. `among` is "all", "enrolled", or a list of class names."""
-        return self._classify([scan], among, Reading(units, topic, every, intrinsics, depth_scale, rgb))[0]
+        return self.classify_many([scan], among, **keywords)[0]
 
-    @public
-    def classify_many(
-        self,
-        scans: Iterable[Scan],
-        among: Among = "all",
-        *,
-        units: str = "m",
-        topic: str | None = None,
-        every: int = 1,
-        intrinsics: Any = None,
-        depth_scale: float | None = None,
-        rgb: Any = None,
-    ) -> list[Prediction]:
+    @reads_input
+    def classify_many(self, scans: Iterable[Scan], among: Among = "all", **keywords: Any) -> list[Prediction]:
         """As `classify`, in batches."""
-        return self._classify(scans, among, Reading(units, topic, every, intrinsics, depth_scale, rgb))
+        candidates, scans = self._gallery.candidates(among), read_each(scans, self.reading(**keywords))
+        together = batches(map(_as_one_object, scans), _DECIDED_TOGETHER)
+        return [each for objects in together for each in self.pipeline.classify(objects, candidates)]
 
-    @public
-    def detect(
-        self,
-        scene: Scan,
-        among: Among = "all",
-        *,
-        masks: Any = None,
-        up: Sequence[float] | np.ndarray | None = None,
-        max_range: float | None = None,
-        crop: Sequence[float] | None = None,
-        units: str = "m",
-        topic: str | None = None,
-        every: int = 1,
-        intrinsics: Any = None,
-        depth_scale: float | None = None,
-        rgb: Any = None,
-    ) -> Detections:
+    @reads_input
+    def detect(self, scene: Scan, among: Among = "all", **keywords: Any) -> Detections:
         """Find the objects that stand on a table, a floor or a shelf, or those of `masks`, and name each."""
-        candidates = self.steps.candidates(among)
-        frame = self.steps.frame(scene, Reading(units, topic, every, intrinsics, depth_scale, rgb, masks))
-        objects, segments, supports = self.steps.cut(frame, Workspace(max_range, crop), up)
-        predictions = self.steps.decide(objects, self.steps.cues(objects), candidates) if objects else []
-        return Detections(map(Detection.of, predictions, objects, segments), supports)
+        return self.pipeline.detect(read_scene(scene, self.reading(**keywords)), among)
 
     def classes(self) -> list[str]:
         """The enrolled classes, by name."""
@@ -292,16 +210,16 @@ class Recognizer:
 
         With `scan`, only that one goes: give its source, or the start of its id.
         """
-        with self._changing([name := class_name(name)]):
+        with self._gallery.changing([name := class_name(name)]):
             return self._store.forget(name, scan)
 
     def forget_rejected(self, scan: str | None = None) -> int:
         """Take back every rejection, or that of one `scan`, and return how many there were."""
-        with self._changing([REJECTED]):
+        with self._gallery.changing([REJECTED]):
             return self._store.forget(REJECTED, scan)
 
     def rename(self, old: str, new: str) -> None:
-        with self._changing(names := (class_name(old), class_name(new))):
+        with self._gallery.changing(names := (class_name(old), class_name(new))):
             self._store.rename(*names)
 
     def merge(self, store: str | PathLike[str]) -> MergeReport:
@@ -314,24 +232,22 @@ class Recognizer:
             raise StoreError(f"{path}: there is no store here. Check the path.")
         with closing(Store(path)) as other:
             offer = other.offer()
-            cues = self._known.describe_arrivals(other, self._open_store().wanted(offer))
-            with self._changing(None):
+            cues = self._gallery.describe_arrivals(other, self._open_store().wanted(offer))
+            with self._gallery.changing(None):
                 report = self._store.merge(offer, cues)
         remark_on_merge(path, report)
         return report
 
     def catch_up(self) -> None:
         """Wait until the `backlog` is empty."""
-        self.steps.require_open()
-        self._known.catch_up()
+        self._gallery.catch_up()
 
     def close(self) -> None:
-        self.steps.closed = True
-        self._known.close()
+        self._gallery.close()
         self._store.close()
-        self.steps.embedder.backend.close()
-        if self.steps.image_model is not None:
-            self.steps.image_model.backend.close()
+        self.pipeline.embedder.backend.close()
+        if self.pipeline.image_model is not None:
+            self.pipeline.image_model.backend.close()
 
     def __enter__(self) -> "Recognizer":
         return self
@@ -339,28 +255,16 @@ class Recognizer:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _classify(self, scans: Iterable[Scan], among: Among, reading: Reading) -> list[Prediction]:
-        candidates = self.steps.candidates(among)
-        predictions = []
-        for objects in batches(self.steps.objects(scans, reading), _DECIDED_TOGETHER):
-            cues = self.steps.cues(objects)
-            self.steps.check_units(objects, cues, candidates)
-            predictions += self.steps.decide(objects, cues, candidates)
-        return predictions
+    def reading(self, **keywords: Any) -> Reading:
+        """Internal: how this robot reads an input that comes with these keywords."""
+        return Reading(**keywords if self._use_rgb else keywords | {"rgb": False})
 
     def _take_in(
-        self,
-        name: str,
-        scans: Iterable[Scan],
-        reading: Reading,
-        scene: bool | None,
-        workspace: Workspace,
-        up: Any,
-        switching: bool = False,
+        self, name: str, scans: Iterable[Scan], reading: Reading, scene: bool | None, switching: bool = False
     ) -> list[StoredScan]:
         """The first half of teaching: read each scan, cut out its object, and reduce that to what is kept."""
-        self.steps.require_open()
-        kept = list(map(_reduced, self.steps.objects_to_teach(scans, reading, scene, workspace, up)))
+        self._gallery.require_open()
+        kept = list(map(_reduced, objects_to_teach(read_all(scans, reading), scene, self.pipeline)))
         if not kept and not (switching and isinstance(scans, Sized) and len(scans) == 0):
             wanted = "frames that show it alone on a table" if scene else "scans"
             purpose = "to reject" if name == REJECTED else f"for {name!r}"
@@ -371,20 +275,24 @@ class Recognizer:
         """The second half: embed, store in one transaction, and advise. Counts each class's new scans."""
         if not classes:
             return Counter()
-        cues = self._known.describe(scan for scans in classes.values() for scan in scans)
+        cues = self._gallery.describe(scan for scans in classes.values() for scan in scans)
         # A rejection may take a scan from any class, and an enrollment only from the rejected.
-        with self._changing(None if REJECTED in classes else [*classes, REJECTED]):
+        with self._gallery.changing(None if REJECTED in classes else [*classes, REJECTED]):
             added = self._store.add(classes, instance, cues)
-        remark_on_added(added, self.steps)
+        remark_on_added(added, self.pipeline)
         return Counter(scan.name for scan in added if scan.is_new)
 
-    def _changing(self, names: Collection[str] | None) -> AbstractContextManager[None]:
-        self.steps.require_open()
-        return self._known.changing(names)
-
     def _open_store(self) -> Store:
-        self.steps.require_open()
+        self._gallery.require_open()
         return self._store
+
+
+def _as_one_object(scan: Frame | Observation) -> Observation:
+    if isinstance(scan, Observation):
+        return scan
+    if scan.masks is not None:
+        raise ScanError(f"{scan.source}: `classify` names one object. Give its masks to `detect`, which names each.")
+    return Observation.whole(scan)
 
 
 def _reduced(seen: Observation) -> StoredScan:

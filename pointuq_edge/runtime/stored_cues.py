@@ -8,8 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from pointuq_edge.errors import StoreError
-from pointuq_edge.runtime.forks import no_fork
-from pointuq_edge.runtime.observation import Observation
+from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.store.database import StoreBusy
 from pointuq_edge.runtime.store.scans import StoredScan
 from pointuq_edge.runtime.store.store import Store
@@ -38,9 +37,8 @@ class StoredCues:
     def compute(self, scans: Mapping[str, StoredScan]) -> dict[str, np.ndarray]:
         tables: dict[str, np.ndarray] = {}
         for batch in batches(scans, self.batch):
-            with no_fork():
-                described = self._describe([scans[content].observation() for content in batch])
-                tables.update(zip(batch, (np.array(table, np.float32, ndmin=2) for table in described), strict=True))
+            described = self._describe([scans[content].observation() for content in batch])
+            tables.update(zip(batch, (np.array(table, np.float32, ndmin=2) for table in described), strict=True))
         return tables
 
     def recall(self, contents: Iterable[str], wait: bool) -> list[str]:

@@ -1,30 +1,27 @@
 """Follows objects through a camera's frames, and names each from all of its views."""
 
 import itertools
-import logging
 import threading
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from pointuq_edge.clouds.options import Reading
-from pointuq_edge.errors import PointUQError, public, say_once
-from pointuq_edge.geometry.scene.records import Workspace, as_up
+from pointuq_edge.config import tracking as settings
+from pointuq_edge.errors import PointUQError
+from pointuq_edge.inputs.intake import Scan, read_scene
+from pointuq_edge.inputs.observation import Observation
+from pointuq_edge.inputs.options import reads_input
+from pointuq_edge.remarks import collect_remarks, warn
 from pointuq_edge.runtime.detection import Detection, Detections
-from pointuq_edge.runtime.forks import no_fork
-from pointuq_edge.runtime.intake import Scan
 from pointuq_edge.runtime.model.cues import Cues
-from pointuq_edge.runtime.observation import Observation
 from pointuq_edge.runtime.recognizer import Recognizer
 from pointuq_edge.runtime.scoring.candidates import Candidates
 from pointuq_edge.runtime.scoring.scorer import Prediction
 from pointuq_edge.runtime.snapshot import Among
-from pointuq_edge.runtime.tracking import settings
 from pointuq_edge.runtime.tracking.free_space import FreeSpace
 from pointuq_edge.runtime.tracking.matching import match_by_looks, match_by_place
-from pointuq_edge.runtime.tracking.motion import Odometry, as_pose
+from pointuq_edge.runtime.tracking.motion import Odometry
 from pointuq_edge.runtime.tracking.sighting import Sighting
 from pointuq_edge.runtime.tracking.track import Track, View
 
@@ -38,48 +35,32 @@ class Tracker:
     """
 
     def __init__(self, robot: Recognizer, among: Among = "all") -> None:
-        self._robot, self._steps = robot, robot.steps
+        self._robot, self._pipeline = robot, robot.pipeline
         self._among = among if isinstance(among, str) else list(among)
         self._ids = itertools.count(1)
         self._updating = threading.Lock()
         self.reset()
 
-    @public
-    def update(
-        self,
-        frame: Scan,
-        pose: Any = None,
-        *,
-        among: Among | None = None,
-        masks: Any = None,
-        up: Sequence[float] | np.ndarray | None = None,
-        max_range: float | None = None,
-        crop: Sequence[float] | None = None,
-        units: str = "m",
-        topic: str | None = None,
-        every: int = 1,
-        intrinsics: Any = None,
-        depth_scale: float | None = None,
-        rgb: Any = None,
-    ) -> Detections:
+    @reads_input
+    def update(self, frame: Scan, pose: Any = None, *, among: Among | None = None, **keywords: Any) -> Detections:
         """The objects in the next frame, as `detect` gives them, each with its `track_id` and its fused prediction.
 
         `pose` is 4×4, from the camera to a fixed frame with Z up, and so gives `up` too. Without it, the camera's
         motion is estimated. Boxes stay in the camera's frame. A frame that is refused changes no track.
         """
-        pose = None if pose is None else as_pose(pose)
-        up = pose[2, :3] if up is None and pose is not None else as_up(up)
-        candidates = self._candidates(self._among if among is None else among)
-        scan = self._steps.frame(frame, Reading(units, topic, every, intrinsics, depth_scale, rgb, masks))
-        objects, segments, supports = self._steps.cut(scan, Workspace(max_range, crop), up)
-        sightings = [Sighting.of(seen) for seen in objects]
-        with no_fork(), self._updating:
-            pose = self._locate_camera(pose, sightings, supports[0].normal if up is None and supports else up)
-            sightings = [sighting.moved(pose) for sighting in sightings]
-            tracks = self._follow(objects, sightings, FreeSpace(scan.cloud.points, pose), candidates)
-            predictions = self._predictions(tracks, candidates)
-        found = map(Detection.of, predictions, objects, segments)
-        return Detections((replace(d, track_id=track.id) for d, track in zip(found, tracks, strict=True)), supports)
+        scene = read_scene(frame, self._robot.reading(pose=pose, **keywords))
+        with collect_remarks(scene.remarks) as remarks:
+            candidates = self._candidates(self._among if among is None else among)
+            objects, supports = self._pipeline.segment(scene)
+            sightings = [Sighting.of(seen) for seen in objects]
+            with self._updating:
+                up = supports[0].normal if scene.up is None and supports else scene.up
+                pose = self._locate_camera(scene.pose, sightings, up)
+                sightings = [sighting.moved(pose) for sighting in sightings]
+                tracks = self._follow(objects, sightings, FreeSpace(scene.points, pose), candidates)
+                predictions = self._predictions(tracks, candidates)
+        found = zip(map(Detection.of, predictions, objects), tracks, strict=True)
+        return Detections((replace(each, track_id=track.id) for each, track in found), supports, remarks)
 
     def views(self, track_id: int) -> list[Observation]:
         """Up to five different views of a track, for `enroll` or `reject`. Another thread may be in `update`."""
@@ -98,11 +79,11 @@ class Tracker:
     def _candidates(self, among: Among) -> Candidates | None:
         """None while nothing is enrolled. Tracking goes on, or the first object could never be taught by its id."""
         try:
-            return self._steps.candidates(among)
+            return self._pipeline.gallery.candidates(among)
         except PointUQError:
             if not isinstance(among, str) or among != "enrolled" or self._robot.classes():
                 raise
-        say_once(logging.WARNING, "nothing is enrolled yet, so every track is unknown")
+        warn("nothing-enrolled", "nothing is enrolled yet, so every track is unknown")
         return None
 
     def _locate_camera(self, given: np.ndarray | None, sightings: list[Sighting], up: np.ndarray | None) -> np.ndarray:
@@ -154,7 +135,7 @@ class Tracker:
     ) -> dict[int, View]:
         if not rows:
             return {}
-        cues = self._steps.cues([objects[row] for row in rows])
+        cues = self._pipeline.describe([objects[row] for row in rows])
         # Indexing by a list copies, so that a kept view does not hold on to its whole batch.
         return {row: View(objects[row], sightings[row], cues[np.array([at])]) for at, row in enumerate(rows)}
 
@@ -162,19 +143,19 @@ class Tracker:
         self, views: dict[int, View], matched: dict[int, Track], candidates: Candidates | None
     ) -> dict[int, View]:
         """The image model is asked once about a view. The same view in a later frame takes over its answer."""
-        if self._steps.consultant is None or candidates is None:
+        if self._pipeline.consultant is None or candidates is None:
             return views
         views = {row: matched[row].views.recalled(view) if row in matched else view for row, view in views.items()}
         if new := [row for row, view in views.items() if not view.is_consulted]:
             joined = Cues.join([views[row].cues for row in new])
-            cues = self._steps.consult([views[row].observation for row in new], joined, candidates)
+            cues = self._pipeline.consult([views[row].observation for row in new], joined, candidates)
             views |= {row: views[row]._replace(cues=cues[np.array([at])]) for at, row in enumerate(new)}
         return views
 
     def _predictions(self, tracks: list[Track], candidates: Candidates | None) -> list[Prediction]:
         if candidates is None:
             return [Prediction(None, [], novelty=1.0, entropy=0.0, alpha=1.0, unknown=1.0) for _ in tracks]
-        scorer = self._steps.scorer
+        scorer = self._pipeline.scorer
         answers = {track: track.answer[1] for track in tracks if track.answer and track.answer[0] is candidates}
         # With one view there is nothing to fuse, and a batch is much quicker.
         if new := [track for track in tracks if track not in answers and len(track.views.kept) == 1]:

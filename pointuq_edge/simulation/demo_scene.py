@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image, ImageFilter
 
-from pointuq_edge.clouds.cloud import Cloud
 from pointuq_edge.geometry.surface import sample_surface
+from pointuq_edge.inputs.cloud import Cloud
 from pointuq_edge.simulation import demo_objects
 from pointuq_edge.simulation.everyday import EVERYDAY_SHAPES
 from pointuq_edge.simulation.paint import Light, Paint, plain

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pointuq_edge.clouds.cloud import Cloud
 from pointuq_edge.geometry.cleaning import MIN_POINTS
+from pointuq_edge.inputs.cloud import Cloud
 from pointuq_edge.simulation.everyday import EVERYDAY_SHAPES
 from pointuq_edge.simulation.paint import Light, random_colour, random_paint
 from pointuq_edge.simulation.random_shapes import random_shape

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pointuq_edge.clouds.cloud import Cloud
 from pointuq_edge.geometry.surface import sample_surface, triangle_areas
+from pointuq_edge.inputs.cloud import Cloud
 from pointuq_edge.simulation.paint import Light, Paint
 from pointuq_edge.simulation.sensors import SENSORS, Sensor, adjacent
 from pointuq_edge.simulation.solids import random_rotation, rotation

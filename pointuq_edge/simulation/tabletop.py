@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pointuq_edge._native import rasterise
-from pointuq_edge.clouds.cloud import Cloud
+from pointuq_edge.inputs.cloud import Cloud
 from pointuq_edge.simulation.paint import Light, Paint, plain, random_paint
 from pointuq_edge.simulation.sensors import CAMERAS, waves
 from pointuq_edge.simulation.solids import box, rotation

@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from sklearn.cluster import KMeans
 
+from pointuq_edge.config.scoring import Settings
 from pointuq_edge.geometry.preprocessing import Preprocessing
 from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.model.knowledge import BaseKnowledge
-from pointuq_edge.runtime.model.settings import Settings
 from pointuq_edge.training.network import Network
 from pointuq_edge.training.samples import SampleSet
 

@@ -7,15 +7,15 @@ from dataclasses import replace
 import numpy as np
 from tqdm import tqdm
 
+from pointuq_edge.config.scoring import CueWeights
 from pointuq_edge.datasets.scan import LabelledScan
 from pointuq_edge.errors import about_scan
 from pointuq_edge.geometry.surface import sample_surface
+from pointuq_edge.inputs.observation import ImageCrop, Observation
 from pointuq_edge.runtime.maths import unit
 from pointuq_edge.runtime.model.image_knowledge import DRAWING, PHOTO, ImageKnowledge
 from pointuq_edge.runtime.model.knowledge import BaseKnowledge, plain_name
 from pointuq_edge.runtime.model.pictures import drawings_of, photos_of
-from pointuq_edge.runtime.model.settings import CueWeights
-from pointuq_edge.runtime.observation import ImageCrop, Observation
 from pointuq_edge.simulation.everyday import EVERYDAY_SHAPES
 from pointuq_edge.simulation.paint import Light, random_colour, random_paint
 from pointuq_edge.simulation.random_shapes import random_shape

@@ -15,11 +15,11 @@ import numpy as np
 from scipy.optimize import minimize
 from tqdm import tqdm
 
+from pointuq_edge.config.scoring import Settings, UnknownOdds
 from pointuq_edge.geometry.preprocessing import Preprocessing
 from pointuq_edge.runtime.model.colour import colour_histogram
 from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.model.knowledge import BaseKnowledge
-from pointuq_edge.runtime.model.settings import Settings, UnknownOdds
 from pointuq_edge.runtime.scoring.candidates import Candidates
 from pointuq_edge.runtime.scoring.prototypes import base_classes_of, enrolled_class
 from pointuq_edge.runtime.scoring.scorer import Evidence, Scorer

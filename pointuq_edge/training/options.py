@@ -5,7 +5,7 @@ This file needs no PyTorch, so that `--help` shows them on any install.
 
 from dataclasses import dataclass
 
-from pointuq_edge.runtime.model.settings import Settings
+from pointuq_edge.config.scoring import Settings
 
 DEFAULT_TEXT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 BACKBONES = ("patchnet", "pointnet", "dgcnn", "pointconv")

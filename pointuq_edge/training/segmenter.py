@@ -13,11 +13,12 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from pointuq_edge.geometry.scene.network import WEIGHTS, Network, Networks
-from pointuq_edge.geometry.scene.records import Workspace
-from pointuq_edge.geometry.scene.regions import Parts, cut_into_parts, merge
-from pointuq_edge.geometry.scene.segmentation import loads, survey
-from pointuq_edge.geometry.scene.vetting import Surroundings, describe_regions
+from pointuq_edge.inputs.intake import read_frame
+from pointuq_edge.inputs.options import Reading
+from pointuq_edge.segment.built_in import loads, survey
+from pointuq_edge.segment.network import WEIGHTS, Network, Networks
+from pointuq_edge.segment.regions import Parts, cut_into_parts, merge
+from pointuq_edge.segment.vetting import Surroundings, describe_regions
 from pointuq_edge.simulation.rooms import random_frame
 from pointuq_edge.simulation.tabletop import Frame
 
@@ -46,7 +47,8 @@ def lessons(frame: Frame, rng: np.random.Generator) -> Iterator[Lesson]:
     up = frame.pose[2, :3] if rng.random() < 0.5 else None
     sizes = np.bincount(frame.objects)[1:]
     things = np.where(frame.objects > 0, frame.objects, frame.fixtures.astype(int) + len(sizes)) - 1
-    for load in loads(cloud, Workspace(), survey(cloud, Workspace(), up)):
+    parsed = read_frame(cloud, Reading(up=up))
+    for load in loads(parsed, survey(parsed)):
         parts = cut_into_parts(load.voxels, load.surroundings.ground, cloud.rgb is not None)
         shape = len(parts.sums) + 1, things.max() + 1
         truth = np.bincount(

@@ -14,13 +14,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pointuq_edge.config.scoring import CueWeights
 from pointuq_edge.errors import ModelError, PointUQError, needs_extra
+from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.maths import unit
 from pointuq_edge.runtime.model import pictures
 from pointuq_edge.runtime.model.image_knowledge import ImageWeights
-from pointuq_edge.runtime.model.settings import CueWeights
 from pointuq_edge.runtime.model.text import prompt
-from pointuq_edge.runtime.observation import Observation
 
 EXAMPLE_WITH_TEXT = "google/siglip-base-patch16-224"
 _log = logging.getLogger(__name__)

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import torch
 
+from pointuq_edge.config.scoring import Settings
 from pointuq_edge.datasets.loading import load_scans
 from pointuq_edge.datasets.protocol import Protocol
 from pointuq_edge.errors import PointUQError
 from pointuq_edge.geometry.preprocessing import Preprocessing
 from pointuq_edge.runtime.model.knowledge import BaseKnowledge, plain_name
-from pointuq_edge.runtime.model.settings import Settings
 from pointuq_edge.training.base_classes import build_knowledge, embed
 from pointuq_edge.training.calibration import calibrate
 from pointuq_edge.training.checkpoint import Checkpoint

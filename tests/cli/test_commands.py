@@ -132,7 +132,7 @@ def test_the_demo_leaves_nothing_in_the_home_folder_not_even_a_telemetry_id(tmp_
 def test_the_robots_side_imports_nothing_of_the_workstations(shelf):
     script = """
 import importlib, pkgutil, sys
-for package in ("clouds", "geometry", "runtime", "simulation", "device"):
+for package in ("inputs", "segment", "geometry", "runtime", "simulation", "device"):
     path = importlib.import_module(f"pointuq_edge.{package}").__path__
     for module in pkgutil.walk_packages(path, f"pointuq_edge.{package}."):
         importlib.import_module(module.name)

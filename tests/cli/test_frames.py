@@ -6,9 +6,10 @@ from PIL import Image
 
 from pointuq_edge import Cloud, PointUQError
 from pointuq_edge.cli.answers import run_lengths
-from pointuq_edge.clouds.cloud import NamedScan
-from pointuq_edge.clouds.poses import Poses
 from pointuq_edge.geometry.scene.boxes import quaternion_of
+from pointuq_edge.inputs.frame import Frame
+from pointuq_edge.inputs.options import Reading
+from pointuq_edge.inputs.poses import Poses
 from pointuq_edge.picture import colour_of, draw
 from pointuq_edge.picture.labels import legible
 from tests.sequences import CAMERA, TABLE, shot
@@ -113,7 +114,9 @@ def test_poses_in_every_form(tmp_path, form):
         "tum.txt": lambda: np.savetxt(path, tum[::-1], header="time x y z qx qy qz qw"),
     }[form]()
     poses, cloud = Poses(path, files), shot().cloud()
-    assert np.array([poses.of(NamedScan(str(file), cloud), file) for file in files]) == pytest.approx(truth, abs=1e-6)
+    assert np.array([poses.of(Frame.of(cloud, Reading(), source=str(file)), file) for file in files]) == pytest.approx(
+        truth, abs=1e-6
+    )
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,9 @@ import pytest
 from PIL import Image
 
 from pointuq_edge import Cloud, Recognizer
-from pointuq_edge.runtime.observation import ImageCrop, Observation
-from tests.clouds.samples import ROS2, message
-from tests.clouds.test_bags import record
+from pointuq_edge.inputs.observation import ImageCrop, Observation
+from tests.inputs.samples import ROS2, message
+from tests.inputs.test_bags import record
 from tests.runtime.stores import cluttered_frame
 from tests.support import everyday_scans, write_scans
 

@@ -9,7 +9,7 @@ import pytest
 from pointuq_edge import PointUQError
 from pointuq_edge.datasets.loading import load_scans
 from pointuq_edge.datasets.protocol import Protocol
-from tests.clouds.samples import FILES, POINTS
+from tests.inputs.samples import FILES, POINTS
 
 Z_UP = np.column_stack([POINTS[:, 0], -POINTS[:, 2], POINTS[:, 1]])
 

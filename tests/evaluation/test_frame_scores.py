@@ -2,6 +2,7 @@ import numpy as np
 
 from pointuq_edge import Cloud, Detection, Prediction
 from pointuq_edge.evaluation.frames import FrameScores, Truth
+from pointuq_edge.inputs.observation import Observation
 
 # Three objects of 400 rows, the first with 300 more that have no depth, and a fourth too small to be required.
 MASKS = np.repeat([1, 2, 3, 4, 0, 1], [400, 400, 400, 50, 450, 300])
@@ -10,7 +11,12 @@ TRUTH = Truth(MASKS, {1: "mug", 2: "can", 3: "stranger", 4: "can"})
 
 
 def found(start, stop, label, track=None):
-    return Detection(Prediction(label, [], 0, 0, 1), np.arange(start, stop), *[np.empty(0)] * 4, track_id=track)
+    return Detection(
+        Prediction(label, [], 0, 0, 1),
+        Observation(np.empty(0), indices=np.arange(start, stop)),
+        *[np.empty(0)] * 3,
+        track_id=track,
+    )
 
 
 def test_figures_follow_their_definitions():

@@ -147,7 +147,7 @@ def test_the_real_dinov2_in_int8_knows_a_thing_from_another_side(tmp_path):
             sorted(robot.detect(frame.cloud(), masks=frame.objects.reshape(CAMERA.shape)), key=lambda d: d.mask_id)
             for frame in (shot(), shot(degrees=40))
         )
-        taught, asked = (np.array([robot.steps.image_model.row(d.observation) for d in ds]) for ds in (first, later))
+        taught, asked = (np.array([robot.pipeline.image_model.row(d.observation) for d in ds]) for ds in (first, later))
         assert (asked[:, :384] @ taught[:, :384].T).argmax(axis=1).tolist() == [0, 1, 2]  # by the photo alone
         robot.enroll_many({str(d.mask_id): [d] for d in first}, instance=True)
         answers = robot.classify_many(later, "enrolled")

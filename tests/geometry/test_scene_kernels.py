@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from pointuq_edge.geometry.scene import kernels, kernels_numpy, regions_numpy
+from pointuq_edge.geometry.scene import kernels, kernels_numpy
 from pointuq_edge.geometry.scene.boxes import quaternion_of
+from pointuq_edge.segment import regions_numpy
 from pointuq_edge.simulation.solids import random_rotation
 
 SENSOR, BOUNDS = [0.1, -0.5, 0.6], [0.11, -1, 1, -0.07, 1, -1, 1]

@@ -4,8 +4,9 @@ import pytest
 from benchmarks.segmentation import match
 from pointuq_edge import Cloud
 from pointuq_edge.geometry.scene.boxes import oriented_box
-from pointuq_edge.geometry.scene.records import Workspace
-from pointuq_edge.geometry.scene.segmentation import segment
+from pointuq_edge.inputs.frame import Frame
+from pointuq_edge.inputs.options import Reading
+from pointuq_edge.segment.built_in import segment
 from pointuq_edge.simulation.paint import plain
 from pointuq_edge.simulation.rooms import random_frame
 from pointuq_edge.simulation.solids import box, solid, vessel
@@ -21,17 +22,17 @@ def frame_of(shapes, kind="kinect", warp=0.0, **options):
 
 
 def rows_in(cloud, up=None, max_range=None):
-    return [each.rows for each in segment(cloud, Workspace(max_range), up).objects]
+    return [each.indices for each in segment(Frame.of(cloud, Reading(max_range=max_range, up=up))).objects]
 
 
 @pytest.mark.parametrize("kind", ["kinect", "stereo", "time_of_flight"])
 def test_each_camera_gives_whole_objects_on_a_warped_table(kind):
     frame = frame_of(THREE, kind, warp=0.003, room=True)
-    objects, supports = segment(frame.cloud(), Workspace())
-    assert match([each.rows for each in objects], frame.objects) == (3, 3, 0)
+    objects, supports = segment(Frame.of(frame.cloud(), Reading()))
+    assert match([each.indices for each in objects], frame.objects) == (3, 3, 0)
     assert supports[0].normal @ frame.pose[2, :3] > 0.999
-    can = max(objects, key=lambda each: np.mean(frame.objects[each.rows] == 2))
-    assert oriented_box(frame.points[can.rows], can.up).extents[0] < 0.11
+    can = max(objects, key=lambda each: np.mean(frame.objects[each.indices] == 2))
+    assert oriented_box(frame.points[can.indices], can.up).extents[0] < 0.11
 
 
 def test_the_order_of_the_rows_and_a_generous_range_change_nothing():
@@ -47,8 +48,8 @@ def test_each_level_of_a_shelf_is_a_support_and_its_walls_are_not_objects():
     walls = [placed(box(0.8, 0.01, 0.7), 0, 0.18), *(placed(box(0.02, 0.35, 0.7), x, 0) for x in (-0.41, 0.41))]
     shapes = [placed(CAN, -0.2, -0.08), placed(BOX, 0.15, -0.08), placed(CAN, 0.1, 0, 0.3)]
     frame = frame_of(shapes, table=False, fixtures=boards + walls, pose=looking_at([0, -1, 0.6], [0, 0, 0.2]))
-    objects, supports = segment(frame.cloud(), Workspace(), frame.pose[2, :3])
-    assert match([each.rows for each in objects], frame.objects) == (3, 3, 0) and len(supports) == 2
+    objects, supports = segment(Frame.of(frame.cloud(), Reading(pose=frame.pose)))
+    assert match([each.indices for each in objects], frame.objects) == (3, 3, 0) and len(supports) == 2
 
 
 def test_a_totes_sides_are_not_objects():
@@ -61,8 +62,8 @@ def test_the_tops_of_equally_tall_things_are_no_second_support():
     tub = solid([0.065, 0.065], [0, 0.07])
     tubs = [placed(tub, x, y) for x in (-0.27, -0.09, 0.09, 0.27) for y in (-0.18, 0, 0.18)]
     frame = frame_of(tubs, pose=looking_at([0, -0.6, 0.8]))
-    objects, supports = segment(frame.cloud(), Workspace())
-    assert match([each.rows for each in objects], frame.objects) == (12, 12, 0) and len(supports) == 1
+    objects, supports = segment(Frame.of(frame.cloud(), Reading()))
+    assert match([each.indices for each in objects], frame.objects) == (12, 12, 0) and len(supports) == 1
 
 
 def test_colour_fills_in_a_plate_whose_middle_is_lost_in_the_noise():

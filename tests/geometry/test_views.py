@@ -4,7 +4,7 @@ import pytest
 from pointuq_edge import Cloud
 from pointuq_edge.geometry.surface import sample_surface
 from pointuq_edge.geometry.views import is_whole, views_of
-from pointuq_edge.runtime.observation import Observation
+from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.simulation import demo_objects
 from pointuq_edge.simulation.scanner import Scanner
 from pointuq_edge.simulation.solids import box, random_rotation

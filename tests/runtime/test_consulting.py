@@ -5,17 +5,17 @@ import numpy as np
 import pytest
 
 from pointuq_edge import Cloud, PointUQError, Recognizer, Tracker
+from pointuq_edge.config import tracking as settings
+from pointuq_edge.inputs.observation import ImageCrop, Observation
 from pointuq_edge.runtime.consulting import Budget
 from pointuq_edge.runtime.maths import unit
 from pointuq_edge.runtime.model.bundle import Bundle
 from pointuq_edge.runtime.model.image_knowledge import with_image_rows
 from pointuq_edge.runtime.model.image_model import ImageModel
 from pointuq_edge.runtime.model.pictures import drawings_of, photos_of
-from pointuq_edge.runtime.observation import ImageCrop, Observation
 from pointuq_edge.runtime.scoring.candidates import Candidates
 from pointuq_edge.runtime.scoring.prototypes import enrolled_class, named_class
 from pointuq_edge.runtime.scoring.scorer import Scorer
-from pointuq_edge.runtime.tracking import settings
 from tests.sequences import CAMERA, shot
 from tests.support import write_scans
 
@@ -136,7 +136,7 @@ class TestEvidence:
     @pytest.fixture(autouse=True)
     def setting(self, with_tiny_model, robot, teapots):
         self.knowledge = Bundle.load(with_tiny_model("siglip")).knowledge
-        self.shape = robot.steps.embedder.cues([Observation(teapots[0])])
+        self.shape = robot.pipeline.embedder.cues([Observation(teapots[0])])
 
     def photos(self, embeddings):
         rows = unit(np.array(embeddings, np.float32))
@@ -162,7 +162,10 @@ class TestEvidence:
         assert [each.label for each in Scorer(knowledge).decide(faint, Candidates(names))] == ["mug", "bowl", None]
 
     def test_the_name_weighs_the_scans_of_a_prototype(self, robot, teapots):
-        meaning, scans = self.knowledge.meaning("teapot"), robot.steps.embedder.cues([*map(Observation, teapots[:2])])
+        meaning, scans = (
+            self.knowledge.meaning("teapot"),
+            robot.pipeline.embedder.cues([*map(Observation, teapots[:2])]),
+        )
         for nearer, signs in enumerate(([1, -1], [-1, 1])):
             seen = with_image_rows(scans, np.outer(signs, np.append(meaning, 0 * meaning)))
             prototype = enrolled_class("teapot", seen, self.knowledge).prototype
@@ -176,13 +179,13 @@ def test_the_text_tower_reads_names_that_another_model_stored(with_tiny_model, t
         large.enroll_name("teapot")
         large.enroll_name("mug")  # a base class
         assert large.classify(teapots[0], "enrolled").consulted
-        meanings = {each.name: each.meaning for each in large.steps.candidates("enrolled").models}
+        meanings = {each.name: each.meaning for each in large.pipeline.gallery.candidates("enrolled").models}
     assert (
         meanings.keys() == {"a7", "b8", "teapot", "mug"}
         and meanings["mug"] is not None
         and "does not compete" not in caplog.text
     )
-    assert np.allclose(meanings["a7"], large.steps.embedder.bundle.knowledge.text.read("a7", "long round"))
+    assert np.allclose(meanings["a7"], large.pipeline.embedder.bundle.knowledge.text.read("a7", "long round"))
     assert not np.allclose(meanings["b8"], meanings["teapot"], atol=1e-3)
 
 
@@ -211,5 +214,5 @@ def test_adapt_asks_it_which_scans_a_name_fits(with_tiny_model, cli, tmp_path, t
     assert cli(*command, "--image-model", with_tiny_model("siglip").parent / "siglip").code == 0
     vocabulary = Checkpoint.load(tmp_path / "out").knowledge.vocabulary
     with Recognizer() as robot:
-        real = robot.steps.embedder.cues([*map(Observation, teapots)]).descriptors
+        real = robot.pipeline.embedder.cues([*map(Observation, teapots)]).descriptors
     assert (real @ vocabulary["dumbbell"] > real @ vocabulary["teapot"]).all()

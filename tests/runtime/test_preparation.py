@@ -3,8 +3,8 @@ import pytest
 
 from pointuq_edge.errors import ScanError
 from pointuq_edge.geometry.preprocessing import Preprocessing
+from pointuq_edge.inputs.observation import ImageCrop, Observation
 from pointuq_edge.runtime.model.preparation import prepare, prepare_step_by_step
-from pointuq_edge.runtime.observation import ImageCrop, Observation
 
 MODELS = [Preprocessing(), Preprocessing(1024, (1024,), 20, keep_frame=True, patches=False)]
 

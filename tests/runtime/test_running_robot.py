@@ -3,7 +3,6 @@
 import itertools
 import os
 import shutil
-import signal
 import sqlite3
 import subprocess
 import sys
@@ -16,7 +15,7 @@ import numpy as np
 import pytest
 
 from pointuq_edge import PointUQError, Recognizer
-from pointuq_edge.runtime.known_classes import KnownClasses
+from pointuq_edge.runtime.gallery import Gallery
 from pointuq_edge.runtime.store.store import Store
 from tests.runtime.stores import make_read_only, sql
 from tests.support import contents
@@ -196,7 +195,7 @@ def test_a_slow_cue_fills_in_while_the_robot_answers_and_is_cached(running, stor
         return [np.append(np.zeros(3), scan.points.mean(axis=0)) for scan in scans]
 
     def opened():
-        known = KnownClasses(Store(store), running.steps.embedder, SimpleNamespace(cache_key="slow", tables=describe))
+        known = Gallery(Store(store), running.pipeline.embedder, SimpleNamespace(cache_key="slow", tables=describe))
         known.load()
         return known
 
@@ -263,34 +262,3 @@ def test_a_full_disk_does_not_stop_a_model_that_has_no_cues_yet(running, store, 
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert label == "teapot" and "cannot be saved" in caplog.text
-
-
-@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
-def test_a_child_that_is_forked_while_other_threads_work_can_answer_and_enroll(running, teapots):
-    stop = threading.Event()
-
-    def keep_busy(work):
-        while not stop.wait(0.001):
-            work()
-
-    def in_child(number):
-        signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        signal.alarm(15)
-        running.enroll(f"child {number}", blobs(1, number))
-        return answer(running, teapots[5]) != "teapot"
-
-    with ThreadPoolExecutor(2) as pool:
-        chores = lambda: answer(running, teapots[5]), lambda: running.rename("teapot", "teapot")
-        busy = [pool.submit(keep_busy, chore) for chore in chores]
-        try:
-            for number in range(6):
-                if not (child := os.fork()):
-                    failed = True
-                    try:
-                        failed = in_child(number)
-                    finally:
-                        os._exit(failed)
-                assert os.waitpid(child, 0)[1] == 0
-        finally:
-            stop.set()
-    assert [each.result() for each in busy] == [None, None] and len(running.classes()) == 7

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from pointuq_edge.config.scoring import Settings
 from pointuq_edge.runtime.maths import unit
 from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.model.knowledge import BaseKnowledge
-from pointuq_edge.runtime.model.settings import Settings
 from pointuq_edge.runtime.scoring import evidence
 from pointuq_edge.runtime.scoring.candidates import Candidates
 from pointuq_edge.runtime.scoring.prototypes import base_classes_of, enrolled_class, prototype_weights
@@ -87,7 +87,7 @@ def test_size_counts_less_against_a_class_whose_scans_differ_in_size():
 
 
 def test_among_many_classes_the_shortlist_keeps_the_answers_whatever_the_batch(robot, monkeypatch):
-    rng, knowledge = np.random.default_rng(0), robot.steps.embedder.bundle.knowledge
+    rng, knowledge = np.random.default_rng(0), robot.pipeline.embedder.bundle.knowledge
     looks = rng.random((300, 40)) ** 8
 
     def scans(owners):

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from pointuq_edge import PointUQError, Recognizer
-from pointuq_edge.runtime.observation import Observation
+from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.store.scans import StoredScan
-from tests.clouds.samples import COLOURS, FILES
+from tests.inputs.samples import COLOURS, FILES
 from tests.runtime.stores import sql
 from tests.support import contents
 

@@ -11,7 +11,7 @@ import pytest
 
 from pointuq_edge import Cloud, PointUQError, Recognizer
 from pointuq_edge.geometry.surface import sample_surface
-from pointuq_edge.runtime.observation import ImageCrop, Observation
+from pointuq_edge.inputs.observation import ImageCrop, Observation
 from pointuq_edge.runtime.store.scans import KEPT_PIXELS, StoredScan
 from pointuq_edge.simulation import demo_objects
 from tests.runtime.stores import cluttered_frame, sql
@@ -30,7 +30,7 @@ def kept(robot, name):
 
 
 def competing(robot):
-    return {model.name: model for model in robot.steps.candidates("enrolled").models}
+    return {model.name: model for model in robot.pipeline.gallery.candidates("enrolled").models}
 
 
 @pytest.fixture(scope="module")
@@ -181,7 +181,7 @@ def test_the_last_word_on_a_scan_holds_and_is_reported(robot, teapots, caplog):
     assert robot.scan_counts() == {"teapot": 1} and len(competing(robot)["teapot"].examples) == 1
     assert robot.enroll("kettle", teapots[:1]) == 1
     assert "was rejected, and is now enrolled as 'kettle'" in caplog.text
-    assert robot.rejected() == {} and robot.steps.candidates("all").rejected is None
+    assert robot.rejected() == {} and robot.pipeline.gallery.candidates("all").rejected is None
 
 
 def test_rejections_travel_by_merge_and_so_does_taking_them_back(pair, tmp_path, teapots):
@@ -232,7 +232,7 @@ def test_names_that_look_the_same_are_one_class(robot, teapots):
 
 
 def test_advice_does_not_grow_with_the_square_of_the_classes(monkeypatch, caplog):
-    monkeypatch.setattr("pointuq_edge.runtime.remarks._MOST_ADVISED", 3)
+    monkeypatch.setattr("pointuq_edge.runtime.changes._MOST_ADVISED", 3)
     scan = np.random.default_rng(0).random((40, 3)) * [0.1, 0.1, 0.001] + 1
     with Recognizer(store=":memory:") as robot:
         robot.enroll_many({f"twin {number}": [scan + number / 100] for number in range(8)})

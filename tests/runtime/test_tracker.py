@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from pointuq_edge import Cloud, PointUQError, Recognizer, Tracker
+from pointuq_edge.config import tracking as settings
 from pointuq_edge.evaluation.frames import match_objects
-from pointuq_edge.runtime.tracking import settings
 from pointuq_edge.simulation.tabletop import looking_at
 from tests.sequences import CAMERA, TABLE, shot
 
@@ -31,8 +31,10 @@ def tracker(robot):
 @pytest.fixture
 def embedded(robot, monkeypatch):
     """Grows by one for each object that goes through the model."""
-    objects, cues = [], robot.steps.cues
-    monkeypatch.setattr(robot.steps, "cues", lambda observations: objects.extend(observations) or cues(observations))
+    objects, cues = [], robot.pipeline.embedder.cues
+    monkeypatch.setattr(
+        robot.pipeline.embedder, "cues", lambda observations: objects.extend(observations) or cues(observations)
+    )
     return objects
 
 

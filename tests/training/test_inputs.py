@@ -5,7 +5,7 @@ from pointuq_edge import PointUQError
 from pointuq_edge.geometry.preprocessing import Preprocessing
 from pointuq_edge.training.datasets import open_dataset
 from pointuq_edge.training.zero_shot.words import load_words
-from tests.clouds.samples import MESHES
+from tests.inputs.samples import MESHES
 
 CLOUDS = np.random.default_rng(0).normal(size=(5, 60, 3)).astype(np.float16)
 LABELS = ["b", "a", "b", "a", "c"]

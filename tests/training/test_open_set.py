@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
+from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.model.bundle import Bundle
 from pointuq_edge.runtime.model.embedder import Embedder
 from pointuq_edge.runtime.model.folder import DEFAULT_BUNDLE
-from pointuq_edge.runtime.observation import Observation
 
 open_set = pytest.importorskip("pointuq_edge.training.open_set")
 

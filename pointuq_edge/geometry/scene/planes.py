@@ -122,3 +122,8 @@ def among(sample: Sample, members: np.ndarray) -> np.ndarray:
     marks = np.zeros(len(sample.facets), bool)
     marks[members] = True
     return marks.take(sample.facet_of)
+
+
+def sample_returns(scene: np.ndarray) -> np.ndarray:
+    """A few thousand of an (N, 3) scene's returns, the same ones in whatever order its rows are."""
+    return scene.take(kernels.sample_frame(scene, Workspace().bounds, 2500)[0], axis=0)

@@ -1,25 +1,11 @@
-"""What segmentation is given, and what it gives back. Lengths are in metres, and in the frame's own axes."""
+"""The part of a scene to look at, and the surfaces in it. Lengths are in metres, and in the frame's own axes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from pointuq_edge.errors import PointUQError
-
-
-class Frame(Protocol):
-    """What segmentation reads of a `Cloud`."""
-
-    @property
-    def points(self) -> np.ndarray: ...
-    @property
-    def rgb(self) -> np.ndarray | None: ...
-    @property
-    def shape(self) -> tuple[int, int] | None: ...
-    @property
-    def camera(self) -> object: ...
 
 
 @dataclass(frozen=True)
@@ -74,28 +60,3 @@ class Support:
         outward = np.cross(np.roll(self.outline, -1, axis=0) - self.outline, self.normal)
         outward /= np.linalg.norm(outward, axis=1, keepdims=True)
         return ((points - self.centre) @ outward.T - ((self.outline - self.centre) * outward).sum(axis=1)).max(axis=1)
-
-
-class Segment(NamedTuple):
-    rows: np.ndarray  # (N,) the object's rows in the frame, in order; each has depth
-    pixels: np.ndarray | None = None  # in an organised frame, those rows and the object's pixels that have no depth
-    up: np.ndarray | None = None  # (3,) the normal of what it stands on, or the caller's `up`
-    mask_id: int | None = None  # which of the caller's masks it came from
-
-
-class Segmentation(NamedTuple):
-    objects: list[Segment]  # largest first
-    supports: list[Support]  # the one that carries the most comes first
-
-
-def as_up(up: Any) -> np.ndarray | None:
-    """A caller's `up` as a unit vector."""
-    if up is None:
-        return None
-    try:
-        vector = np.asarray(up, np.float64)
-    except (TypeError, ValueError):
-        vector = np.empty(0)
-    if vector.shape != (3,) or not 0 < (length := np.linalg.norm(vector)) < np.inf:
-        raise PointUQError(f"up is {up}. Give the x, y and z of a direction against gravity, such as (0, 0, 1).")
-    return vector / length

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pointuq_edge.geometry.scene.planes import Plane, Sample
+from pointuq_edge.geometry.scene.planes import Plane, Sample, find_planes, sample_frame
+from pointuq_edge.geometry.scene.records import Workspace
 
 _LEVEL = np.cos(np.radians(12))  # between a support's normal and up
 _SMALLEST = 0.02  # m². A warehouse's bin has 0.1, and things hide most of that
@@ -150,3 +151,18 @@ def _sensor_by_shadows(support: Plane, sample: Sample) -> np.ndarray:
     onward = eyes[2] / (eyes[2] - heights[over])
     shadows = cell_at(eyes[0] + onward * (x[over] - eyes[0]), eyes[1] + onward * (y[over] - eyes[1]))
     return support.centre + eyes[:, seen[shadows].sum(axis=1).argmin(), 0] @ support.axes
+
+
+def looks_like_scene(scan: np.ndarray) -> bool:
+    """Whether much of a dense (N, 3) scan is a wide plane, with something on it."""
+    if len(scan) < 5000 or len((sample := sample_frame(scan, Workspace())).rows) < 2500:
+        return False
+    if not 0.5 < np.linalg.norm(np.ptp(sample.facets[:, :3], axis=0)) < 30:
+        return False
+    planes = [plane for plane in find_planes(sample) if plane.area >= 0.16]
+    if sum(plane.points for plane in planes) < 0.3 * len(sample.rows):
+        return False
+    return any(
+        np.count_nonzero((plane.heights(sample.points) > 2 * plane.thickness) & (plane.overhang(sample.points) < 0)) > 2
+        for plane in find_layout(sample, planes, None, False).supports
+    )

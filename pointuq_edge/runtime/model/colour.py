@@ -8,7 +8,7 @@ any of them needs a new `VERSION`, a new fit of the scorer, and the same change 
 import numpy as np
 
 from pointuq_edge.geometry.kernels import hash_order
-from pointuq_edge.runtime.observation import Observation
+from pointuq_edge.inputs.observation import Observation
 
 VERSION = 2
 BINS = (9, 9, 5)  # red against green, yellow against blue, and brightness

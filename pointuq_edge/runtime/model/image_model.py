@@ -6,12 +6,12 @@ import numpy as np
 
 from pointuq_edge.errors import ModelError, about_scan
 from pointuq_edge.geometry.views import views_of
+from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.maths import unit
 from pointuq_edge.runtime.model import pictures
 from pointuq_edge.runtime.model.backends import open_backend
 from pointuq_edge.runtime.model.bundle import Bundle
 from pointuq_edge.runtime.model.image_knowledge import DRAWING, PHOTO
-from pointuq_edge.runtime.observation import Observation
 
 _VIEW_STRIDE = 4  # of a whole scan's views, one in this many is shown
 

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from pointuq_edge.config.scoring import Settings
 from pointuq_edge.runtime.maths import softmax
 from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.model.image_knowledge import DRAWING, IMAGE_CUES, ImageKnowledge, ImageWeights
-from pointuq_edge.runtime.model.settings import Settings
 from pointuq_edge.runtime.model.text import TextProjection
 
 KNOWLEDGE_FILES = frozenset({"head.json", "head.npz"})

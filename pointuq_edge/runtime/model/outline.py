@@ -6,7 +6,7 @@ The robot runs its twin, in appearance.cpp.
 
 import numpy as np
 
-from pointuq_edge.runtime.observation import Observation
+from pointuq_edge.inputs.observation import Observation
 
 _BINS = 10
 WIDTH = _BINS + 3

@@ -5,7 +5,7 @@ import numpy as np
 from pointuq_edge.geometry.alignment import principal_axes
 from pointuq_edge.geometry.cleaning import usable_rows
 from pointuq_edge.geometry.rendering import camera_axes, draw_points
-from pointuq_edge.runtime.observation import ImageCrop, Observation
+from pointuq_edge.inputs.observation import ImageCrop, Observation
 
 VERSION = 1  # part of the cache's key: raise it whenever a picture would change
 _MOST_POINTS = 4096

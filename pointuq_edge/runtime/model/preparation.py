@@ -10,9 +10,9 @@ from pointuq_edge.errors import about_scan
 from pointuq_edge.geometry.alignment import log_spreads
 from pointuq_edge.geometry.cleaning import MIN_POINTS
 from pointuq_edge.geometry.preprocessing import LEAST_VARIANCE, MAX_POINTS, Preprocessing
+from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.model.colour import describe_colour
 from pointuq_edge.runtime.model.outline import describe_outline
-from pointuq_edge.runtime.observation import Observation
 
 
 class Prepared(NamedTuple):

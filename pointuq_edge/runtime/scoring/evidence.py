@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pointuq_edge.config.scoring import Settings
 from pointuq_edge.runtime.model.cues import Cues
-from pointuq_edge.runtime.model.settings import Settings
 from pointuq_edge.runtime.scoring.candidates import Candidates, size_terms
 
 # An appearance cue is wide. With more enrolled classes than the first number, a scan's looks are compared with the

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pointuq_edge.config.scoring import Settings
 from pointuq_edge.runtime.maths import softmax, unit
 from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.model.image_knowledge import was_shown
 from pointuq_edge.runtime.model.knowledge import BaseKnowledge
-from pointuq_edge.runtime.model.settings import Settings
 
 _MOST_COMPARED = 64
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from pointuq_edge.config.scoring import Settings
 from pointuq_edge.runtime.maths import sigmoid
-from pointuq_edge.runtime.model.settings import Settings
 from pointuq_edge.runtime.scoring.candidates import Candidates
 from pointuq_edge.runtime.scoring.evidence import Match
 

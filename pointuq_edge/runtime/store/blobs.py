@@ -5,7 +5,7 @@ import zlib
 
 import numpy as np
 
-from pointuq_edge.runtime.observation import ImageCrop
+from pointuq_edge.inputs.observation import ImageCrop
 
 
 class ChecksumError(Exception):

@@ -17,7 +17,6 @@ from typing import NamedTuple
 from platformdirs import user_data_path
 
 from pointuq_edge.errors import StoreError
-from pointuq_edge.runtime.forks import no_fork
 from pointuq_edge.runtime.store import schema
 from pointuq_edge.runtime.store.blobs import ChecksumError
 
@@ -158,7 +157,7 @@ class Database:
 
     def close(self) -> None:
         if self._memory is not None:
-            with no_fork(), self._memory_lock:
+            with self._memory_lock:
                 self._memory.close()
 
     @contextmanager
@@ -231,8 +230,7 @@ class Database:
     @contextmanager
     def _reporting(self) -> Iterator[None]:
         try:
-            with no_fork():
-                yield
+            yield
         except (sqlite3.OperationalError, OSError) as error:
             # A table, a column, or their text.
             if str(error).startswith(("no such", "Could not decode", "user-defined function")):
@@ -246,10 +244,9 @@ class Database:
 
 
 def _empty_store() -> sqlite3.Connection:
-    with no_fork():
-        connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
-        schema.upgrade(connection, 0)
-        connection.execute("DELETE FROM revision")
+    connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+    schema.upgrade(connection, 0)
+    connection.execute("DELETE FROM revision")
     return connection
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pointuq_edge.geometry.cleaning import usable_rows
-from pointuq_edge.runtime.observation import ImageCrop, Observation
+from pointuq_edge.inputs.observation import ImageCrop, Observation
 from pointuq_edge.runtime.store.blobs import pack, pack_crop, unpack, unpack_crop, unsealed
 
 KEPT_POINTS = 4096  # eight times what the encoder samples

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pointuq_edge.errors import StoreError
+from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.names import StoredName
-from pointuq_edge.runtime.observation import Observation
 from pointuq_edge.runtime.store import cache
 from pointuq_edge.runtime.store.blobs import pack, unpack
 from pointuq_edge.runtime.store.cache import Tables

@@ -4,9 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
+from pointuq_edge.config import tracking as settings
 from pointuq_edge.geometry.cleaning import is_return
 from pointuq_edge.geometry.kernels import nearest_neighbours
-from pointuq_edge.runtime.tracking import settings
 from pointuq_edge.runtime.tracking.sighting import Sighting
 
 _RAYS = 16_000

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pointuq_edge.runtime.tracking import settings
+from pointuq_edge.config import tracking as settings
 from pointuq_edge.runtime.tracking.free_space import FreeSpace
 from pointuq_edge.runtime.tracking.sighting import Sighting, unlikenesses
 from pointuq_edge.runtime.tracking.track import Track, View, unlikenesses_of_views

@@ -1,10 +1,7 @@
 """The camera's pose: the caller's, or one estimated from the tracked objects and the surface that they stand on."""
 
-from typing import Any
-
 import numpy as np
 
-from pointuq_edge.errors import PointUQError
 from pointuq_edge.runtime.tracking.sighting import Sighting, unlikenesses
 
 _ANCHORS, _GUESSES = 6, 3  # poses are proposed by the most familiar sightings, with the tracks most like each
@@ -13,25 +10,6 @@ _SURPRISE_COST = 0.7
 # What fixes the rotation, in the square metres in which the objects' layout counts.
 _UP_WEIGHT, _PRIOR_WEIGHT = 1.0, 1e-3
 _SAME_SUPPORT = np.cos(np.radians(40))  # a normal that has turned further is another surface's
-
-
-def as_pose(pose: Any) -> np.ndarray:
-    """A caller's pose as a (4, 4) float64 rigid transform."""
-    advice = "Give the 4×4 matrix that takes the camera's points to a fixed frame with Z up."
-    try:
-        matrix = np.array(pose, np.float64)
-    except (TypeError, ValueError):
-        raise PointUQError(f"the pose is a {type(pose).__name__}, and not a matrix of numbers. {advice}") from None
-    if matrix.shape != (4, 4):
-        raise PointUQError(f"the pose has shape {matrix.shape}. {advice}")
-    if not np.isfinite(matrix).all():
-        raise PointUQError("the pose is not finite. Give None for a frame whose pose is unknown.")
-    if not np.allclose(matrix[3], (0, 0, 0, 1), atol=1e-4):
-        raise PointUQError(f"the pose's last row is {matrix[3].tolist()}, so it may be transposed. {advice}")
-    turn = matrix[:3, :3]
-    if np.abs(turn @ turn.T - np.eye(3)).max() > 0.02 or np.linalg.det(turn) < 0:
-        raise PointUQError(f"the pose scales, shears or mirrors, and does not only turn and move. {advice}")
-    return matrix
 
 
 class Odometry:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pointuq_edge.config import tracking as settings
 from pointuq_edge.geometry.kernels import nearest_neighbours
+from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.maths import unit
-from pointuq_edge.runtime.observation import Observation
-from pointuq_edge.runtime.tracking import settings
 
 _POINTS, _PROBES = 768, 96
 _QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])

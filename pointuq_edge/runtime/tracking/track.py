@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pointuq_edge.config import tracking as settings
+from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.model.image_knowledge import IMAGE_CUES, was_shown
-from pointuq_edge.runtime.observation import Observation
 from pointuq_edge.runtime.scoring.candidates import Candidates
 from pointuq_edge.runtime.scoring.scorer import Prediction
-from pointuq_edge.runtime.tracking import settings
 from pointuq_edge.runtime.tracking.free_space import FreeSpace
 from pointuq_edge.runtime.tracking.sighting import Sighting, unlikenesses
 

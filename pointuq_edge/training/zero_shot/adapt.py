@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from pointuq_edge.clouds.options import Reading
 from pointuq_edge.errors import ModelError, PointUQError, ScanError, about_scan
-from pointuq_edge.runtime.intake import all_clouds
+from pointuq_edge.inputs.intake import read_paths
+from pointuq_edge.inputs.observation import Observation
+from pointuq_edge.inputs.options import Reading
 from pointuq_edge.runtime.model.image_knowledge import DRAWING, PHOTO
 from pointuq_edge.runtime.model.knowledge import plain_name
 from pointuq_edge.runtime.model.pictures import has_colour
-from pointuq_edge.runtime.observation import Observation
 from pointuq_edge.training.checkpoint import Checkpoint
 from pointuq_edge.training.image_head import blank_pictures
 from pointuq_edge.training.inference import embed, in_pytorch
@@ -59,8 +59,8 @@ def adapt(
 
     samples, pictures = [], []
     blanks = {} if towers is None else blank_pictures(towers, preprocessing.keep_frame)
-    for name, cloud in tqdm(all_clouds(scans, reading), "reading", unit="scan"):
-        with about_scan(name):
+    for cloud in tqdm(read_paths(scans, reading), "reading", unit="scan"):
+        with about_scan(cloud.source):
             samples.append(preprocessing.sample(cloud.points))
             if towers is not None:
                 seen = Observation(cloud.points, cloud.rgb)

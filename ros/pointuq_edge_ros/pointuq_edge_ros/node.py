@@ -18,8 +18,8 @@ from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
 from pointuq_edge import Cloud, PointUQError, Recognizer, Tracker
-from pointuq_edge.clouds.messages import frame_from_messages, mask_image, point_cloud2, with_colour
 from pointuq_edge.errors import about_scan
+from pointuq_edge.inputs.messages import frame_from_messages, mask_image, point_cloud2, with_colour
 from pointuq_edge_ros.health import Health
 from pointuq_edge_ros.inbox import Frame, Inbox
 from pointuq_edge_ros.outputs import detections_message, image_message, markers_message

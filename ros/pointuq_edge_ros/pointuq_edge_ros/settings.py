@@ -10,7 +10,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from pointuq_edge import PointUQError
-from pointuq_edge.geometry.scene.records import Workspace, as_up
+from pointuq_edge.inputs.options import Reading
 
 
 class _Kind(NamedTuple):
@@ -74,8 +74,7 @@ class Settings:
             value, kind = getattr(self, each.name), each.metadata["kind"]
             if not (kind.holds(value) or value is each.default):
                 raise PointUQError(f"the parameter {each.name} is {value!r}. Give {kind.name}.")
-        Workspace(self.max_range, self.crop)
-        as_up(self.up)
+        Reading(max_range=self.max_range, crop=self.crop, up=self.up)
 
     @classmethod
     def declared_on(cls, node: Node) -> "Settings":

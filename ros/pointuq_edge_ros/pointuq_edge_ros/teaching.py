@@ -11,7 +11,7 @@ from rclpy.node import Node
 from rclpy.task import Future
 
 from pointuq_edge import PointUQError, Recognizer, Tracker
-from pointuq_edge.runtime.observation import Observation
+from pointuq_edge.inputs.observation import Observation
 from pointuq_edge_ros.logs import library_warnings
 
 _log = logging.getLogger(__name__)

@@ -1,1 +1,0 @@
-"""Files become (N, 3) arrays, with one reader per format."""

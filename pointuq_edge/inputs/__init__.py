@@ -1,0 +1,1 @@
+"""Files, bags, messages and arrays become frames."""

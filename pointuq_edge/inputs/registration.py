@@ -1,0 +1,80 @@
+"""Whether a colour image is registered to its depth: where the depth jumps, the colour should change too."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from pointuq_edge.remarks import warn
+
+ALIGN_ADVICE = "Have the camera's driver align the depth to the colour"
+
+_WIDTH = 320  # pixels. Larger images are thinned to about this, and the distances below are in its pixels
+_LINES = 4  # every n-th row and column is searched for outlines
+_JUMP = 0.02  # the least jump at an outline, as a share of its depth
+_WIDEST_SHADOW = 8  # the pixels without depth that may lie between an outline and what is behind it
+_FEWEST_OUTLINES = 20  # along the rows, or along the columns
+_SLACK = 3  # how far the outlines of a well registered camera still lie from the colour's
+_REACH = 24  # how far to either side of an outline the colour is looked at
+_OFFSETS = np.abs(np.arange(-_REACH, _REACH + 1))
+# Changes of colour, in levels summed over the channels: one that is noise, and one that only an edge makes.
+_NOISE, _EDGE = 12, 60
+# On real frames the change at an outline is 1.7 to 4 times the usual, and with another lens's image about 1.2 times.
+_LEAST_CONTRAST = 1.45
+# The change at the outlines, as a share of the greatest beside them, below which the colour clearly lies to one side.
+_LEAST_SHARE, _LEAST_SHARE_IN_HALF = 0.8, 0.6
+
+
+def is_registered(depth: np.ndarray, rgb: np.ndarray) -> bool | None:
+    """For an (H, W) depth in any unit and (H, W, 3) colours. None if either shows too little to tell."""
+    step = max(round(depth.shape[1] / _WIDTH), 1)
+    depth, rgb = depth[::step, ::step], rgb[::step, ::step]
+    contrasts = []
+    for lines, colours in ((depth, rgb), (depth.T, rgb.swapaxes(0, 1))):
+        places, changes = _changes_across_outlines(lines[::_LINES], colours[::_LINES])
+        if len(changes) < _FEWEST_OUTLINES or changes.max(axis=1).mean() < 2 * _NOISE or changes.mean() > 2 * _EDGE:
+            continue
+        # Each outline has one vote, however bright it is.
+        votes = changes / np.sqrt((changes**2).mean(axis=1, keepdims=True) + _NOISE**2)
+        # Another lens shifts the two halves of the image by different amounts, and perhaps one of them by none.
+        is_first_half = places < np.median(places)
+        halves = [votes[is_first_half], votes[~is_first_half]] if len(votes) >= 3 * _FEWEST_OUTLINES else []
+        if _lie_apart(votes, _LEAST_SHARE) or any(_lie_apart(half, _LEAST_SHARE_IN_HALF) for half in halves):
+            return False
+        profile = votes.mean(axis=0)
+        contrasts.append(profile[_OFFSETS <= _SLACK].max() / max(np.median(profile), 1e-3))
+    return bool(np.mean(contrasts) >= _LEAST_CONTRAST) if contrasts else None
+
+
+def warn_if_unregistered(depth: np.ndarray, rgb: np.ndarray, colour: str = "the colour image") -> None:
+    """This is evidence and not proof, so the colour stays and the user decides."""
+    if is_registered(depth, rgb) is False:
+        warn(
+            "colour-unregistered",
+            f"{colour} does not seem registered to the depth: their outlines lie apart, so objects would get wrong "
+            f"colours. {ALIGN_ADVICE}, or pass --no-rgb (use_rgb=False in Python)",
+        )
+
+
+def _lie_apart(votes: np.ndarray, least_share: float) -> bool:
+    profile = votes.sum(axis=0)
+    return bool(profile[_OFFSETS <= _SLACK].max() < least_share * profile[_OFFSETS >= 2 * _SLACK].max())
+
+
+def _changes_across_outlines(depth: np.ndarray, rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The columns at which the depth jumps along its rows, and the (outlines, offsets) changes of colour about them."""
+    flat = np.abs(depth.astype(np.float32, order="C").ravel())  # some SDKs look along −Z
+    pixels = np.flatnonzero((flat > 0) & (flat < np.inf) & (flat != 65535))
+    z = flat[pixels]
+    steps = np.abs(np.diff(z))
+    jumps = 2 + np.flatnonzero(steps[2:-2] > _JUMP * z[3:-2])
+    gaps = pixels[jumps + 1] - pixels[jumps]
+    # A slope seen at a grazing angle makes large steps too, but many in a row.
+    slope = np.minimum(steps[jumps - 2], steps[jumps + 2])
+    jumps = jumps[(gaps <= _WIDEST_SHADOW) & (steps[jumps] > _JUMP * z[jumps + 1] + 3 * gaps * slope)]
+    rows, columns = np.divmod(pixels[jumps + (z[jumps + 1] < z[jumps])], depth.shape[1])  # on the nearer side
+    inside = (columns > _REACH) & (columns < depth.shape[1] - _REACH - 1)
+    if not inside.any():
+        return np.empty(0), np.empty((0, len(_OFFSETS)))
+    rows, columns = rows[inside], columns[inside]
+    windows = sliding_window_view(rgb, len(_OFFSETS) + 2, axis=1)[rows, columns - _REACH - 1]
+    around = np.ascontiguousarray(windows, np.float32)
+    return columns, np.abs(around[..., 2:] - around[..., :-2]).sum(axis=1)

@@ -1,0 +1,155 @@
+"""Objects from the user's own masks. Those of SAM or YOLO bleed, so each is cleaned against what surrounds it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from pointuq_edge.errors import ScanError
+from pointuq_edge.geometry.cleaning import MIN_POINTS, is_return
+from pointuq_edge.geometry.scene.records import Support, Workspace
+from pointuq_edge.inputs.frame import Frame
+from pointuq_edge.inputs.observation import Observation
+from pointuq_edge.remarks import note
+from pointuq_edge.segment.built_in import find_supports
+from pointuq_edge.segment.contract import Scene
+
+_BLEED = 5  # pixels: how far in from its edge a mask may be wrong
+_RING = 5  # pixels round a mask that show its surroundings
+_COLOUR_REACH = 8  # pixels over which the surroundings' colour is averaged
+# A pixel this near that colour, in log RGB, is background. Shadows make brightness the looser of the two.
+_SAME_CHROMA, _SAME_BRIGHTNESS = 0.1, 0.275
+_LEAST_THICKNESS = 0.004  # metres: of the plane under an object
+_RAISED_SHARE = 0.6  # of its points, above which an object is told from that plane by height
+_LEAST_KEPT = 0.2  # a mask that cleaning would cut to less shows something as plain as its surroundings
+
+
+def segment_by_masks(frame: Frame) -> Scene:
+    """An object for each of the frame's masks that has enough points."""
+    supports = find_supports(frame)
+    objects, sparse = [], []
+    for number, mask in _numbered(frame.masks, frame):
+        rows, pixels = _cleaned(frame, mask, frame.workspace)
+        if len(rows) < MIN_POINTS or len(np.unique(frame.points[rows[: 4 * MIN_POINTS]], axis=0)) < MIN_POINTS:
+            sparse.append(number)
+        else:
+            objects.append(Observation.cut_from(frame, rows, pixels, _up_at(frame.points[rows], supports), number))
+    if sparse:
+        note("mask-skipped", f"skipped mask {', '.join(map(str, sparse))}, with under {MIN_POINTS} points in range")
+    return Scene(sorted(objects, key=lambda seen: -len(seen.points)), supports)
+
+
+def _numbered(given: Any, frame: Frame) -> Iterator[tuple[int, np.ndarray]]:
+    """Each mask that is not empty, as (H, W) booleans."""
+    masks = np.asarray(given)
+    if masks.size == 0:
+        return
+    grid = masks.shape[-2:]
+    if masks.ndim not in (2, 3) or grid != (frame.shape or grid) or grid[0] * grid[1] != len(frame.points):
+        size = "{}×{} pixels".format(*frame.shape[::-1]) if frame.shape else f"{len(frame.points)} points and no grid"
+        raise ScanError(
+            f"the masks have shape {masks.shape}, and the frame has {size}. Give an organised frame, with "
+            "(H, W) integers or (M, H, W) booleans of its size."
+        )
+    if masks.min() < 0:
+        raise ScanError("the masks hold negative numbers. Give 0 for no object, and number the objects from 1.")
+    if masks.ndim == 3:
+        yield from ((number, mask != 0) for number, mask in enumerate(masks, 1) if mask.any())
+    else:
+        yield from ((int(number), masks == number) for number in np.unique(masks[masks != 0]))
+
+
+def _cleaned(frame: Frame, mask: np.ndarray, workspace: Workspace) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of the frame that hold the object's surface, and the pixels that show its colours."""
+    grid, window = mask.shape, _window(mask)
+    mask, points = mask[window], frame.points.reshape(*grid, 3)[window]
+    flat = points.reshape(-1, 3)
+    has_depth = (is_return(flat) & workspace.holds(flat)).reshape(mask.shape)
+    ring, core = _grown(mask, _RING) & ~_grown(mask, 1), ~_grown(~mask, _BLEED)
+
+    shown = mask
+    if frame.rgb is not None and ring.any():
+        shown = _peeled(mask, ~core & _like_surroundings(frame.rgb.reshape(*grid, 3)[window], ring))
+        shown = shown if shown.sum() >= _LEAST_KEPT * mask.sum() else mask
+
+    surface = shown & has_depth & ~_beyond_core(points, core & has_depth)
+    on_plane = _on_surrounding_plane(points, ring & has_depth)
+    if (surface & ~on_plane).sum() > _RAISED_SHARE * surface.sum():
+        surface &= _peeled(mask, on_plane | ~has_depth, None)
+    if surface.sum() < 2 * MIN_POINTS:
+        surface = mask & has_depth
+
+    def in_frame(part: np.ndarray) -> np.ndarray:
+        rows, columns = np.nonzero(part)
+        return (rows + window[0].start) * grid[1] + columns + window[1].start
+
+    return in_frame(surface), in_frame(shown)
+
+
+def _window(mask: np.ndarray) -> tuple[slice, slice]:
+    rows, columns = (np.flatnonzero(mask.any(axis=axis)) for axis in (1, 0))
+    return (
+        slice(max(rows[0] - _RING, 0), rows[-1] + _RING + 1),
+        slice(max(columns[0] - _RING, 0), columns[-1] + _RING + 1),
+    )
+
+
+def _grown(mask: np.ndarray, steps: int) -> np.ndarray:
+    mask = mask.copy()
+    for _ in range(steps):
+        for turned in (mask, mask.T):
+            turned[1:] |= turned[:-1].copy()
+            turned[:-1] |= turned[1:].copy()
+    return mask
+
+
+def _peeled(mask: np.ndarray, suspect: np.ndarray, layers: int | None = _BLEED) -> np.ndarray:
+    """Without the suspect pixels that can be reached from outside through others, so that an inside stays whole."""
+    for _ in range(layers or max(mask.shape)):
+        if not (peel := mask & suspect & _grown(~mask, 1)).any():
+            break
+        mask = mask & ~peel
+    return mask
+
+
+def _like_surroundings(rgb: np.ndarray, ring: np.ndarray) -> np.ndarray:
+    """(h, w): whether a pixel has the mean colour of the ring's pixels near it."""
+    sums = np.dstack([rgb * ring[..., None], ring]).astype(np.float32)
+    for axis in (0, 1):
+        at, totals = np.arange(ring.shape[axis]), np.insert(sums.cumsum(axis), 0, 0, axis)
+        ends = (at + _COLOUR_REACH + 1).clip(max=len(at)), (at - _COLOUR_REACH).clip(min=0)
+        sums = totals.take(ends[0], axis) - totals.take(ends[1], axis)
+    gaps = np.log((rgb + np.float32(20)) / (sums[..., :3] / np.maximum(sums[..., 3:], 1) + 20))
+    brightness = gaps.mean(axis=2)
+    chroma = np.square(gaps - brightness[..., None]).sum(axis=2)
+    return (sums[..., 3] > 0) & (chroma / _SAME_CHROMA**2 + (brightness / _SAME_BRIGHTNESS) ** 2 < 1)
+
+
+def _beyond_core(points: np.ndarray, core: np.ndarray) -> np.ndarray:
+    """(h, w): whether a pixel shows something far behind the object, or in front of it."""
+    if core.sum() < 4 * MIN_POINTS:
+        return np.zeros_like(core)
+    low, high = np.quantile(points[core], [0.02, 0.98], axis=0)
+    # A handle or a spout may be too thin to have a core, and reach out this far.
+    return np.linalg.norm(points - (low + high) / 2, axis=2) > 0.05 + 1.5 * np.linalg.norm(high - low)
+
+
+def _on_surrounding_plane(points: np.ndarray, ring: np.ndarray) -> np.ndarray:
+    """(h, w): whether a pixel lies on the plane that much of the ring does. A fit this local ignores a table's warp."""
+    if len(around := points[ring]) < 2 * MIN_POINTS:
+        return np.zeros_like(ring)
+    a, b, c = around[np.random.default_rng(0).integers(len(around), size=(3, 32))]
+    normals = np.cross(b - a, c - a)
+    lengths = np.linalg.norm(normals, axis=1)
+    near = np.abs(around @ normals.T - (normals * a).sum(axis=1)) < 1.25 * _LEAST_THICKNESS * lengths
+    if len(inliers := around[near[:, near.sum(axis=0).argmax()]]) < 0.3 * len(around):
+        return np.zeros_like(ring)
+    variances, axes = np.linalg.eigh(np.cov(inliers.T))
+    thickness = max(_LEAST_THICKNESS, 2.5 * abs(variances[0]) ** 0.5)
+    return np.abs((points - inliers.mean(axis=0)) @ axes[:, 0]) < thickness
+
+
+def _up_at(points: np.ndarray, supports: list[Support]) -> np.ndarray | None:
+    middle = points.mean(axis=0, keepdims=True)
+    gaps = [abs(each.heights(middle)[0]) + max(each.overhang(middle)[0], 0) for each in supports]
+    return supports[int(np.argmin(gaps))].normal if supports else None
