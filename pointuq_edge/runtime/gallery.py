@@ -55,7 +55,7 @@ class Gallery:
         self._refreshing = threading.Lock()  # answers take turns at it, so that none misses what another is reading
         self._updating = threading.Lock()  # guards all that follows
         self._members: dict[str, dict[str, str]] = {}
-        self._instances: set[str] = set()
+        self._instances: dict[str, bool] = {}
         self._names: Mapping[str, StoredName] = {}
         self._backlog: dict[tuple[StoredCues, str], str] = {}  # scans still to be embedded, each with its class
         self._incomplete: set[str] = set()  # classes that the background gave up on. The next change retries them
@@ -158,7 +158,7 @@ class Gallery:
             name: members
             for name in ({*listing.members, *self._members} if only is None else only)
             if (members := listing.members.get(name, {})) != self._members.get(name, {})
-            or (name in listing.instances) != (name in self._instances)
+            or listing.instances.get(name) != self._instances.get(name)
             or name in self._incomplete
         }
         holders = {content: name for name, members in stale.items() for content in members.values()}
@@ -198,7 +198,7 @@ class Gallery:
             elif scans is None:
                 enrolled.pop(name, None)
             else:
-                enrolled[name] = enrolled_class(self._spelled(name), scans, self._knowledge, name in self._instances)
+                enrolled[name] = enrolled_class(self._spelled(name), scans, self._knowledge, self._instances.get(name))
         named = self._named_classes(names) if renamed else old.named
         self._names, self.snapshot = names, Snapshot(old.path, old.base, enrolled, named, rejected)
 

@@ -45,13 +45,13 @@ def base_classes_of(knowledge: BaseKnowledge) -> list[ClassModel]:
     return classes
 
 
-def enrolled_class(name: str, scans: Cues, knowledge: BaseKnowledge, instance: bool = False) -> ClassModel:
+def enrolled_class(name: str, scans: Cues, knowledge: BaseKnowledge, instance: bool | None = False) -> ClassModel:
     likeness = _likeness_to_name(name, scans, knowledge)
     prototype, text = _prototype(scans, knowledge.text_vector(name), knowledge.settings.core_scans, likeness)
     size_weights, kinship = _size_weights(scans.sizes, knowledge.settings), _kinship(scans, knowledge)
     scatter = _scatter(scans) if instance else 0.0
     share = 0.5 * min(1, (knowledge.settings.prototype_scans or len(scans)) / len(scans))
-    return ClassModel(name, scans, prototype, size_weights, 0, kinship, text, True, instance, scatter, share)
+    return ClassModel(name, scans, prototype, size_weights, 0, kinship, text, True, bool(instance), scatter, share)
 
 
 def named_class(

@@ -35,7 +35,7 @@ class Listing(NamedTuple):
 
     revision: Revision
     members: dict[str, dict[str, str]]  # by class, or REJECTED: its scans' ids in order, each with its content
-    instances: set[str]
+    instances: dict[str, bool]  # True for an instance and False for a kind. It lacks a class of which nobody has said
     names: dict[str, StoredName]
 
 
@@ -85,7 +85,7 @@ class Store:
             return dict(connection.execute(query))
 
     def instances(self) -> list[str]:
-        query = "SELECT name FROM classes WHERE instance AND name IN (SELECT class FROM scans) ORDER BY name"
+        query = "SELECT name FROM classes WHERE instance > 0 AND name IN (SELECT class FROM scans) ORDER BY name"
         with self.database.reading() as connection:
             return [name for (name,) in connection.execute(query)]
 
@@ -167,7 +167,7 @@ class Store:
                 raise StoreError(
                     f"{self.path}: {new!r} is already enrolled. Pick another name, or rename that class first."
                 )
-            _set_instance(connection, new, old in _instances(connection) or None, now)
+            _set_instance(connection, new, _instances(connection).get(old), now)
             values = {"old": old, "new": new, "now": now}
             for table in ("scans", "names"):
                 connection.execute(f"UPDATE {table} SET class = :new, {_TICK} WHERE class = :old", values)
@@ -266,15 +266,15 @@ def _place(connection: sqlite3.Connection, name: str, scan: StoredScan, given: d
 
 
 def _set_instance(connection: sqlite3.Connection, name: str, instance: bool | None, now: int) -> None:
-    """None is a kind by default. It leaves no record, so in a merge it yields to a robot where someone chose."""
+    """None is for a class of which nobody has said. It leaves no record, so in a merge it yields to a robot where someone chose."""
     held = connection.execute("SELECT instance, changed_ns FROM classes WHERE name = ?", [name]).fetchone()
     if instance is not None or (held and held[0]):
-        row = name, bool(instance), max(now, held[1] + 1 if held else 0)
+        row = name, {True: 1, None: 0, False: -1}[instance], max(now, held[1] + 1 if held else 0)
         connection.execute("INSERT OR REPLACE INTO classes VALUES (?, ?, ?)", row)
 
 
-def _instances(connection: sqlite3.Connection) -> set[str]:
-    return {name for (name,) in connection.execute("SELECT name FROM classes WHERE instance")}
+def _instances(connection: sqlite3.Connection) -> dict[str, bool]:
+    return {name: said > 0 for name, said in connection.execute("SELECT name, instance FROM classes WHERE instance")}
 
 
 def _names(connection: sqlite3.Connection) -> dict[str, StoredName]:
