@@ -16,8 +16,9 @@ from pointuq_edge.inputs.formats.pcd import pcd_fields
 from pointuq_edge.inputs.frame import Frame
 from pointuq_edge.inputs.options import Reading
 from pointuq_edge.inputs.reading import read_scans
-from pointuq_edge.segment.built_in import segment
+from pointuq_edge.segment.built_in import BuiltInSegmenter
 
+BUILT_IN = BuiltInSegmenter()
 SCENES = sorted((DATA / "scenes").glob("*.pcd"))
 # The usual settings for a table top. Clusters of under 50 voxels are dropped, as a user would drop them.
 VOXEL, PLANE_DISTANCE, PLANE_ITERATIONS, CLUSTER_GAP, CLUSTER_CORE, SMALLEST_CLUSTER = 0.004, 0.01, 1000, 0.02, 10, 50
@@ -32,7 +33,7 @@ Method = Callable[[Cloud, np.ndarray | None], list[np.ndarray]]
 
 
 def ours(frame: Cloud, up: np.ndarray | None = None) -> list[np.ndarray]:
-    return [each.indices for each in segment(Frame.of(frame, Reading(up=up))).objects]
+    return [each.indices for each in BUILT_IN(Frame.of(frame, Reading(up=up))).objects]
 
 
 def open3d_steps(scene: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:

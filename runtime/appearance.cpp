@@ -1,4 +1,4 @@
-// The colour and outline cues. colour.py and outline.py define them, and give the reasons for their numbers.
+// The colour and outline cues. A change to the colour's numbers needs a new VERSION in colour.py.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -27,6 +27,7 @@ Rows pixels_of(const Crop& crop) {
   return pixels;
 }
 
+// The outermost pixels are mixed with what lies behind.
 Rows without_rim(const Crop& crop) {
   const int width = crop.width;
   const bool* in = crop.mask;
@@ -60,10 +61,16 @@ void write_unit(const std::array<double, Width>& values, float* cue) {
   for (double value : values) *cue++ = value / length;
 }
 
+}  // namespace
+
+// In log RGB a camera's gains are a shift. The object's own near-grey pixels say how far its chroma has shifted, and
+// its brightness is partly levelled, so black still differs from white.
 void colour_histogram(const uint8_t* rgb, const Rows& rows, float* cue) {
   constexpr int kChromaBins = 9, kBrightnessBins = 5;
-  constexpr double kBlackLevel = 12, kGreyReach = 0.3, kWhiteBalance = 0.9, kLevelling = 0.5, kChromaGain = 1.2;
-  constexpr float kPower = 0.4f;
+  constexpr double kBlackLevel = 12;  // added before the log, as the chroma of a dark pixel is mostly noise
+  constexpr double kGreyReach = 0.3, kChromaGain = 1.2;    // in log chroma, and its inverse
+  constexpr double kWhiteBalance = 0.9, kLevelling = 0.5;  // the shares of the shifts that are undone
+  constexpr float kPower = 0.4f;  // a small patch of colour, such as a pen's cap, counts for more than its area
   static const std::array<double, 256> logs = [] {
     std::array<double, 256> table;
     for (int value = 0; value < 256; ++value) table[value] = std::log(value + kBlackLevel);
@@ -102,8 +109,7 @@ void colour_histogram(const uint8_t* rgb, const Rows& rows, float* cue) {
   write_unit(counts, cue);
 }
 
-}  // namespace
-
+// A crop has the pixels without depth too, which on dark or shiny things are many.
 void describe_colour(const Object& object, const Rows& hash_order, float* cue) {
   constexpr size_t kMostPixels = 512;
   if (object.crop.mask) {
@@ -116,13 +122,17 @@ void describe_colour(const Object& object, const Rows& hash_order, float* cue) {
         return std::count(object.rgb + 3 * row, object.rgb + 3 * row + 3, level) == 3;
       });
     };
+    // Many files have a field for colour that the sensor left black or white.
     if (!all_are(0) && !all_are(255)) colour_histogram(object.rgb, rows, cue);
   }
 }
 
+// How a mask is spread along its length, whatever its size and its turn in the image. A fork, a spoon and a pen lie
+// flat, and a depth camera sees little of any of them. Their outlines still differ.
 void describe_outline(const Crop& crop, float* cue) {
   constexpr int kBins = kOutlineWidth - 3, kMostPixels = 1024;
-  constexpr double kReach = 2.2, kScale = 0.25;
+  constexpr double kReach = 2.2;  // in standard deviations along the mask: an even bar ends at 1.73
+  constexpr double kScale = 0.25;  // of the measures beside a constant one, so that angles follow distances
   Rows pixels = pixels_of(crop);
   const double area = pixels.size();
   if (area == 0) return;

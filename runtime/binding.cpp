@@ -7,6 +7,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <numeric>
 #include <stdexcept>
 
 #include "back_projection.hpp"
@@ -103,6 +104,14 @@ void bind_objects(nb::module_& module) {
     }
     return nb::make_tuple(inputs, to_numpy(std::move(done.variances), 3), to_numpy(std::move(done.colours), kColourWidth),
                           to_numpy(std::move(done.outlines), kOutlineWidth));
+  });
+
+  module.def("colour_histogram", [](Input<uint8_t, -1, 3> rgb) {
+    std::vector<int32_t> rows(row_count(rgb));
+    std::iota(rows.begin(), rows.end(), 0);
+    std::vector<float> cue(kColourWidth);
+    if (!rows.empty()) colour_histogram(rgb.data(), rows, cue.data());
+    return to_numpy(std::move(cue));
   });
 
   module.def("is_return", [](Scan scan) {

@@ -1,4 +1,4 @@
-// From the objects of a frame to what the model reads of them. Each function has a twin in Python, which explains it.
+// From the objects of a frame to what the model reads of them.
 #pragma once
 
 #include <cstdint>
@@ -42,6 +42,7 @@ Prepared prepare(const std::vector<Object>& objects, const Layout& layout, int t
 
 // These write into a cue of zeros, and leave it so if there is nothing to describe.
 constexpr int kColourWidth = 9 * 9 * 5, kOutlineWidth = 13;
+void colour_histogram(const uint8_t* rgb, const std::vector<int32_t>& rows, float* cue);
 void describe_colour(const Object& object, const std::vector<int32_t>& hash_order, float* cue);
 void describe_outline(const Crop& crop, float* cue);
 

@@ -1,4 +1,4 @@
-// The loops of scene segmentation. Their NumPy twins in pointuq_edge/geometry/scene/ define what each computes.
+// The loops of scene segmentation.
 // Tables are row-major. Bad arguments throw std::invalid_argument.
 #pragma once
 

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pointuq_edge.config import Config
 from pointuq_edge.datasets.loading import load_scans
 from pointuq_edge.errors import ModelError, PointUQError
+from pointuq_edge.export.configure import write_config
 from pointuq_edge.export.drift import Drift, measure_drift, probe_scans
 from pointuq_edge.export.folding import folded
 from pointuq_edge.export.graph import write_graph
@@ -101,6 +103,7 @@ def export_bundle(
         if towers is not None:
             image, knowledge = write_towers(towers, recipe, staged), _head_for(towers, checkpoint, data, units)
         knowledge.save(staged)
+        write_config(staged, Config())
         manifest = {
             "fingerprint": checkpoint.fingerprint(),
             "target": recipe.name,

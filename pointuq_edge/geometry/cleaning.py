@@ -29,6 +29,11 @@ def is_return(points: np.ndarray) -> np.ndarray:
     return _native.is_return(np.ascontiguousarray(points, np.float64)).view(bool)
 
 
+def has_enough_points(points: np.ndarray) -> bool:
+    """Whether (N, 3) points can be described. Coordinates that were rounded repeat, and a repeat does not count."""
+    return any(len(hash_order(each, MIN_POINTS)) == MIN_POINTS for each in (points[::64], points))
+
+
 def usable_rows(points: np.ndarray, limit: int | None = None) -> np.ndarray:
     """The rows of an (N, 3) float64 scan that hold a real return, each point once, up to `limit` of them.
 

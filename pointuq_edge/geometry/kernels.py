@@ -1,7 +1,7 @@
 """Sampling and grouping in C++, on the fastest instruction set that this processor runs.
 
 Ties go to the point with the smaller (x, y, z), so the points picked do not depend on the order of the
-rows. All kernels release the GIL. `kernels_numpy` holds their twins.
+rows. All kernels release the GIL.
 """
 
 import numpy as np

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pointuq_edge.config import Config
 from pointuq_edge.errors import about_scan
 from pointuq_edge.geometry.cleaning import is_return
 from pointuq_edge.inputs.frame import Frame
@@ -34,6 +35,10 @@ class Pipeline:
     image_model: ImageModel | None = None
     consultant: Consultant | None = None
 
+    @property
+    def config(self) -> Config:
+        return self.embedder.bundle.config
+
     def detect(self, frame: Frame, among: Among) -> Detections:
         """Find the objects in a frame, and name each."""
         with collect_remarks(frame.remarks) as remarks:
@@ -58,7 +63,7 @@ class Pipeline:
     def segment(self, frame: Frame) -> Scene:
         """Cut the frame into objects, along its own masks if it has any."""
         with about_scan(frame.source):
-            return self.segmenter(frame) if frame.masks is None else segment_by_masks(frame)
+            return self.segmenter(frame) if frame.masks is None else segment_by_masks(frame, self.config.segmenting)
 
     def describe(self, objects: Sequence[Observation]) -> Cues:
         """The shape, size, colour and outline of each. There must be at least one."""

@@ -30,7 +30,7 @@ from pointuq_edge.runtime.store.scans import REJECTED, StoredScan
 from pointuq_edge.runtime.store.store import Store
 from pointuq_edge.runtime.stored_cues import batches
 from pointuq_edge.runtime.teaching import objects_to_teach
-from pointuq_edge.segment.built_in import segment
+from pointuq_edge.segment.built_in import BuiltInSegmenter
 
 _DECIDED_TOGETHER = 16  # `classify_many` holds no more scans than this in memory
 
@@ -82,7 +82,8 @@ class Recognizer:
             consultant = Consultant(image_model.knowledge, consult, budget)
         self._store = Store(default_store() if store is None else Path(store))
         self._gallery, self._use_rgb = Gallery(self._store, embedder, image_model), use_rgb
-        self.pipeline = Pipeline(segment, embedder, self._gallery, scorer, image_model, consultant)  # internal
+        segmenter = BuiltInSegmenter(self._bundle.config.segmenting, self._bundle.segmenter)
+        self.pipeline = Pipeline(segmenter, embedder, self._gallery, scorer, image_model, consultant)  # internal
         try:
             self._gallery.load()
         except BaseException:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from pointuq_edge.config import tracking as settings
 from pointuq_edge.errors import PointUQError
 from pointuq_edge.inputs.intake import Scan, read_scene
 from pointuq_edge.inputs.observation import Observation
@@ -37,6 +36,7 @@ class Tracker:
     def __init__(self, robot: Recognizer, among: Among = "all") -> None:
         self._robot, self._pipeline = robot, robot.pipeline
         self._among = among if isinstance(among, str) else list(among)
+        self._config = robot.pipeline.config.tracking
         self._ids = itertools.count(1)
         self._updating = threading.Lock()
         self.reset()
@@ -52,7 +52,7 @@ class Tracker:
         with collect_remarks(scene.remarks) as remarks:
             candidates = self._candidates(self._among if among is None else among)
             objects, supports = self._pipeline.segment(scene)
-            sightings = [Sighting.of(seen) for seen in objects]
+            sightings = [Sighting.of(seen, self._config) for seen in objects]
             with self._updating:
                 up = supports[0].normal if scene.up is None and supports else scene.up
                 pose = self._locate_camera(scene.pose, sightings, up)
@@ -127,7 +127,7 @@ class Tracker:
             track.miss(space)
         in_view = [matched.get(row) or Track(next(self._ids), views[row]) for row in rows]
         remembered = sorted((track for track in unseen if track.patience >= 0), key=lambda track: -track.patience)
-        self._tracks = {track.id: track for track in in_view + remembered[: settings.MOST_UNSEEN]}
+        self._tracks = {track.id: track for track in in_view + remembered[: self._config.most_unseen]}
         return in_view
 
     def _embed(

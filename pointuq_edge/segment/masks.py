@@ -5,38 +5,31 @@ from typing import Any
 
 import numpy as np
 
+from pointuq_edge.config.segmenting import Segmenting
 from pointuq_edge.errors import ScanError
-from pointuq_edge.geometry.cleaning import MIN_POINTS, is_return
-from pointuq_edge.geometry.scene.records import Support, Workspace
+from pointuq_edge.geometry.cleaning import MIN_POINTS, has_enough_points, is_return
+from pointuq_edge.geometry.scene.records import Support
 from pointuq_edge.inputs.frame import Frame
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.remarks import note
-from pointuq_edge.segment.built_in import find_supports
-from pointuq_edge.segment.contract import Scene
-
-_BLEED = 5  # pixels: how far in from its edge a mask may be wrong
-_RING = 5  # pixels round a mask that show its surroundings
-_COLOUR_REACH = 8  # pixels over which the surroundings' colour is averaged
-# A pixel this near that colour, in log RGB, is background. Shadows make brightness the looser of the two.
-_SAME_CHROMA, _SAME_BRIGHTNESS = 0.1, 0.275
-_LEAST_THICKNESS = 0.004  # metres: of the plane under an object
-_RAISED_SHARE = 0.6  # of its points, above which an object is told from that plane by height
-_LEAST_KEPT = 0.2  # a mask that cleaning would cut to less shows something as plain as its surroundings
+from pointuq_edge.segment.built_in import find_background
+from pointuq_edge.segment.contract import Scene, without_black_image
 
 
-def segment_by_masks(frame: Frame) -> Scene:
+def segment_by_masks(frame: Frame, config: Segmenting) -> Scene:
     """An object for each of the frame's masks that has enough points."""
-    supports = find_supports(frame)
+    frame = without_black_image(frame)
+    supports = find_background(frame, config).supports
     objects, sparse = [], []
     for number, mask in _numbered(frame.masks, frame):
-        rows, pixels = _cleaned(frame, mask, frame.workspace)
-        if len(rows) < MIN_POINTS or len(np.unique(frame.points[rows[: 4 * MIN_POINTS]], axis=0)) < MIN_POINTS:
+        rows, pixels = _cleaned(frame, mask, config)
+        if not has_enough_points(frame.points[rows]):
             sparse.append(number)
         else:
             objects.append(Observation.cut_from(frame, rows, pixels, _up_at(frame.points[rows], supports), number))
     if sparse:
         note("mask-skipped", f"skipped mask {', '.join(map(str, sparse))}, with under {MIN_POINTS} points in range")
-    return Scene(sorted(objects, key=lambda seen: -len(seen.points)), supports)
+    return Scene.of(objects, supports)
 
 
 def _numbered(given: Any, frame: Frame) -> Iterator[tuple[int, np.ndarray]]:
@@ -59,24 +52,25 @@ def _numbered(given: Any, frame: Frame) -> Iterator[tuple[int, np.ndarray]]:
         yield from ((int(number), masks == number) for number in np.unique(masks[masks != 0]))
 
 
-def _cleaned(frame: Frame, mask: np.ndarray, workspace: Workspace) -> tuple[np.ndarray, np.ndarray]:
+def _cleaned(frame: Frame, mask: np.ndarray, config: Segmenting) -> tuple[np.ndarray, np.ndarray]:
     """The rows of the frame that hold the object's surface, and the pixels that show its colours."""
-    grid, window = mask.shape, _window(mask)
+    grid, window = mask.shape, _window(mask, config.mask_ring)
     mask, points = mask[window], frame.points.reshape(*grid, 3)[window]
     flat = points.reshape(-1, 3)
-    has_depth = (is_return(flat) & workspace.holds(flat)).reshape(mask.shape)
-    ring, core = _grown(mask, _RING) & ~_grown(mask, 1), ~_grown(~mask, _BLEED)
+    has_depth = (is_return(flat) & frame.workspace.holds(flat)).reshape(mask.shape)
+    ring, core = _grown(mask, config.mask_ring) & ~_grown(mask, 1), ~_grown(~mask, config.mask_bleed)
 
     shown = mask
     if frame.rgb is not None and ring.any():
-        shown = _peeled(mask, ~core & _like_surroundings(frame.rgb.reshape(*grid, 3)[window], ring))
-        shown = shown if shown.sum() >= _LEAST_KEPT * mask.sum() else mask
+        is_background = _like_surroundings(frame.rgb.reshape(*grid, 3)[window], ring, config)
+        shown = _peeled(mask, ~core & is_background, config.mask_bleed)
+        shown = shown if shown.sum() >= config.mask_least_kept * mask.sum() else mask
 
     surface = shown & has_depth & ~_beyond_core(points, core & has_depth)
-    on_plane = _on_surrounding_plane(points, ring & has_depth)
-    if (surface & ~on_plane).sum() > _RAISED_SHARE * surface.sum():
-        surface &= _peeled(mask, on_plane | ~has_depth, None)
-    if surface.sum() < 2 * MIN_POINTS:
+    on_plane = _on_surrounding_plane(points, ring & has_depth, config.mask_plane_thickness)
+    if (surface & ~on_plane).sum() > config.mask_raised_share * surface.sum():
+        surface &= _peeled(mask, on_plane | ~has_depth, max(mask.shape))
+    if surface.sum() < 2 * MIN_POINTS or not has_enough_points(points[surface]):
         surface = mask & has_depth
 
     def in_frame(part: np.ndarray) -> np.ndarray:
@@ -86,11 +80,11 @@ def _cleaned(frame: Frame, mask: np.ndarray, workspace: Workspace) -> tuple[np.n
     return in_frame(surface), in_frame(shown)
 
 
-def _window(mask: np.ndarray) -> tuple[slice, slice]:
+def _window(mask: np.ndarray, margin: int) -> tuple[slice, slice]:
     rows, columns = (np.flatnonzero(mask.any(axis=axis)) for axis in (1, 0))
     return (
-        slice(max(rows[0] - _RING, 0), rows[-1] + _RING + 1),
-        slice(max(columns[0] - _RING, 0), columns[-1] + _RING + 1),
+        slice(max(rows[0] - margin, 0), rows[-1] + margin + 1),
+        slice(max(columns[0] - margin, 0), columns[-1] + margin + 1),
     )
 
 
@@ -103,26 +97,28 @@ def _grown(mask: np.ndarray, steps: int) -> np.ndarray:
     return mask
 
 
-def _peeled(mask: np.ndarray, suspect: np.ndarray, layers: int | None = _BLEED) -> np.ndarray:
+def _peeled(mask: np.ndarray, suspect: np.ndarray, layers: int) -> np.ndarray:
     """Without the suspect pixels that can be reached from outside through others, so that an inside stays whole."""
-    for _ in range(layers or max(mask.shape)):
+    for _ in range(layers):
         if not (peel := mask & suspect & _grown(~mask, 1)).any():
             break
         mask = mask & ~peel
     return mask
 
 
-def _like_surroundings(rgb: np.ndarray, ring: np.ndarray) -> np.ndarray:
+def _like_surroundings(rgb: np.ndarray, ring: np.ndarray, config: Segmenting) -> np.ndarray:
     """(h, w): whether a pixel has the mean colour of the ring's pixels near it."""
     sums = np.dstack([rgb * ring[..., None], ring]).astype(np.float32)
     for axis in (0, 1):
         at, totals = np.arange(ring.shape[axis]), np.insert(sums.cumsum(axis), 0, 0, axis)
-        ends = (at + _COLOUR_REACH + 1).clip(max=len(at)), (at - _COLOUR_REACH).clip(min=0)
+        ends = (at + config.mask_colour_reach + 1).clip(max=len(at)), (at - config.mask_colour_reach).clip(min=0)
         sums = totals.take(ends[0], axis) - totals.take(ends[1], axis)
     gaps = np.log((rgb + np.float32(20)) / (sums[..., :3] / np.maximum(sums[..., 3:], 1) + 20))
     brightness = gaps.mean(axis=2)
     chroma = np.square(gaps - brightness[..., None]).sum(axis=2)
-    return (sums[..., 3] > 0) & (chroma / _SAME_CHROMA**2 + (brightness / _SAME_BRIGHTNESS) ** 2 < 1)
+    return (sums[..., 3] > 0) & (
+        chroma / config.mask_same_chroma**2 + (brightness / config.mask_same_brightness) ** 2 < 1
+    )
 
 
 def _beyond_core(points: np.ndarray, core: np.ndarray) -> np.ndarray:
@@ -134,18 +130,18 @@ def _beyond_core(points: np.ndarray, core: np.ndarray) -> np.ndarray:
     return np.linalg.norm(points - (low + high) / 2, axis=2) > 0.05 + 1.5 * np.linalg.norm(high - low)
 
 
-def _on_surrounding_plane(points: np.ndarray, ring: np.ndarray) -> np.ndarray:
+def _on_surrounding_plane(points: np.ndarray, ring: np.ndarray, least_thickness: float) -> np.ndarray:
     """(h, w): whether a pixel lies on the plane that much of the ring does. A fit this local ignores a table's warp."""
     if len(around := points[ring]) < 2 * MIN_POINTS:
         return np.zeros_like(ring)
     a, b, c = around[np.random.default_rng(0).integers(len(around), size=(3, 32))]
     normals = np.cross(b - a, c - a)
     lengths = np.linalg.norm(normals, axis=1)
-    near = np.abs(around @ normals.T - (normals * a).sum(axis=1)) < 1.25 * _LEAST_THICKNESS * lengths
+    near = np.abs(around @ normals.T - (normals * a).sum(axis=1)) < 1.25 * least_thickness * lengths
     if len(inliers := around[near[:, near.sum(axis=0).argmax()]]) < 0.3 * len(around):
         return np.zeros_like(ring)
     variances, axes = np.linalg.eigh(np.cov(inliers.T))
-    thickness = max(_LEAST_THICKNESS, 2.5 * abs(variances[0]) ** 0.5)
+    thickness = max(least_thickness, 2.5 * abs(variances[0]) ** 0.5)
     return np.abs((points - inliers.mean(axis=0)) @ axes[:, 0]) < thickness
 
 

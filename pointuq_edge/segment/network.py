@@ -1,12 +1,11 @@
 """The segmenter's two small networks. `python -m pointuq_edge.training.segmenter` rebuilds them."""
 
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-WEIGHTS = Path(__file__).parents[1] / "models" / "segmenter.npz"
+SHIPPED_WEIGHTS = Path(__file__).parents[1] / "models" / "segmenter.npz"
 
 
 class Network(NamedTuple):
@@ -22,16 +21,15 @@ class Network(NamedTuple):
 
 
 class Networks(NamedTuple):
-    together: Network  # whether two regions are one thing
-    vetting: Network  # whether a region is of an object, and whether it is most of one
+    affinity: Network  # whether two regions are one thing
+    objectness: Network  # whether a region is of an object, and whether it is most of one
 
     def save(self, path: Path) -> None:
         named = {f"{name}.{i}": layer for name, each in self._asdict().items() for i, layer in enumerate(each.layers)}
         np.savez(path, **named)
 
-
-@cache
-def shipped_networks() -> Networks:
-    with np.load(WEIGHTS) as arrays:
-        names = sorted(arrays.files)
-        return Networks(*(Network([arrays[key] for key in names if key.startswith(name)]) for name in Networks._fields))
+    @staticmethod
+    def load(path: Path = SHIPPED_WEIGHTS) -> "Networks":
+        with np.load(path) as arrays:
+            keys = sorted(arrays.files)
+            return Networks(*(Network([arrays[k] for k in keys if k.startswith(name)]) for name in Networks._fields))

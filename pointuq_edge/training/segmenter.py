@@ -13,26 +13,28 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from pointuq_edge.config.segmenting import Segmenting
 from pointuq_edge.inputs.intake import read_frame
 from pointuq_edge.inputs.options import Reading
-from pointuq_edge.segment.built_in import loads, survey
-from pointuq_edge.segment.network import WEIGHTS, Network, Networks
-from pointuq_edge.segment.regions import Parts, cut_into_parts, merge
-from pointuq_edge.segment.vetting import Surroundings, describe_regions
+from pointuq_edge.segment.built_in import find_background, foregrounds
+from pointuq_edge.segment.network import SHIPPED_WEIGHTS, Network, Networks
+from pointuq_edge.segment.objectness import Context, describe_regions
+from pointuq_edge.segment.regions import Supervoxels, merge, oversegment
 from pointuq_edge.simulation.rooms import random_frame
 from pointuq_edge.simulation.tabletop import Frame
 
 _SCENES, _PASSES = 1500, 3
 _PAIRS_A_ROUND = 60  # drawn from each round, so that the many easy early pairs do not swamp the few hard late ones
 _WIDTHS = 64, 32
+_CONFIG = Segmenting()
 _log = logging.getLogger(__name__)
 
 
-class Lesson(NamedTuple):
-    surroundings: Surroundings
-    parts: Parts
+class LabelledScene(NamedTuple):
+    context: Context
+    supervoxels: Supervoxels
     truth: np.ndarray  # (S, T) how many of each supervoxel's points are of each thing: objects, then fixtures
-    sizes: np.ndarray  # each object's points, with half of those that lie too low for depth to find
+    sizes: np.ndarray  # each object's points, with half of those that lie too low for depth to segment
 
 
 class Examples(NamedTuple):
@@ -41,44 +43,44 @@ class Examples(NamedTuple):
     weights: np.ndarray
 
 
-def lessons(frame: Frame, rng: np.random.Generator) -> Iterator[Lesson]:
+def labelled_scenes(frame: Frame, rng: np.random.Generator) -> Iterator[LabelledScene]:
     """One for each support. Some frames lose their colour, and some are told which way is up."""
     cloud = frame.cloud() if rng.random() < 0.7 else replace(frame.cloud(), rgb=None)
     up = frame.pose[2, :3] if rng.random() < 0.5 else None
     sizes = np.bincount(frame.objects)[1:]
     things = np.where(frame.objects > 0, frame.objects, frame.fixtures.astype(int) + len(sizes)) - 1
     parsed = read_frame(cloud, Reading(up=up))
-    for load in loads(parsed, survey(parsed)):
-        parts = cut_into_parts(load.voxels, load.surroundings.ground, cloud.rgb is not None)
-        shape = len(parts.sums) + 1, things.max() + 1
+    for foreground in foregrounds(parsed, find_background(parsed, _CONFIG), _CONFIG):
+        supervoxels = oversegment(foreground.voxels, foreground.context.surface, cloud.rgb is not None, _CONFIG)
+        shape = len(supervoxels.sums) + 1, things.max() + 1
         truth = np.bincount(
-            (parts.of_voxel[load.voxels.of_point] + 1) * shape[1] + things[load.rows].clip(0),
+            (supervoxels.of_voxel[foreground.voxels.of_point] + 1) * shape[1] + things[foreground.rows].clip(0),
             minlength=shape[0] * shape[1],
         )
         truth = truth.reshape(shape)[1:].astype(np.float32)
-        if len(parts.sums):
-            slim = load.surroundings, replace(parts, of_voxel=parts.of_voxel[:0].copy())
-            yield Lesson(*slim, truth, (sizes + truth.sum(axis=0)[: len(sizes)]) / 2)
+        if len(supervoxels.sums):
+            slim = foreground.context, replace(supervoxels, of_voxel=supervoxels.of_voxel[:0].copy())
+            yield LabelledScene(*slim, truth, (sizes + truth.sum(axis=0)[: len(sizes)]) / 2)
 
 
-def _tallied(lesson: Lesson, regions: np.ndarray) -> np.ndarray:
+def _tallied(scene: LabelledScene, regions: np.ndarray) -> np.ndarray:
     """(R, T) how many of each region's points are of each thing."""
-    things = lesson.truth.shape[1]
+    things = scene.truth.shape[1]
     cells = (regions[:, None] * things + np.arange(things)).ravel()
-    return np.bincount(cells, lesson.truth.ravel()).reshape(-1, things)
+    return np.bincount(cells, scene.truth.ravel()).reshape(-1, things)
 
 
-def pair_examples(lesson: Lesson, network: Network | None, rng: np.random.Generator) -> list[Examples]:
+def pair_examples(scene: LabelledScene, network: Network | None, rng: np.random.Generator) -> list[Examples]:
     met = []
 
-    def judge(regions: np.ndarray, pairs: np.ndarray, features: np.ndarray) -> np.ndarray:
-        tallies = _tallied(lesson, regions)
+    def score_pairs(regions: np.ndarray, pairs: np.ndarray, features: np.ndarray) -> np.ndarray:
+        tallies = _tallied(scene, regions)
         things, sizes = tallies.argmax(axis=1)[pairs], tallies.sum(axis=1)[pairs[:, 1]]
         same = things[:, 0] == things[:, 1]
         # Whether a wall is joined to the next does not matter.
-        matters = np.flatnonzero(same | (things < len(lesson.sizes)).any(axis=1))
+        matters = np.flatnonzero(same | (things < len(scene.sizes)).any(axis=1))
         weights = np.sqrt(sizes[matters].clip(20, 3000)) * np.where(
-            things[matters].min(axis=1) < len(lesson.sizes), 1, 0.3
+            things[matters].min(axis=1) < len(scene.sizes), 1, 0.3
         )
         odds = np.minimum(_PAIRS_A_ROUND * weights / (weights.sum() + 1e-9), 1)
         drawn = rng.random(len(odds)) < odds
@@ -88,16 +90,16 @@ def pair_examples(lesson: Lesson, network: Network | None, rng: np.random.Genera
             (same * rng.uniform(0.6, 1, len(same))).astype(np.float32) if network is None else network(features)[:, 0]
         )
 
-    merge(lesson.parts, judge)
+    merge(scene.supervoxels, score_pairs, _CONFIG)
     return met
 
 
-def region_examples(lesson: Lesson, together: Network) -> Examples:
-    regions = merge(lesson.parts, lambda regions, pairs, features: together(features)[:, 0])
-    asked, features = describe_regions(lesson.parts, regions, lesson.surroundings)
-    tallies = _tallied(lesson, regions)[asked]
-    sizes, of_objects = tallies.sum(axis=1), tallies[:, : len(lesson.sizes)]
-    overlaps = (of_objects / (sizes[:, None] + lesson.sizes - of_objects)).max(axis=1, initial=0)
+def region_examples(scene: LabelledScene, affinity: Network) -> Examples:
+    regions = merge(scene.supervoxels, lambda regions, pairs, features: affinity(features)[:, 0], _CONFIG)
+    asked, features = describe_regions(scene.supervoxels, regions, scene.context, _CONFIG)
+    tallies = _tallied(scene, regions)[asked]
+    sizes, of_objects = tallies.sum(axis=1), tallies[:, : len(scene.sizes)]
+    overlaps = (of_objects / (sizes[:, None] + scene.sizes - of_objects)).max(axis=1, initial=0)
     answers = np.column_stack([of_objects.sum(axis=1) / sizes > 0.5, ((overlaps - 0.2) / 0.3).clip(0, 1)])
     return Examples(features, answers, sizes.clip(30, 3000) ** 0.25)
 
@@ -131,23 +133,23 @@ def fit(examples: list[Examples], steps: int, decay: float) -> Network:
     return Network([layer.numpy().copy() for layer in layers])
 
 
-def train(course: list[Lesson], steps: int = 12_000) -> Networks:
+def train(scenes: list[LabelledScene], steps: int = 12_000) -> Networks:
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
-    together = fit([each for lesson in course[::3] for each in pair_examples(lesson, None, rng)], steps // 6, 0.01)
+    affinity = fit([each for scene in scenes[::3] for each in pair_examples(scene, None, rng)], steps // 6, 0.01)
     examples: list[Examples] = []
     for number in range(1, _PASSES):
-        examples += [each for lesson in course for each in pair_examples(lesson, together, rng)]
-        together = fit(examples, steps * number // (_PASSES - 1), 0.01)
-    return Networks(together, fit([region_examples(lesson, together) for lesson in course], steps // 3, 0.1))
+        examples += [each for scene in scenes for each in pair_examples(scene, affinity, rng)]
+        affinity = fit(examples, steps * number // (_PASSES - 1), 0.01)
+    return Networks(affinity, fit([region_examples(scene, affinity) for scene in scenes], steps // 3, 0.1))
 
 
-def course_of(frames: Iterable[Frame]) -> list[Lesson]:
+def scenes_of(frames: Iterable[Frame]) -> list[LabelledScene]:
     rng = np.random.default_rng(0)
-    return [lesson for frame in frames for lesson in lessons(frame, rng)]
+    return [scene for frame in frames for scene in labelled_scenes(frame, rng)]
 
 
 if __name__ == "__main__":
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     torch.set_num_threads(1)
-    train(course_of(random_frame(np.random.default_rng(seed)) for seed in range(_SCENES))).save(WEIGHTS)
+    train(scenes_of(random_frame(np.random.default_rng(seed)) for seed in range(_SCENES))).save(SHIPPED_WEIGHTS)

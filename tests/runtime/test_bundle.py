@@ -31,8 +31,8 @@ def test_any_damage_is_refused_and_the_file_named(bundle, name, damage):
 
 
 def test_a_newer_format_asks_for_an_upgrade(bundle):
-    (bundle / "bundle.json").write_text('{"format": 3}')
-    with pytest.raises(PointUQError, match=r"format 3.*Upgrade"):
+    (bundle / "bundle.json").write_text('{"format": 4}')
+    with pytest.raises(PointUQError, match=r"format 4.*Upgrade"):
         Recognizer(bundle)
 
 

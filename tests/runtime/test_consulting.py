@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from pointuq_edge import Cloud, PointUQError, Recognizer, Tracker
-from pointuq_edge.config import tracking as settings
+from pointuq_edge.config.tracking import Tracking
 from pointuq_edge.inputs.observation import ImageCrop, Observation
 from pointuq_edge.runtime.consulting import Budget
 from pointuq_edge.runtime.maths import unit
@@ -94,7 +94,7 @@ def test_a_track_asks_once_about_each_view(with_tiny_model, shown):
 
     with Recognizer(with_tiny_model("dinov2"), consult="always") as robot:
         tracker = Tracker(robot)
-        for number in range(2 * settings.RECHECK_FRAMES + 2):
+        for number in range(2 * Tracking.recheck_frames + 2):
             assert [each.prediction.consulted for each in update(shot(seed=number % 2))] == [True] * 3
         assert len(shown) == 3
         update(shot(degrees=60))

@@ -4,7 +4,7 @@ import pytest
 from pointuq_edge.errors import ScanError
 from pointuq_edge.geometry.preprocessing import Preprocessing
 from pointuq_edge.inputs.observation import ImageCrop, Observation
-from pointuq_edge.runtime.model.preparation import prepare, prepare_step_by_step
+from pointuq_edge.runtime.model.preparation import prepare
 
 MODELS = [Preprocessing(), Preprocessing(1024, (1024,), 20, keep_frame=True, patches=False)]
 
@@ -29,15 +29,30 @@ def objects():
 
 @pytest.mark.parametrize("how", MODELS)
 @pytest.mark.parametrize("threads", [1, 3])
-def test_the_native_call_matches_its_twin(how, threads):
+def test_the_robot_prepares_scans_exactly_as_training_does(how, threads):
     seen = list(objects())
-    found, expected = prepare(seen, how, threads), prepare_step_by_step(seen, how)
-    assert list(found.inputs) == list(expected.inputs)
-    for name, array in expected.inputs.items():
+    found, samples = prepare(seen, how, threads), [how.sample(np.float64(each.points)) for each in seen]
+    expected = how.group([sample.points for sample in samples])
+    assert list(found.inputs) == list(expected)
+    for name, array in expected.items():
         assert found.inputs[name].dtype == array.dtype and np.array_equal(found.inputs[name], array)
-    assert np.array_equal(found.sizes, expected.sizes)
-    for name, cues in expected.appearance.items():
-        np.testing.assert_allclose(found.appearance[name], cues, atol=1e-4, err_msg=name)
+    assert np.array_equal(found.sizes, [sample.size for sample in samples])
+
+
+def test_a_cue_is_a_unit_vector_or_zeros_for_a_scan_that_lacks_it():
+    seen = list(objects())
+    lengths = {name: np.linalg.norm(cues, axis=1) for name, cues in prepare(seen, MODELS[0]).appearance.items()}
+    coloured = [each.rgb is not None and not np.isin(each.rgb, [0, 255]).all() for each in seen]
+    np.testing.assert_allclose(lengths["colour"], coloured, atol=1e-5)
+    np.testing.assert_allclose(lengths["outline"], [each.crop is not None for each in seen], atol=1e-5)
+
+
+def test_the_cues_ignore_a_turn_in_the_image_and_tell_other_shapes_and_paints(teapots):
+    y, x = np.mgrid[:30, :90]
+    wedge, red = y <= x / 3, np.full((30, 90, 3), [200, 30, 30], np.uint8)
+    crops = ImageCrop(red, wedge), ImageCrop(np.rot90(red), np.rot90(wedge)), ImageCrop(red[..., ::-1], x >= 0)
+    for cues in prepare([Observation(teapots[0], crop=crop) for crop in crops], MODELS[0]).appearance.values():
+        assert cues[0] @ cues[1] > 0.999 and cues[0] @ cues[2] < 0.98
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from pointuq_edge import Recognizer
+from tests.segment.test_built_in import THREE, frame_of
 
 RELEASED = Path(__file__).parents[1] / "released"
 FORMAT_1, FORMAT_2 = RELEASED / "format_1", RELEASED / "format_2"
@@ -38,6 +39,16 @@ def test_the_format_1_store_and_bundle_answer_as_they_did(tmp_path):
 def test_the_format_2_store_and_bundle_answer_as_they_did_with_their_image_model(tmp_path):
     pytest.importorskip("tokenizers")
     assert assert_answers_as_it_did(FORMAT_2 / "bundle", FORMAT_2, tmp_path).consulted
+
+
+def test_the_format_3_bundle_brings_its_own_settings_and_segmenter(tmp_path):
+    """Its other files are those of the format 1 bundle."""
+    bundle = shutil.copytree(FORMAT_1 / "bundle", tmp_path / "bundle")
+    shutil.copytree(RELEASED / "format_3" / "bundle", bundle, dirs_exist_ok=True)
+    assert_answers_as_it_did(bundle, FORMAT_1, tmp_path)
+    with Recognizer(bundle) as robot:
+        assert robot.pipeline.config.tracking.kept_views == 6
+        assert len(robot.detect(frame_of(THREE).cloud())) == 3
 
 
 def test_the_store_opens_whole_with_todays_model(old_store):

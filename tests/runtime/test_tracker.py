@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from pointuq_edge import Cloud, PointUQError, Recognizer, Tracker
-from pointuq_edge.config import tracking as settings
+from pointuq_edge.config.tracking import Tracking
 from pointuq_edge.evaluation.frames import match_objects
 from pointuq_edge.simulation.tabletop import looking_at
 from tests.sequences import CAMERA, TABLE, shot
@@ -120,7 +120,7 @@ def test_a_swapped_object_gets_a_new_id_and_none_of_the_old_evidence(robot, trac
 def test_a_removed_object_is_forgotten_and_a_hidden_one_is_not(tracker):
     for seed in range(3):
         first = ids(tracker, shot(seed=seed))
-    for _ in range(settings.REMOVED_FRAMES + 2):
+    for _ in range(Tracking.removed_frames + 2):
         assert list(ids(tracker, shot(TABLE[1:], screen=(0.09, 0.13)))) == [1]
     assert tracker.views(first[3])
     with pytest.raises(PointUQError, match=f"no track {first[1]}.*in view are: {first[2]}"):
@@ -129,7 +129,7 @@ def test_a_removed_object_is_forgotten_and_a_hidden_one_is_not(tracker):
 
 def test_one_view_counts_once_and_is_seldom_embedded_again(tracker, embedded):
     first = follow(tracker, shot())[1]
-    for _ in range(2 * settings.RECHECK_FRAMES):
+    for _ in range(2 * Tracking.recheck_frames):
         last = follow(tracker, shot())[1]
     assert dict(last.prediction.ranking) == pytest.approx(dict(first.prediction.ranking), abs=1e-5)
     assert len(embedded) <= 3 * 3
@@ -165,7 +165,7 @@ def test_teaching_from_another_thread(robot, tracker):
 
 
 def test_memory_is_bounded_however_many_objects_pass(tracker, monkeypatch):
-    monkeypatch.setattr(settings, "MOST_UNSEEN", 6)
+    monkeypatch.setattr(tracker, "_config", Tracking(most_unseen=6))
     frame, held = shot(), []
     tracemalloc.start()
     for step in range(9):

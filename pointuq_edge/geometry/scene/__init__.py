@@ -1,1 +1,1 @@
-"""A whole frame becomes objects: find the table, and split what stands on it."""
+"""The geometry of a whole frame: its planes, which of them are supports, and the boxes round objects."""

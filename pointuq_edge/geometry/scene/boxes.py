@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pointuq_edge import _native
 from pointuq_edge.geometry.alignment import principal_axes
-from pointuq_edge.geometry.scene import kernels
 
 
 class Box(NamedTuple):
@@ -19,7 +19,7 @@ def oriented_box(points: np.ndarray, up: np.ndarray | None) -> Box:
     if up is None:
         few = points[:: len(points) // 256 + 1]
         up = principal_axes(few - few.mean(axis=0))[0][:, 2]
-    box = kernels.upright_box(points, up)
+    box = _native.upright_box(points, up)
     return Box(box[0], box[1], box[2:])
 
 

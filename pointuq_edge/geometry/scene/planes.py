@@ -9,16 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pointuq_edge.geometry.scene import kernels
+from pointuq_edge import _native
+from pointuq_edge.config.segmenting import Segmenting
 from pointuq_edge.geometry.scene.records import Workspace
-
-_SAMPLE = 6000  # points. A shelf that fills a hundredth of the image still gets a few facets
-_FACET_POINTS = (24, 120)  # at most. The larger facets are for noise that swamps the smaller
-_FLAT = 0.5  # a flat facet's thickness, as a share of its width
-_AGREEMENT = np.cos(np.radians(25))  # between a facet's normal and its plane's. Stereo ripples tilt them this far
-_TOLERANCE, _BEND = 0.003, 0.01  # metres off the plane, and more for each metre along it, as cameras warp tables
-_MOST_PLANES = 12
-_WIDEST_SHADOW = 0.12  # metres of a surface that things on it may hide, without making two of it
 
 _ANGLES = np.linspace(0, 2 * np.pi, 24, endpoint=False)
 COMPASS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)], np.float32)
@@ -80,41 +73,42 @@ class Plane:
         return self if self.normal @ direction >= 0 else replace(self, axes=self.axes * [[1], [1], [-1]])
 
 
-def sample_frame(points: np.ndarray, workspace: Workspace) -> Sample:
+def sample_frame(points: np.ndarray, workspace: Workspace, config: Segmenting) -> Sample:
     """The choice rests on a hash of each point, so the order of the rows has no effect."""
-    rows, share = kernels.sample_frame(points, workspace.bounds, _SAMPLE)
+    rows, share = _native.sample_frame(points, workspace.bounds, config.sample_points)
     chosen = points.take(rows, axis=0)
     middle = np.round(np.ones(len(rows)) @ chosen / max(len(rows), 1), 1)
     chosen = (chosen - middle).astype(np.float32)
-    for most in _FACET_POINTS:
-        facet_of, facets = kernels.facets(chosen, most)
-        flat = (facets[:, 9] >= 6) & (facets[:, 6] < _FLAT * facets[:, 7]) & facets[:, 3:6].any(axis=1)
+    for most in config.facet_points:
+        facet_of, facets = _native.facets(chosen, most)
+        flat = (facets[:, 9] >= 6) & (facets[:, 6] < config.facet_flatness * facets[:, 7]) & facets[:, 3:6].any(axis=1)
         if 2 * facets[flat, 9].sum() >= len(rows):
             break
     return Sample(rows, share, middle, chosen, facet_of, facets, flat)
 
 
-def find_planes(sample: Sample) -> list[Plane]:
+def find_planes(sample: Sample, config: Segmenting) -> list[Plane]:
     """The connected flat surfaces, with the most points first."""
     flat = np.flatnonzero(sample.flat)
-    numbers = kernels.coplanar(sample.facets[flat], _AGREEMENT, _TOLERANCE, _BEND, _MOST_PLANES)
+    tolerances = np.cos(config.plane_angle), config.plane_tolerance, config.plane_bend
+    numbers = _native.coplanar(sample.facets[flat], *tolerances, config.most_planes)
     flat, numbers = flat[numbers >= 0], numbers[numbers >= 0]
     planes = []
     for number in range(numbers.max(initial=-1) + 1):
         members = flat[numbers == number]
-        pieces = connected(sample, members)
+        pieces = _connected(sample, members, config.widest_shadow)
         planes += [
             Plane.through(sample, members[pieces == piece]) for piece in np.flatnonzero(np.bincount(pieces) >= 3)
         ]
     return sorted(planes, key=lambda plane: -plane.points)
 
 
-def connected(sample: Sample, members: np.ndarray) -> np.ndarray:
+def _connected(sample: Sample, members: np.ndarray, widest_shadow: float) -> np.ndarray:
     """The piece of each of these facets. An endless plane also meets other furniture."""
     facets = sample.facets[members]
     length = float(facets[:, 8].sum()) / len(members)
-    gap = max(_WIDEST_SHADOW + 3 * length, 6 * length)  # outdoors, one facet is wider than any shadow
-    return kernels.components(len(members), kernels.close_pairs(facets[:, :3].copy(), gap))
+    gap = max(widest_shadow + 3 * length, 6 * length)  # outdoors, one facet is wider than any shadow
+    return _native.components(len(members), _native.close_pairs(facets[:, :3].copy(), gap))
 
 
 def among(sample: Sample, members: np.ndarray) -> np.ndarray:
@@ -126,4 +120,4 @@ def among(sample: Sample, members: np.ndarray) -> np.ndarray:
 
 def sample_returns(scene: np.ndarray) -> np.ndarray:
     """A few thousand of an (N, 3) scene's returns, the same ones in whatever order its rows are."""
-    return scene.take(kernels.sample_frame(scene, Workspace().bounds, 2500)[0], axis=0)
+    return scene.take(_native.sample_frame(scene, Workspace().bounds, 2500)[0], axis=0)

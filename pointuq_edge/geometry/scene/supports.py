@@ -5,19 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pointuq_edge.config.segmenting import Segmenting
 from pointuq_edge.geometry.scene.planes import Plane, Sample, find_planes, sample_frame
 from pointuq_edge.geometry.scene.records import Workspace
-
-_LEVEL = np.cos(np.radians(12))  # between a support's normal and up
-_SMALLEST = 0.02  # m². A warehouse's bin has 0.1, and things hide most of that
-_SMALLEST_UNDOUBTED = 0.2  # m². A smaller plane may be the top of a box
-_SMALLEST_WALL = 0.3  # m²
-_CONTACT, _STANDING = 0.04, 0.3  # metres above a plane, within which points touch it, and stand on it
-_LOWEST_SHELF = 0.1  # metres above the level below
-_MOST_SUPPORTS = 5
-_SQUARE = np.sin(np.radians(7))  # how far from a right angle furniture may seem. A book that leans is farther
-_SMALLEST_SIDE, _NARROWEST_BAY = 0.01, 0.15  # m², and metres
-_UNSEEN_SIDE = 0.1  # the odds that the frame's origin is not on the side of a table that the sensor saw
 
 
 class Layout(NamedTuple):
@@ -26,53 +16,56 @@ class Layout(NamedTuple):
     sensor: np.ndarray  # measured as the sample is
 
 
-def find_layout(sample: Sample, planes: list[Plane], up: np.ndarray | None, is_optical: bool) -> Layout:
+def find_layout(
+    sample: Sample, planes: list[Plane], up: np.ndarray | None, is_optical: bool, config: Segmenting
+) -> Layout:
     """`is_optical` says that the frame is known to be the camera's own."""
-    planes = [plane.facing(sample.origin - plane.centre) for plane in planes if plane.area >= _SMALLEST]
+    planes = [plane.facing(sample.origin - plane.centre) for plane in planes if plane.area >= config.smallest_support]
     loose = np.ones(len(sample.facets), bool)
     for plane in planes:
-        loose[plane.members] = plane.area < _SMALLEST_WALL
+        loose[plane.members] = plane.area < config.smallest_wall
     things = sample.facets[loose]
 
+    parallel = np.cos(config.level_angle)
     sides = [(plane, 1.0) for plane in planes]
     if not is_optical:
-        sides += [(plane.facing(-plane.normal), _UNSEEN_SIDE) for plane in planes]
+        sides += [(plane.facing(-plane.normal), config.unseen_side_odds) for plane in planes]
     if up is not None:
-        sides = [(plane, odds) for plane, odds in sides if plane.normal @ up > _LEVEL]
+        sides = [(plane, odds) for plane, odds in sides if plane.normal @ up > parallel]
     elif is_optical or _looks_optical(sample):
         # A camera is rarely held upside down, and the top of its image is at -Y.
         sides = [(plane, odds * np.exp(-2 * plane.normal[1])) for plane, odds in sides]
-    sides = [(plane, odds) for plane, odds in sides if not _is_a_lid(plane, sample)]
+    sides = [(plane, odds) for plane, odds in sides if not _is_a_lid(plane, sample, config)]
     if not sides:
         return Layout([], up, sample.origin)
-    loads = [odds * _load(plane, things) for plane, odds in sides]
-    ranked = [sides[number][0] for number in np.argsort(loads, kind="stable")[::-1]]
+    scores = [odds * _support_score(plane, things, config) for plane, odds in sides]
+    ranked = [sides[number][0] for number in np.argsort(scores, kind="stable")[::-1]]
     main = ranked[0]
-    sensor = (
-        sample.origin if is_optical or _may_be_the_sensor(main, sample.origin) else _sensor_by_shadows(main, sample)
-    )
-    level = [plane for plane in ranked if plane.normal @ main.normal > _LEVEL and plane.heights(sensor) > 0]
-    supports = [plane for plane in level if not any(_rests_on(plane, other, sample) for other in level)]
-    supports = [plane for plane in supports if plane is supports[0] or _carried(plane, things)[1] > 0]
-    return Layout(supports[:_MOST_SUPPORTS], main.normal if up is None else up, sensor)
+    sensor = sample.origin
+    if not is_optical and not _may_be_the_sensor(main, sensor):
+        sensor = _sensor_by_shadows(main, sample, config)
+    level = [plane for plane in ranked if plane.normal @ main.normal > parallel and plane.heights(sensor) > 0]
+    supports = [plane for plane in level if not any(_rests_on(plane, other, sample, config) for other in level)]
+    supports = [plane for plane in supports if plane is supports[0] or _carried(plane, things, config)[1] > 0]
+    return Layout(supports[: config.most_supports], main.normal if up is None else up, sensor)
 
 
-def walls_of_bay(planes: list[Plane], up: np.ndarray, sensor: np.ndarray) -> list[Plane]:
+def walls_of_bay(planes: list[Plane], up: np.ndarray, sensor: np.ndarray, config: Segmenting) -> list[Plane]:
     """The sides and the back of a shelf's bay. So little of a side may return depth that alone it passes for a book."""
     upright = [
         plane.facing(sensor - plane.centre)
         for plane in planes
-        if abs(plane.normal @ up) < _SQUARE and plane.area >= _SMALLEST_SIDE
+        if abs(plane.normal @ up) < np.sin(config.square_angle) and plane.area >= config.smallest_side
     ]
     walls = []
     for left, right in combinations(upright, 2):
         width = min(left.heights(right.centre), right.heights(left.centre))
-        if left.normal @ right.normal > -_LEVEL or width < _NARROWEST_BAY:
+        if left.normal @ right.normal > -np.cos(config.level_angle) or width < config.narrowest_bay:
             continue
         backs = [
             back
             for back in upright
-            if abs(back.normal @ left.normal) < _SQUARE
+            if abs(back.normal @ left.normal) < np.sin(config.square_angle)
             and min(back.heights(left.centre), back.heights(right.centre)) > 0
             and min(left.heights(back.centre), right.heights(back.centre)) > 0
             and back.area > 0.5 * width**2
@@ -86,32 +79,32 @@ def _looks_optical(sample: Sample) -> bool:
     return bool(centres[:, 2].min(initial=1) > 0 and (np.maximum(x, y) < 1.5 * z).all())
 
 
-def _load(plane: Plane, things: np.ndarray) -> float:
+def _support_score(plane: Plane, things: np.ndarray, config: Segmenting) -> float:
     """Things near a wall hover before it, and those on a table touch it, so contact counts most."""
-    touching, standing = _carried(plane, things)
+    touching, standing = _carried(plane, things, config)
     return float(np.sqrt((touching + 3) * (standing + 3)) * plane.points)
 
 
-def _carried(plane: Plane, things: np.ndarray) -> tuple[float, float]:
+def _carried(plane: Plane, things: np.ndarray, config: Segmenting) -> tuple[float, float]:
     """How many points of these facets touch the plane, and how many stand on it."""
     heights = plane.heights(things[:, :3]) - plane.thickness / 2
     counts = things[:, 9] * ((heights > 0) & (plane.overhang(things[:, :3]) < 0))
-    return counts @ (heights < _CONTACT), counts @ (heights < _STANDING)
+    return counts @ (heights < config.contact_height), counts @ (heights < config.standing_height)
 
 
-def _is_a_lid(plane: Plane, sample: Sample) -> bool:
+def _is_a_lid(plane: Plane, sample: Sample, config: Segmenting) -> bool:
     """A small plane with more just below it and round it than on it is a face of a thing."""
-    if plane.area >= _SMALLEST_UNDOUBTED:
+    if plane.area >= config.undoubted_support:
         return False
     heights = plane.heights(sample.facets[:, :3])
     near = sample.facets[:, 9] * (plane.overhang(sample.facets[:, :3]) < 0.08)
     below = near @ ((heights < -2 * plane.thickness) & (heights > -0.12))
-    above = near @ ((heights > plane.thickness) & (heights < _STANDING))
+    above = near @ ((heights > plane.thickness) & (heights < config.standing_height))
     seen = 12 * sample.facets[plane.members, 7] @ sample.facets[plane.members, 8]
-    return bool(seen < _SMALLEST / 2 or below > 0.6 * plane.points or above < 0.05 * plane.points)
+    return bool(seen < config.smallest_support / 2 or below > 0.6 * plane.points or above < 0.05 * plane.points)
 
 
-def _rests_on(plane: Plane, other: Plane, sample: Sample) -> bool:
+def _rests_on(plane: Plane, other: Plane, sample: Sample, config: Segmenting) -> bool:
     """Whether `plane` is the top of something on `other`, or a part of it, and not a level of its own."""
     if plane is other or other.overhang(plane.centre[None])[0] > 0.05:
         return False
@@ -120,9 +113,11 @@ def _rests_on(plane: Plane, other: Plane, sample: Sample) -> bool:
         return bool(plane.area < other.area)
     if not 0 < height < 0.5:
         return False
-    facets, is_small = sample.facets[other.members], plane.area < _SMALLEST_UNDOUBTED
+    facets, is_small = sample.facets[other.members], plane.area < config.undoubted_support
     beneath = plane.overhang(facets[:, :3]) < -0.01
-    if height < _LOWEST_SHELF:  # so if `other` shows through it, it is the tops of many things that are equally tall
+    if (
+        height < config.lowest_shelf
+    ):  # so if `other` shows through it, it is the tops of many things that are equally tall
         return bool(is_small or beneath @ facets[:, 9] > 0.1 * plane.points)
     return bool(is_small and beneath.mean() < 0.1)
 
@@ -133,12 +128,15 @@ def _may_be_the_sensor(support: Plane, origin: np.ndarray) -> bool:
     return bool(support.heights(origin) > 0.03 + 0.08 * distance and distance < 4 + 3 * support.area**0.5)
 
 
-def _sensor_by_shadows(support: Plane, sample: Sample) -> np.ndarray:
+def _sensor_by_shadows(support: Plane, sample: Sample, config: Segmenting) -> np.ndarray:
     """The place from which the things on the support would hide only those parts of it that were not seen."""
     x, y, heights = support.axes @ (sample.points - support.centre).T
     size = max(support.area**0.5, 0.7)
     cell, cells = support.area**0.5 / 40, 128
-    on, over = np.abs(heights) < support.thickness, (heights > 2 * support.thickness) & (heights < _STANDING * size)
+    on, over = (
+        np.abs(heights) < support.thickness,
+        (heights > 2 * support.thickness) & (heights < config.standing_height * size),
+    )
     over &= support.overhang(sample.points) < 0
 
     def cell_at(x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -155,14 +153,15 @@ def _sensor_by_shadows(support: Plane, sample: Sample) -> np.ndarray:
 
 def looks_like_scene(scan: np.ndarray) -> bool:
     """Whether much of a dense (N, 3) scan is a wide plane, with something on it."""
-    if len(scan) < 5000 or len((sample := sample_frame(scan, Workspace())).rows) < 2500:
+    config = Segmenting()  # inputs are read before any bundle is asked
+    if len(scan) < 5000 or len((sample := sample_frame(scan, Workspace(), config)).rows) < 2500:
         return False
     if not 0.5 < np.linalg.norm(np.ptp(sample.facets[:, :3], axis=0)) < 30:
         return False
-    planes = [plane for plane in find_planes(sample) if plane.area >= 0.16]
+    planes = [plane for plane in find_planes(sample, config) if plane.area >= 0.16]
     if sum(plane.points for plane in planes) < 0.3 * len(sample.rows):
         return False
     return any(
         np.count_nonzero((plane.heights(sample.points) > 2 * plane.thickness) & (plane.overhang(sample.points) < 0)) > 2
-        for plane in find_layout(sample, planes, None, False).supports
+        for plane in find_layout(sample, planes, None, False, config).supports
     )

@@ -1,22 +1,27 @@
 """The bundle: one folder with all that a robot needs from a trained model."""
 
+import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 
+from pointuq_edge.config import Config
+from pointuq_edge.errors import ModelError
 from pointuq_edge.geometry.preprocessing import Preprocessing
 from pointuq_edge.runtime.model.folder import CHECKSUMS, FolderFormat
 from pointuq_edge.runtime.model.knowledge import KNOWLEDGE_FILES, BaseKnowledge
 from pointuq_edge.runtime.model.text import TEXT_GRAPH, TOKENIZER, TextTower
+from pointuq_edge.segment.network import Networks
 
-BUNDLE_FORMAT = FolderFormat("bundle", 2, remedy="`pointuq-edge export` makes one from a checkpoint.")
+BUNDLE_FORMAT = FolderFormat("bundle", 3, remedy="`pointuq-edge export` makes one from a checkpoint.")
 GRAPH, SELF_CHECK = "encoder.onnx", "self_check.npz"
+CONFIG, SEGMENTER = "config.json", "segmenter.npz"  # since format 3
 OUTPUTS = ("features", "descriptors")
 _PAYLOAD = frozenset({GRAPH, SELF_CHECK, *KNOWLEDGE_FILES})
 _IMAGE_GRAPH, _IMAGE_CHECK = "image_model.onnx", "image_check.npz"
-BUNDLE_FILES = _PAYLOAD | {BUNDLE_FORMAT.manifest_name, CHECKSUMS}
+BUNDLE_FILES = _PAYLOAD | {CONFIG, SEGMENTER, BUNDLE_FORMAT.manifest_name, CHECKSUMS}
 IMAGE_FILES = frozenset({_IMAGE_GRAPH, _IMAGE_CHECK, TEXT_GRAPH, TOKENIZER})  # a bundle may have these too
 
 
@@ -59,6 +64,8 @@ class Bundle(ExportedModel):
     fingerprint: str  # of the checkpoint, so every export of one model shares it
     preprocessing: Preprocessing
     knowledge: BaseKnowledge
+    config: Config
+    segmenter: Networks
     image: ImageGraph | None = None
 
     @property
@@ -81,4 +88,17 @@ class Bundle(ExportedModel):
                 BUNDLE_FORMAT.verify(folder / TEXT_GRAPH, folder / TOKENIZER)
                 knowledge = replace(knowledge, text=replace(knowledge.text, tower=TextTower(folder)))
         preprocessing = Preprocessing(**manifest["preprocessing"])
-        return Bundle(folder, preprocessing=preprocessing, knowledge=knowledge, image=image, **plain)
+        if manifest["format"] < 3:
+            config, segmenter = Config(knowledge.settings), Networks.load()
+        else:
+            BUNDLE_FORMAT.verify(folder / CONFIG, folder / SEGMENTER)
+            config, segmenter = _read_config(folder / CONFIG, knowledge), Networks.load(folder / SEGMENTER)
+        parts = {"knowledge": knowledge, "config": config, "segmenter": segmenter, "image": image}
+        return Bundle(folder, preprocessing=preprocessing, **parts | plain)
+
+
+def _read_config(path: Path, knowledge: BaseKnowledge) -> Config:
+    try:
+        return Config.from_json(json.loads(path.read_bytes()), knowledge.settings)
+    except KeyError as error:
+        raise ModelError(f"{path}: this release has no setting {error}. Upgrade pointuq-edge.") from error

@@ -8,13 +8,13 @@ import numpy as np
 from pointuq_edge.errors import ModelError
 from pointuq_edge.geometry.preprocessing import Sample
 from pointuq_edge.inputs.observation import Observation
-from pointuq_edge.runtime.model import colour, outline
+from pointuq_edge.runtime.model import colour
 from pointuq_edge.runtime.model.backends import open_backend
 from pointuq_edge.runtime.model.bundle import Bundle
 from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.model.preparation import Prepared, prepare
 
-_APPEARANCE_WIDTHS = {"colour": colour.WIDTH, "outline": outline.WIDTH}
+_APPEARANCE_WIDTHS = {"colour": colour.WIDTH, "outline": 13}  # as in objects.hpp
 
 
 class Embedder:

@@ -27,7 +27,8 @@ class FolderFormat:
         """Add the manifest and the checksums to a folder that holds everything else."""
         text = json.dumps({"format": self.version, **manifest}, indent=1)
         (folder / self.manifest_name).write_text(text + "\n", "utf-8")
-        lines = [f"{file_digest(file)}  {file.name}\n" for file in sorted(folder.iterdir())]
+        files = sorted(file for file in folder.iterdir() if file.name != CHECKSUMS)
+        lines = [f"{file_digest(file)}  {file.name}\n" for file in files]
         (folder / CHECKSUMS).write_text("".join(lines), "utf-8")
 
     def read(self, folder: Path) -> dict[str, Any]:

@@ -11,8 +11,6 @@ from pointuq_edge.geometry.alignment import log_spreads
 from pointuq_edge.geometry.cleaning import MIN_POINTS
 from pointuq_edge.geometry.preprocessing import LEAST_VARIANCE, MAX_POINTS, Preprocessing
 from pointuq_edge.inputs.observation import Observation
-from pointuq_edge.runtime.model.colour import describe_colour
-from pointuq_edge.runtime.model.outline import describe_outline
 
 
 class Prepared(NamedTuple):
@@ -28,19 +26,7 @@ def prepare(observations: Sequence[Observation], how: Preprocessing, threads: in
     objects = [(seen.points, seen.rgb, seen.crop) for seen in observations]
     layout = MIN_POINTS, MAX_POINTS, how.points, how.centres, how.neighbours, not how.keep_frame, how.patches
     inputs, variances, colours, outlines = _native.prepare(objects, layout, threads)
-    if variances[:, 0].min() < LEAST_VARIANCE:
-        return prepare_step_by_step(observations, how)  # which says what is wrong, and with which scan
+    for row in np.flatnonzero(variances[:, 0] < LEAST_VARIANCE):
+        with about_scan(observations[row].source):
+            how.sample(observations[row].points)  # which says what is wrong
     return Prepared(inputs, log_spreads(variances).astype(np.float32), {"colour": colours, "outline": outlines})
-
-
-def prepare_step_by_step(observations: Sequence[Observation], how: Preprocessing) -> Prepared:
-    """Its twin, from the steps that training uses."""
-    samples = []
-    for seen in observations:
-        with about_scan(seen.source):
-            samples.append(how.sample(seen.points))
-    appearance = {
-        "colour": np.array([describe_colour(seen) for seen in observations]),
-        "outline": np.array([describe_outline(seen) for seen in observations]),
-    }
-    return Prepared(how.group([each.points for each in samples]), np.array([each.size for each in samples]), appearance)

@@ -4,7 +4,6 @@ from functools import cached_property
 
 import numpy as np
 
-from pointuq_edge.config import tracking as settings
 from pointuq_edge.geometry.cleaning import is_return
 from pointuq_edge.geometry.kernels import nearest_neighbours
 from pointuq_edge.runtime.tracking.sighting import Sighting
@@ -34,11 +33,11 @@ class FreeSpace:
 
     def is_vacated(self, earlier: Sighting, slack: float = 0.0) -> bool:
         """`earlier` is in the fixed frame. A point counts only if all within `slack` metres of it is empty too."""
-        return bool(np.mean(self._beyond(earlier, slack) > settings.EMPTY_BEHIND) >= settings.VACATED)
+        return bool(np.mean(self._beyond(earlier, slack) > earlier.config.empty_behind) >= earlier.config.vacated)
 
     def is_covered(self, earlier: Sighting) -> bool:
         """Whether something else stands between the camera and a good part of it."""
-        return bool(np.mean(self._beyond(earlier, 0.0) < -earlier.reach) >= settings.COVERED)
+        return bool(np.mean(self._beyond(earlier, 0.0) < -earlier.reach) >= earlier.config.covered)
 
     def _beyond(self, earlier: Sighting, slack: float) -> np.ndarray:
         """How far past each of its probes the shortest of the nearby rays goes. NaN where there is no ray."""

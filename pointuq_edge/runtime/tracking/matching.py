@@ -2,13 +2,9 @@
 
 import numpy as np
 
-from pointuq_edge.config import tracking as settings
 from pointuq_edge.runtime.tracking.free_space import FreeSpace
 from pointuq_edge.runtime.tracking.sighting import Sighting, unlikenesses
 from pointuq_edge.runtime.tracking.track import Track, View, unlikenesses_of_views
-
-# Of two tracks at one place, the one with the longer record is preferred by up to this, in units of the reach.
-_SENIORITY = 0.5
 
 
 def match_by_place(sightings: list[Sighting], tracks: list[Track]) -> dict[int, Track]:
@@ -23,7 +19,7 @@ def match_by_place(sightings: list[Sighting], tracks: list[Track]) -> dict[int, 
         unlikenesses(sightings, [track.latest for track in tracks]),
         unlikenesses(sightings, [track.fullest for track in tracks]),
     )
-    costs = distances + np.tanh(looks / 2) + _SENIORITY / np.sqrt([track.sightings for track in tracks])
+    costs = distances + np.tanh(looks / 2) + tracks[0].config.seniority / np.sqrt([track.sightings for track in tracks])
     return {row: tracks[column] for row, column in _cheapest_first(np.where(distances < 1, costs, np.inf))}
 
 
@@ -36,7 +32,7 @@ def match_by_looks(views: dict[int, View], tracks: list[Track], space: FreeSpace
     looks = np.minimum.reduceat(pairs, np.cumsum([0, *map(len, kept[:-1])]), axis=1)
     seen, places = [view.sighting.centre for view in views.values()], [track.latest.centre for track in tracks]
     distances = np.linalg.norm(np.array(seen)[:, None] - np.array(places), axis=2)
-    alike, is_far = looks < settings.MOVED_STRICTNESS, distances > [2 * track.fullest.reach for track in tracks]
+    alike, is_far = looks < tracks[0].config.moved_strictness, distances > [2 * track.fullest.reach for track in tracks]
     for column in np.flatnonzero((alike & is_far).any(axis=0)):
         if not (tracks[column].removed or space.is_vacated(tracks[column].fullest)):
             alike[:, column] &= ~is_far[:, column]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pointuq_edge.config import tracking as settings
+from pointuq_edge.config.tracking import Tracking
 from pointuq_edge.geometry.kernels import nearest_neighbours
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.maths import unit
@@ -27,9 +27,10 @@ class Sighting:
     colours: np.ndarray | None  # (≤ 768, 3) each point's chromas and brightness
     looks: np.ndarray  # (17,) logs of the two larger principal deviations, and 5 × 3 quantiles of the colours, or NaN
     reach: float  # how far its centre may be from that of the next sighting
+    config: Tracking  # the limits by which it is compared
 
     @staticmethod
-    def of(seen: Observation) -> "Sighting":
+    def of(seen: Observation, config: Tracking) -> "Sighting":
         """In the camera's frame."""
         step = len(seen.points) // _POINTS + 1
         points = seen.points[::step].copy()
@@ -41,8 +42,8 @@ class Sighting:
             colours = _LOGS.take(seen.rgb[::step]) @ _OPPONENTS
             palette = np.sort(colours[::3], axis=0)[(_QUANTILES * len(colours[::3])).astype(int)].ravel()
         looks = np.concatenate([np.log(variances[:0:-1]) / 2, palette])
-        reach = settings.REACH + settings.REACH_RADII * float(variances.sum()) ** 0.5
-        return Sighting(points, np.zeros(3), centre, covariance, _area(centred), colours, looks, reach)
+        reach = config.reach + config.reach_radii * float(variances.sum()) ** 0.5
+        return Sighting(points, np.zeros(3), centre, covariance, _area(centred), colours, looks, reach, config)
 
     @property
     def probes(self) -> np.ndarray:
@@ -68,8 +69,8 @@ class Sighting:
         theirs = np.array([each.covariance for each in others])
         shape = np.sqrt(np.square(theirs - self.covariance).sum(axis=(1, 2)) / np.square(theirs).sum(axis=(1, 2)))
         colour = _colour_gaps(np.abs(np.array([each.looks for each in others]) - self.looks))
-        change = np.maximum(self.angles_from(others) / settings.VIEW_ANGLE, shape / settings.VIEW_SHAPE)
-        return np.fmax(change, colour / settings.VIEW_COLOUR)
+        change = np.maximum(self.angles_from(others) / self.config.view_angle, shape / self.config.view_shape)
+        return np.fmax(change, colour / self.config.view_colour)
 
     def has_colours_of(self, whole: "Sighting") -> bool:
         """Whether most of its colours occur anywhere on the other. Without colour, nothing speaks against it."""
@@ -77,18 +78,18 @@ class Sighting:
             return True
         own = self.colours[:: len(self.colours) // _PROBES + 1]
         gaps = np.abs(whole.colours[nearest_neighbours(whole.colours, own, 1)[:, 0]] - own).max(axis=1)
-        return bool(np.median(gaps) < settings.VIEW_COLOUR)
+        return bool(np.median(gaps) < self.config.view_colour)
 
     def is_part_of(self, whole: "Sighting") -> bool:
         """Whether most of its points lie on the other's surface, and have the colour that is there."""
         step = len(self.points) // _PROBES + 1
         near = nearest_neighbours(whole.points - whole.centre, self.probes - whole.centre, min(8, len(whole.points)))
         spacing = (whole.area / len(whole.points)) ** 0.5
-        agrees = np.linalg.norm(whole.points[near[:, 0]] - self.probes, axis=1) < settings.SURFACE_NOISE + spacing
+        agrees = np.linalg.norm(whole.points[near[:, 0]] - self.probes, axis=1) < self.config.surface_noise + spacing
         if self.colours is not None and whole.colours is not None:
             gaps = np.abs(whole.colours[near] - self.colours[::step, None]).max(axis=2)
-            agrees &= gaps.min(axis=1) < settings.OTHER_COLOUR
-        return bool(agrees.mean() >= settings.ON_SURFACE)
+            agrees &= gaps.min(axis=1) < self.config.other_colour
+        return bool(agrees.mean() >= self.config.on_surface)
 
 
 def _area(points: np.ndarray) -> float:
@@ -101,7 +102,8 @@ def _area(points: np.ndarray) -> float:
 def unlikenesses(rows: Sequence[Sighting], columns: Sequence[Sighting]) -> np.ndarray:
     """For each pair. Above 1, their sizes or their colours are those of two objects."""
     gaps = np.abs(np.array([each.looks for each in rows])[:, None] - np.array([each.looks for each in columns]))
-    return np.fmax(gaps[..., :2].max(axis=2) / settings.OTHER_SIZE, _colour_gaps(gaps) / settings.OTHER_COLOUR)
+    config = rows[0].config
+    return np.fmax(gaps[..., :2].max(axis=2) / config.other_size, _colour_gaps(gaps) / config.other_colour)
 
 
 def _colour_gaps(gaps: np.ndarray) -> np.ndarray:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pointuq_edge.config import tracking as settings
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.model.image_knowledge import IMAGE_CUES, was_shown
@@ -32,10 +31,11 @@ class Views:
     def __init__(self, kept: tuple[View, ...], ages: np.ndarray, sameness: np.ndarray) -> None:
         """`ages` count the views that came after each. `sameness` is (N, N), from 0 for distinct to 1."""
         self.kept, self._ages, self._sameness = kept, ages, sameness
+        self.config = kept[0].sighting.config
         areas = np.array([view.sighting.area for view in kept])
         # A view of a part says less. The median stands for the whole, since the largest may include a neighbour.
         fullness = np.minimum(areas / np.sort(areas)[len(areas) // 2], 1) ** 2
-        self._worth = fullness * 0.5 ** (ages / settings.VIEW_HALF_LIFE)
+        self._worth = fullness * 0.5 ** (ages / self.config.view_half_life)
         # Copies of one view share one vote.
         self.weights = self._worth / sameness.sum(axis=1)
 
@@ -50,7 +50,7 @@ class Views:
         changes = view.sighting.changes_from([old.sighting for old in self.kept])
         sameness[-1, :-1] = sameness[:-1, -1] = np.clip(2 - changes, 0, 1)
         views = Views((*self.kept, _own_copy(view)), np.append(self._ages + 1, 0), sameness)
-        if len(views.kept) <= settings.KEPT_VIEWS:
+        if len(views.kept) <= self.config.kept_views:
             return views
         rows = np.delete(np.arange(len(views.kept)), views.weights[:-1].argmin())
         return Views(tuple(views.kept[row] for row in rows), views._ages[rows], sameness[np.ix_(rows, rows)])
@@ -74,7 +74,7 @@ class Views:
         """The few that are best to teach from: full views, and no two the same."""
         chosen: list[int] = []
         left = self._worth * (self._worth > self._worth.max() / 3)
-        while left.any() and len(chosen) < settings.TAUGHT_VIEWS:
+        while left.any() and len(chosen) < self.config.taught_views:
             chosen.append(int(left.argmax()))
             left = left * (1 - self._sameness[chosen[-1]])
         return [_own_copy(self.kept[row]).observation for row in sorted(chosen)]
@@ -84,14 +84,14 @@ def unlikenesses_of_views(rows: Sequence[View], columns: Sequence[View]) -> np.n
     """For each pair. Above 1, their shapes, sizes or colours are those of two objects."""
     ours, theirs = (np.array([view.cues.descriptors[0] for view in views]) for views in (rows, columns))
     looks = unlikenesses([view.sighting for view in rows], [view.sighting for view in columns])
-    return np.maximum((1 - ours @ theirs.T) / settings.OTHER_SHAPE, looks)
+    return np.maximum((1 - ours @ theirs.T) / rows[0].sighting.config.other_shape, looks)
 
 
 class Track:
     """All of its sightings are in the fixed frame."""
 
     def __init__(self, number: int, view: View) -> None:
-        self.id = number
+        self.id, self.config = number, view.sighting.config
         self.views = Views.of(view)
         self.latest = self.fullest = view.sighting
         self.velocity = np.zeros(3)  # in metres a frame
@@ -99,16 +99,16 @@ class Track:
         self.answer: tuple[Candidates, Prediction] | None = None  # good until the views or the candidates change
         self._full_area, self._glimpses = view.sighting.area, 0
         # Tracks that start together are rechecked in different frames, which keeps every frame's time even.
-        self._unchecked = 7 * number % settings.RECHECK_FRAMES
+        self._unchecked = 7 * number % self.config.recheck_frames
 
     @property
     def patience(self) -> int:
         """How many more frames it may go unseen. What was seen once or twice may have been a fault of segmentation."""
-        hidden = min(settings.HIDDEN_FRAMES, settings.REMOVED_FRAMES * self.sightings) - self.unseen
-        return min(hidden, settings.REMOVED_FRAMES - self.removed) if self.removed else hidden
+        hidden = min(self.config.hidden_frames, self.config.removed_frames * self.sightings) - self.unseen
+        return min(hidden, self.config.removed_frames - self.removed) if self.removed else hidden
 
     def needs_embedding(self, sighting: Sighting) -> bool:
-        is_due = self.unseen > 0 or self._unchecked >= settings.RECHECK_FRAMES
+        is_due = self.unseen > 0 or self._unchecked >= self.config.recheck_frames
         return is_due or bool(sighting.changes_from([self.views.kept[-1].sighting])[0] >= 1)
 
     def accepts(self, view: View, space: FreeSpace) -> bool:
@@ -117,31 +117,32 @@ class Track:
         unlike = unlikenesses_of_views([view], kept)[0]
         if unlike.min() < 1:
             return True
-        turns = np.minimum(now.angles_from([old.sighting for old in kept]) / settings.OTHER_SIDE, 1)
-        if (unlike < 1 + turns.min()).any() and not space.is_vacated(self.fullest, settings.POSE_SLACK):
+        turns = np.minimum(now.angles_from([old.sighting for old in kept]) / self.config.other_side, 1)
+        if (unlike < 1 + turns.min()).any() and not space.is_vacated(self.fullest, self.config.pose_slack):
             return True
         return any(
-            (now.is_part_of(earlier) or earlier.is_part_of(now)) and not space.is_vacated(earlier, settings.POSE_SLACK)
+            (now.is_part_of(earlier) or earlier.is_part_of(now))
+            and not space.is_vacated(earlier, self.config.pose_slack)
             for earlier in dict.fromkeys((self.fullest, self.latest))
         )
 
     def may_be(self, sighting: Sighting, space: FreeSpace) -> bool:
         """Whether this could be the little that shows of it, past something that is in the way."""
-        is_smaller = sighting.area < (1 - settings.COVERED) * self.fullest.area
-        if self._glimpses >= settings.GLIMPSED_FRAMES or self.removed or not is_smaller:
+        is_smaller = sighting.area < (1 - self.config.covered) * self.fullest.area
+        if self._glimpses >= self.config.glimpsed_frames or self.removed or not is_smaller:
             return False
         return sighting.has_colours_of(self.fullest) and space.is_covered(self.fullest)
 
     def glimpse(self) -> None:
         """It is in view, and nothing is learned: the object may have been swapped behind what covers it."""
-        self.unseen, self._glimpses, self._unchecked = 0, self._glimpses + 1, settings.RECHECK_FRAMES
+        self.unseen, self._glimpses, self._unchecked = 0, self._glimpses + 1, self.config.recheck_frames
 
     def see(self, sighting: Sighting, view: View | None) -> None:
         """`view` is None if the sighting was not embedded."""
         step = sighting.centre - self.latest.centre
         has_jumped = np.linalg.norm(sighting.centre - self.fullest.centre) > self.fullest.reach
         self.velocity = np.zeros(3) if self.unseen else step if has_jumped else (self.velocity + step) / 2
-        self._full_area *= settings.FULLEST_FADE
+        self._full_area *= self.config.fullest_fade
         if has_jumped or sighting.area >= 0.9 * self._full_area:
             self.fullest, self._full_area = sighting, max(sighting.area, self._full_area)
         self.latest, self.sightings, self.unseen, self.removed = sighting, self.sightings + 1, 0, 0

@@ -1,11 +1,11 @@
-"""The plain NumPy definition of the kernels. The native ones pick exactly the same rows."""
+"""The kernels that have a short definition, in plain NumPy. The native ones pick exactly the same rows."""
 
 import numpy as np
 
 from pointuq_edge.geometry.alignment import principal_axes
 
 
-def farthest_points(points: np.ndarray, count: int) -> np.ndarray:
+def farthest_points(points, count):
     """(count,) int32 rows of the (N, 3) `points`, starting with the one farthest from the origin."""
     if not 1 <= count <= len(points):
         raise ValueError("count must be between 1 and the number of points")
@@ -19,7 +19,7 @@ def farthest_points(points: np.ndarray, count: int) -> np.ndarray:
     return order[sample]
 
 
-def nearest_neighbours(points: np.ndarray, queries: np.ndarray, k: int) -> np.ndarray:
+def nearest_neighbours(points, queries, k):
     """(M, k) int32 rows of the (N, 3) `points` nearest to each of the (M, 3) `queries`, nearest first."""
     if not 1 <= k <= len(points):
         raise ValueError("k must be between 1 and the number of points")
@@ -28,25 +28,25 @@ def nearest_neighbours(points: np.ndarray, queries: np.ndarray, k: int) -> np.nd
     return order[np.argsort(distances, axis=1, kind="stable")[:, :k]]
 
 
-def back_project(depth: np.ndarray, scale: float, across: np.ndarray, down: np.ndarray) -> np.ndarray:
+def back_project(depth, scale, across, down):
     """The (H, W, 3) points of a depth image, from the slopes of its columns' and its rows' rays."""
     z = np.where((depth > 0) & (depth != 65535) & np.isfinite(depth), depth, np.nan) * scale
     return np.stack([z * across, z * down[:, None], z], axis=-1)
 
 
-def is_return(points: np.ndarray) -> np.ndarray:
+def is_return(points):
     """(N,) booleans. NaN, infinity and (0, 0, 0) are how sensors report no return."""
     reach = np.abs(points).max(axis=1)
     return (reach > 0) & (reach < 1e12)
 
 
-def distances_from_median(scan: np.ndarray) -> np.ndarray:
+def distances_from_median(scan):
     """Of the rows of an (N, 3) scan that hold a return: how far each lies from their median along the three axes."""
     points = scan[is_return(scan)]
     return np.linalg.norm(points - np.sort(points, axis=0)[len(points) // 2 :][:1], axis=1)
 
 
-def hash_order(scan: np.ndarray, limit: int) -> np.ndarray:
+def hash_order(scan, limit):
     """The first `limit` distinct rows of the (N, 3) scan that hold a return, ordered by a hash of the point."""
     rows = np.flatnonzero(is_return(scan))
     hashes = np.zeros(len(rows), np.uint64)
@@ -58,7 +58,7 @@ def hash_order(scan: np.ndarray, limit: int) -> np.ndarray:
     return rows[np.unique(hashes, return_index=True)[1]][:limit].astype(np.int32)
 
 
-def without_outliers(scan: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def without_outliers(scan, rows):
     """These rows of the (N, 3) float64 scan about their centroid, less the few that lie far outside the rest."""
     points = scan[rows]
     while True:
@@ -70,14 +70,14 @@ def without_outliers(scan: np.ndarray, rows: np.ndarray) -> np.ndarray:
         points = points[near]
 
 
-def pca_aligned(scan: np.ndarray, rows: np.ndarray, turn: bool) -> tuple[np.ndarray, np.ndarray]:
+def pca_aligned(scan, rows, turn):
     """These rows, centred, with unit RMS radius, and in their principal axes if `turn`; and the variances."""
     points = scan[rows] - scan[rows].mean(axis=0)
     axes, variances = principal_axes(points)
     return ((points @ axes if turn else points) / np.sqrt(variances.sum())).astype(np.float32), variances
 
 
-def describe_patches(points: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+def describe_patches(points, neighbours):
     """(M, 32) float32: the place and second moments of the patch of (M, K) `neighbours` round each first point.
 
     The moments hold the normal, without its sign, and the flatness. They average out sensor noise, and
@@ -99,19 +99,39 @@ def describe_patches(points: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
     return np.column_stack([*placed, *invariants]).astype(np.float32)
 
 
-def _checked(points: np.ndarray) -> np.ndarray:
+def _checked(points):
     points = np.asarray(points, np.float32)
     if not (np.abs(points) <= 1e18).all():
         raise ValueError("coordinates must be finite, and not vast")
     return points
 
 
-def _in_tie_order(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _in_tie_order(points):
     points = _checked(points)
     order = np.lexsort(points.T[::-1]).astype(np.int32)
     return order, points[order]
 
 
-def _squared_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+def _squared_distances(points, others):
     squares = np.square(points - others)
     return squares[..., 0] + squares[..., 1] + squares[..., 2]
+
+
+def close_pairs(points, radius):
+    return np.argwhere(np.triu(np.square(points[:, None] - points).sum(axis=2) <= np.float32(radius) ** 2, 1))
+
+
+def components(size, pairs):
+    """Each row's connected component, numbered from 0 in the order of their first rows."""
+    (a, b), labels = np.concatenate([pairs, pairs[:, ::-1]]).T, np.arange(size)
+    while (labels[a] != labels[b]).any():
+        np.minimum.at(labels, a, labels[b])
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def voxel_grid(points, side):
+    """Each point's voxel, in order of Z, Y and X; the voxels' centroids and counts; and the pairs that touch."""
+    cells, of_point = np.unique(np.floor(points * (1 / np.float32(side)))[:, ::-1], axis=0, return_inverse=True)
+    counts = np.bincount(of_point := of_point.ravel())
+    centres = np.column_stack([np.bincount(of_point, column) / counts for column in points.T])
+    return of_point, centres, counts, np.argwhere(np.triu(np.abs(cells[:, None] - cells).max(axis=2) <= 1, 1))

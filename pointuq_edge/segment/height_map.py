@@ -4,21 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pointuq_edge.geometry.scene import kernels
+from pointuq_edge import _native
+from pointuq_edge.config.segmenting import Segmenting
 from pointuq_edge.geometry.scene.planes import COMPASS, Plane, Sample, among
-from pointuq_edge.geometry.scene.records import Support, Workspace
+from pointuq_edge.geometry.scene.records import Support
+from pointuq_edge.inputs.frame import Frame
 
-_CLEAR = 2.5  # deviations of the noise, above which a point is not the support's own
-_LEAST_NOISE = 0.0008  # metres. No table is flatter than a few times this
-_MARGIN = 0.15  # metres by which an object may overhang what was seen of its support
-_SLAB = 0.06  # metres of a table's or a shelf's own edge
 _CELLS = 48  # along the longer side of the height map
 _POWERS = np.array([(i, j) for i in range(5) for j in range(5 - i)])  # of x and y, in the warp
 _STIFFNESS = 0.002 * _POWERS.sum(axis=1).clip(1, None) ** 4 * (_POWERS.sum(axis=1) > 1) + 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Ground:
+class HeightMap:
     """Its own axes have Z up, and their origin on the support. With no support, it lies just below all the points."""
 
     placing: np.ndarray  # (4, 3) in the frame: the three axes, then their origin
@@ -35,20 +33,21 @@ class Ground:
         return (COMPASS.T @ points[:, :2].T - self.reach[:, None]).max(axis=0)
 
     def clearances(self, points: np.ndarray) -> np.ndarray:
-        """The heights of the frame's (N, 3) points above the warped surface, in deviations of its noise."""
+        """The heights of the frame's (N, 3) points above the warped surface, as shares of the least that counts."""
         places = (points - self.placing[3]) @ self.placing[:3].T
         shape = np.array(self.cells.shape[:2])
         level, clear = self.cells[tuple((places[:, :2] / self.cell + shape / 2).astype(int).clip(0, shape - 1).T)].T
-        return _CLEAR * (places[:, 2] - level) / clear
+        return (places[:, 2] - level) / clear
 
-    def lift(
-        self, points: np.ndarray, workspace: Workspace, ceiling: float, claimed: np.ndarray | None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The frame's rows that lie above it, and those points in its axes. It updates `claimed`."""
-        return kernels.lift(points, workspace.bounds, self.placing, self.cells, self.cell, ceiling, _SLAB, claimed)
+    def lift(self, frame: Frame, top: float, slab: float, claimed: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """The frame's rows that lie above it, and those points in its axes. All from `slab` below it is `claimed`."""
+        bounds = frame.workspace.bounds
+        return _native.lift(frame.points, bounds, self.placing, self.cells, self.cell, top, slab, claimed)
 
 
-def fit_ground(sample: Sample, plane: Plane, sensor: np.ndarray, rgb: np.ndarray | None) -> Ground:
+def fit_height_map(
+    sample: Sample, plane: Plane, sensor: np.ndarray, rgb: np.ndarray | None, config: Segmenting
+) -> HeightMap:
     axes = _upright_axes(plane.normal, plane.axes[0])
     centres = (sample.facets[:, :3] - plane.centre) @ axes.T
     extent = np.abs(centres[plane.members, :2]).max(axis=0) + 0.05
@@ -59,37 +58,28 @@ def fit_ground(sample: Sample, plane: Plane, sensor: np.ndarray, rgb: np.ndarray
     points = (sample.points[held] - plane.centre) @ axes.T
     errors = np.abs(points[:, 2] - (terms @ warp).take(sample.facet_of[held]))
     sensor = axes @ (sensor - plane.centre)
-    noise = _fit_noise(errors, np.einsum("ij,ij->i", points - sensor, points - sensor))
+    noise = _fit_noise(errors, np.einsum("ij,ij->i", points - sensor, points - sensor), config.least_noise)
     along = COMPASS.T @ points[:, :2].T.astype(np.float32)
     reach, corners = along.max(axis=1), points[along.argmax(axis=1), :2]
 
-    half = np.maximum(reach[[0, 6]], reach[[12, 18]]) + _MARGIN
+    half = np.maximum(reach[[0, 6]], reach[[12, 18]]) + config.overhang
     cell = 2 * half.max() / _CELLS
     x, y = (cell * (np.arange(count) + 0.5 - count / 2) for count in np.ceil(2 * half / cell - 1e-3))
     cells = np.empty((len(x), len(y), 2), np.float32)
     cells[..., 0] = (_powers(x / extent[0])[:, _POWERS[:, 0]] * warp) @ _powers(y / extent[1])[:, _POWERS[:, 1]].T
     ranges = np.square(x - sensor[0])[:, None] + np.square(y - sensor[1]) + sensor[2] ** 2
-    cells[..., 1] = _CLEAR * (noise[0] + noise[1] * ranges)
+    cells[..., 1] = config.clearance * (noise[0] + noise[1] * ranges)
     outside = ((COMPASS[0, ::3, None] * x - reach[::3, None])[:, :, None] + COMPASS[1, ::3, None, None] * y).max(axis=0)
-    cells[outside > _MARGIN + cell / 2, 0] = np.inf
+    cells[outside > config.overhang + cell / 2, 0] = np.inf
 
     placing = np.vstack([axes, sample.middle + plane.centre])
-    support = _support(placing, corners, float(_CLEAR * (noise[0] + noise[1] * sensor @ sensor)))
+    support = _support(placing, corners, float(config.clearance * (noise[0] + noise[1] * sensor @ sensor)))
     colour = _mean_colour(rgb, sample.rows[held])
-    return Ground(
-        placing,
-        cells,
-        cell,
-        reach,
-        sensor,
-        noise,
-        _spacing(sample, members, plane.normal, sensor @ axes + plane.centre),
-        colour,
-        support,
-    )
+    spacing = _spacing(sample, members, plane.normal, sensor @ axes + plane.centre)
+    return HeightMap(placing, cells, cell, reach, sensor, noise, spacing, colour, support)
 
 
-def no_ground(sample: Sample, up: np.ndarray | None, sensor: np.ndarray) -> Ground:
+def height_map_below(sample: Sample, up: np.ndarray | None, sensor: np.ndarray, config: Segmenting) -> HeightMap:
     """Without `up`, Z points at the sensor."""
     centre = np.median(sample.points, axis=0).astype(np.float64)
     axes = _upright_axes(sensor - centre + 1e-9 if up is None else up, np.array([1, 0.01, 0.001]))
@@ -97,12 +87,11 @@ def no_ground(sample: Sample, up: np.ndarray | None, sensor: np.ndarray) -> Grou
     centre += np.quantile(heights, 0.002) * axes[2]
     reach = (COMPASS.T @ axes[:2] @ (sample.points - centre).T).max(axis=1).astype(np.float32)
     members = np.flatnonzero(sample.flat if sample.flat.any() else sample.facets[:, 9])
-    noise = max(float(np.median(sample.facets[members, 6])), _LEAST_NOISE), 0.0
+    noise = max(float(np.median(sample.facets[members, 6])), config.least_noise), 0.0
     cells, spacing = np.array([[[0, -np.inf]]], np.float32), _spacing(sample, members, None, sensor)
     placing = np.vstack([axes, sample.middle + centre])
-    return Ground(
-        placing, cells, 4 * float(reach.max()) + 1, reach, axes @ (sensor - centre), noise, spacing, np.zeros(3), None
-    )
+    cell = 4 * float(reach.max()) + 1
+    return HeightMap(placing, cells, cell, reach, axes @ (sensor - centre), noise, spacing, np.zeros(3), None)
 
 
 def _upright_axes(up: np.ndarray, along: np.ndarray) -> np.ndarray:
@@ -143,13 +132,13 @@ def _fit_warp(sample: Sample, plane: Plane, terms: np.ndarray, heights: np.ndarr
     return rows[weights > 0], warp
 
 
-def _fit_noise(errors: np.ndarray, squared_ranges: np.ndarray) -> tuple[float, float]:
+def _fit_noise(errors: np.ndarray, squared_ranges: np.ndarray, least: float) -> tuple[float, float]:
     """A line through the noise of the nearer points and that of the farther."""
     far = squared_ranges > squared_ranges.mean()
     if far.all() or not far.any():
-        return _LEAST_NOISE, 0.0
+        return least, 0.0
     (near_range, near_noise), (far_range, far_noise) = (
-        (squared_ranges[half].mean(), max(1.25 * errors[half].mean(), _LEAST_NOISE)) for half in (~far, far)
+        (squared_ranges[half].mean(), max(1.25 * errors[half].mean(), least)) for half in (~far, far)
     )
     growth = min(max((far_noise - near_noise) / (far_range - near_range), 0), near_noise / near_range)
     return float(near_noise - growth * near_range), float(growth)
@@ -164,7 +153,7 @@ def _spacing(sample: Sample, members: np.ndarray, normal: np.ndarray | None, sen
 
 
 def _mean_colour(rgb: np.ndarray | None, rows: np.ndarray) -> np.ndarray:
-    return kernels.voxel_grid(np.zeros((len(rows), 3), np.float32), 1, rgb, rows)[2][0]
+    return _native.voxel_grid(np.zeros((len(rows), 3), np.float32), 1, rgb, rows)[2][0]
 
 
 def _support(placing: np.ndarray, corners: np.ndarray, thickness: float) -> Support:

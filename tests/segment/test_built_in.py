@@ -6,12 +6,13 @@ from pointuq_edge import Cloud
 from pointuq_edge.geometry.scene.boxes import oriented_box
 from pointuq_edge.inputs.frame import Frame
 from pointuq_edge.inputs.options import Reading
-from pointuq_edge.segment.built_in import segment
+from pointuq_edge.segment.built_in import BuiltInSegmenter
 from pointuq_edge.simulation.paint import plain
 from pointuq_edge.simulation.rooms import random_frame
 from pointuq_edge.simulation.solids import box, solid, vessel
 from pointuq_edge.simulation.tabletop import Camera, looking_at, photograph, placed
 
+segment = BuiltInSegmenter()
 CAN, BOX, BOWL = solid([0.04, 0.04], [0, 0.12]), box(0.16, 0.1, 0.07), vessel([0.04, 0.07, 0.08], [0, 0.03, 0.07])
 THREE = [placed(BOX, -0.18, 0, turn=0.4), placed(CAN, 0, 0.05), placed(BOWL, 0.17, -0.03)]
 
@@ -80,12 +81,29 @@ def test_a_sparse_outdoor_cloud_gives_the_clumps_on_its_ground():
     assert match(rows_in(Cloud(np.vstack([ground, *posts]))), truth) == (5, 5, 0)
 
 
+@pytest.mark.parametrize("by_masks", [False, True])
+def test_rounded_coordinates_lose_no_object_and_a_tiny_one_fails_no_frame(robot, by_masks):
+    frame = frame_of([*THREE, placed(box(0.02, 0.02, 0.02), 0, -0.15)])
+    masks = frame.objects.reshape(300, 400) if by_masks else None
+    found = robot.detect(Cloud(frame.points.round(2).reshape(300, 400, 3)), masks=masks)
+    assert match([each.indices for each in found], frame.objects, [1, 2, 3])[1] == 3
+
+
+@pytest.mark.parametrize("by_masks", [False, True])
+def test_a_black_colour_image_counts_as_none(robot, by_masks):
+    frame = frame_of(THREE)
+    points, masks = frame.points.reshape(300, 400, 3), frame.objects.reshape(300, 400) if by_masks else None
+    dark = np.random.default_rng(0).integers(0, 6, points.shape, np.uint8)
+    covered, colourless = (robot.detect(Cloud(points, rgb), masks=masks) for rgb in (dark, None))
+    assert [each.indices.tolist() for each in covered] == [each.indices.tolist() for each in colourless]
+
+
 def test_training_learns_to_tell_one_thing_from_two():
     pytest.importorskip("torch")
     from pointuq_edge.training import segmenter
 
-    course = segmenter.course_of(random_frame(np.random.default_rng(seed), "table") for seed in range(3))
-    together = segmenter.train(course, steps=150).together
-    met = [each for lesson in course for each in segmenter.pair_examples(lesson, together, np.random.default_rng(0))]
-    scores, same = np.vstack([together(each.features) for each in met]), np.vstack([each.answers for each in met])
+    scenes = segmenter.scenes_of(random_frame(np.random.default_rng(seed), "table") for seed in range(3))
+    affinity = segmenter.train(scenes, steps=150).affinity
+    met = [each for scene in scenes for each in segmenter.pair_examples(scene, affinity, np.random.default_rng(0))]
+    scores, same = np.vstack([affinity(each.features) for each in met]), np.vstack([each.answers for each in met])
     assert scores[same].mean() > scores[~same].mean() + 0.3
