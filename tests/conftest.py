@@ -11,7 +11,7 @@ from pointuq_edge.runtime.model.folder import DEFAULT_CHECKPOINT
 from pointuq_edge.runtime.model.text import encode_texts
 from pointuq_edge.simulation import demo_objects
 from pointuq_edge.training.options import DEFAULT_TEXT_ENCODER
-from tests.support import scans_of, write_class_folders
+from tests.support import probing_briefly, scans_of, write_class_folders
 
 
 @pytest.fixture(autouse=True)
@@ -72,6 +72,12 @@ def cli(monkeypatch, capsys):
     return run
 
 
+@pytest.fixture
+def few_probes():
+    with probing_briefly():
+        yield
+
+
 @pytest.fixture(scope="session")
 def class_folders(tmp_path_factory):
     return write_class_folders(tmp_path_factory.mktemp("classes"), ["ball", "box", "wine_glass"], 12)
@@ -87,13 +93,14 @@ def other_model(tmp_path_factory, class_folders):
 
     folder = tmp_path_factory.mktemp("other_model")
     train(class_folders, DEFAULT_CHECKPOINT, folder / "checkpoint", TrainOptions(steps=30, batch_size=16, text="none"))
-    export_bundle(folder / "checkpoint", folder / "bundle")
+    with probing_briefly():
+        export_bundle(folder / "checkpoint", folder / "bundle")
     return SimpleNamespace(checkpoint=folder / "checkpoint", bundle=folder / "bundle")
 
 
 @pytest.fixture(scope="session")
 def with_tiny_model(tmp_path_factory):
-    """Gives the bundle of the shipped model with a tiny "dinov2" or "siglip", for a target."""
+    """Gives the bundle of the shipped model with one of the tiny image models, for a target."""
     from tests.tiny_image_models import save_tiny_model
 
     folder = tmp_path_factory.mktemp("image_models")
@@ -104,7 +111,8 @@ def with_tiny_model(tmp_path_factory):
             name = str(model) if model.exists() else save_tiny_model(kind, model)
             from pointuq_edge.export.exporter import export_bundle
 
-            export_bundle(DEFAULT_CHECKPOINT, out, target, image_model=name)
+            with probing_briefly():
+                export_bundle(DEFAULT_CHECKPOINT, out, target, image_model=name)
         return out
 
     return bundle

@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 
 from pointuq_edge.simulation.everyday import EVERYDAY_SHAPES
@@ -31,6 +33,11 @@ def write_class_folders(root, names, count):
     for name in names:
         write_scans(root / name, everyday_scans(name, count))
     return root
+
+
+def probing_briefly():
+    """`export` checks its graph on 32 scans and not 256, for the tests that are about something else."""
+    return patch("pointuq_edge.export.drift._GROUPS", 4)
 
 
 def contents(folder):

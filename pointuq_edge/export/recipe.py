@@ -8,6 +8,8 @@ import tomli
 import pointuq_edge
 from pointuq_edge.errors import PointUQError
 
+_ALIASES = {"jetson-orin": "cuda", "jetson-thor": "cuda"}  # one float16 graph serves every GPU
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -21,9 +23,10 @@ class Recipe:
     def load(target: str) -> "Recipe":
         """A built-in target by name, or a TOML file."""
         built_in = {file.stem: file for root in pointuq_edge.__path__ for file in Path(root).glob("targets/*.toml")}
+        built_in |= {alias: built_in[name] for alias, name in _ALIASES.items()}
         path = built_in.get(target, Path(target))
         try:
-            recipe = Recipe(path.stem, **tomli.loads(path.read_text("utf-8-sig")))
+            recipe = Recipe(Path(target).stem, **tomli.loads(path.read_text("utf-8-sig")))
             if recipe.device not in ("cpu", "gpu") or recipe.precision not in ("fp32", "fp16", "int8"):
                 raise ValueError("device must be cpu or gpu, and precision fp32, fp16 or int8")
             if not (recipe.max_feature_error > 0 and 0 <= recipe.min_label_agreement <= 1):

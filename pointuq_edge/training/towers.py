@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,13 +16,13 @@ from torch.nn import functional
 from pointuq_edge.config.scoring import CueWeights
 from pointuq_edge.errors import ModelError, PointUQError, needs_extra
 from pointuq_edge.inputs.observation import Observation
+from pointuq_edge.remarks import warn
 from pointuq_edge.runtime.maths import unit
 from pointuq_edge.runtime.model import pictures
 from pointuq_edge.runtime.model.image_knowledge import ImageWeights
 from pointuq_edge.runtime.model.text import prompt
 
 EXAMPLE_WITH_TEXT = "google/siglip-base-patch16-224"
-_log = logging.getLogger(__name__)
 
 
 class Family(NamedTuple):
@@ -50,7 +49,8 @@ _SIGLIP = Family(
     CueWeights(instance=2.5, kind=0.0, neutral=0.42),
     ImageWeights(),
 )
-FAMILIES = {"dinov2": _DINOV2, "siglip": _SIGLIP, "siglip_vision_model": _SIGLIP}
+# SigLIP 2 is a "siglip" too, but for its NaFlex models, which take patches and not pictures.
+FAMILIES = {"dinov2": _DINOV2, "dinov2_with_registers": _DINOV2, "siglip": _SIGLIP, "siglip_vision_model": _SIGLIP}
 
 
 class ImageTower(nn.Module):
@@ -139,27 +139,22 @@ def load_towers(name: str, side: int | None = None) -> Towers:
         kind = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False).model_type
         if kind not in FAMILIES:
             raise ModelError(
-                f"{name}: it is a {kind} model. Give a DINOv2 or a SigLIP, such as facebook/dinov2-small or "
-                f"{EXAMPLE_WITH_TEXT}."
+                f"{name}: it is a {kind} model. Give a DINOv2, or a SigLIP of fixed resolution, such as "
+                f"facebook/dinov2-small or {EXAMPLE_WITH_TEXT}."
             )
         model, report = transformers.AutoModel.from_pretrained(
             name, dtype=torch.float32, attn_implementation="eager", use_safetensors=True, output_loading_info=True
         )
         if missing := sorted(report["missing_keys"]):
             raise ModelError(f"{name}: its weights lack {missing[0]}. Save or download it again.")
-        preprocessor = json.loads(text) if (text := _text_of(name, "preprocessor_config.json")) else {}
-        vocabulary = _text_of(name, "tokenizer.json")
+        preprocessor = json.loads(_text_of(name, "preprocessor_config.json") or "{}")
+        tokenizer = _tokenizer(name, model.text_model.config) if hasattr(model, "text_model") else None
     family, vision = FAMILIES[kind], getattr(model.eval(), "vision_model", model)
     side = _checked_side(side, family, vision.config)
     colours = preprocessor.get("image_mean", family.mean), preprocessor.get("image_std", family.deviation)
     image = ImageTower(vision, side, *colours).eval()
-    towers = name, family, side, _fingerprint(image, side), image
-    if not hasattr(model, "text_model"):
-        return Towers(*towers)
-    if vocabulary is None:
-        _log.warning("%s: it has no tokenizer.json, so its text tower is left out", name)
-        return Towers(*towers)
-    return Towers(*towers, _TextTower(model.text_model).eval(), _tokenizer(vocabulary, model.text_model.config))
+    text = None if tokenizer is None else _TextTower(model.text_model).eval()
+    return Towers(name, family, side, _fingerprint(image, side), image, text, tokenizer)
 
 
 @contextmanager
@@ -197,13 +192,21 @@ def _checked_side(side: int | None, family: Family, config: Any) -> int:
     return side
 
 
-def _tokenizer(vocabulary: str, config: Any) -> Any:
-    """SigLIP reads its answer from the last place, so every text is padded to the full length."""
-    from tokenizers import Tokenizer
+def _tokenizer(name: str, config: Any) -> Any:
+    """SigLIP learnt from lower case, and reads its answer from the last place, so every text is padded in full."""
+    from tokenizers import Tokenizer, normalizers
 
+    if (vocabulary := _text_of(name, "tokenizer.json")) is None:
+        warn("no_tokenizer", "it has no tokenizer.json, so its text tower is left out", name)
+        return None
     tokenizer = Tokenizer.from_str(vocabulary)
+    own = [] if tokenizer.normalizer is None else [tokenizer.normalizer]
+    tokenizer.normalizer = normalizers.Sequence([normalizers.Lowercase(), *own])
+    # SigLIP 2's config.json has SigLIP 1's padding id, which is its end of text. Its tokenizer has the right one.
+    pad = json.loads(_text_of(name, "tokenizer_config.json") or "{}").get("pad_token")
+    pad_id = tokenizer.token_to_id(pad["content"] if isinstance(pad, dict) else pad) if pad else config.pad_token_id
     tokenizer.enable_truncation(config.max_position_embeddings)
-    tokenizer.enable_padding(pad_id=config.pad_token_id, length=config.max_position_embeddings)
+    tokenizer.enable_padding(pad_id=pad_id, length=config.max_position_embeddings)
     return tokenizer
 
 

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import onnx
 import pytest
@@ -12,6 +13,8 @@ from pointuq_edge.runtime.model.folder import DEFAULT_BUNDLE, DEFAULT_CHECKPOINT
 from pointuq_edge.training.checkpoint import Checkpoint
 from pointuq_edge.training.network import Architecture, Backbone, Network
 from tests.support import contents
+
+pytestmark = pytest.mark.usefixtures("few_probes")
 
 
 def test_a_bare_export_gives_the_shipped_bundles_answers(cli, robot, teapots, tmp_path, monkeypatch):
@@ -27,7 +30,7 @@ def test_a_bare_export_gives_the_shipped_bundles_answers(cli, robot, teapots, tm
 
 
 def test_a_graph_that_froze_a_value_of_the_traced_clouds_writes_no_bundle(other_model, tmp_path, monkeypatch):
-    export_bundle(other_model.checkpoint, tmp_path / "earlier")
+    shutil.copytree(other_model.bundle, tmp_path / "earlier")
     before = contents(tmp_path)
     forward = Network.forward
     monkeypatch.setattr(Network, "forward", lambda self, xyz, *rest: forward(self, xyz / float(xyz.max()), *rest))

@@ -17,6 +17,7 @@ from pointuq_edge.runtime.model.backends.padding import BATCH_SIZES, PaddedBacke
 from pointuq_edge.runtime.model.bundle import IMAGE_FILES, Bundle
 from pointuq_edge.runtime.model.folder import DEFAULT_CHECKPOINT
 from pointuq_edge.training.towers import load_towers
+from tests.export.operators import ENCODER, IMAGE_MODELS
 from tests.sequences import CAMERA, shot
 from tests.support import write_scans
 from tests.tiny_image_models import save_tiny_model
@@ -24,12 +25,13 @@ from tests.tiny_image_models import save_tiny_model
 transformers, torch = pytest.importorskip("transformers"), pytest.importorskip("torch")
 # Between them, each architecture meets each precision.
 EXPORTS = [("dinov2", "cpu"), ("dinov2", "jetson-orin"), ("dinov2", "jetson-orin-int8"), ("siglip", "cpu")]
-EXPORTS += [("siglip", "cuda"), ("siglip", "cpu-int8")]
+EXPORTS += [("siglip2", "cuda"), ("siglip", "cpu-int8"), ("dinov2_with_registers", "cpu")]
+pytestmark = pytest.mark.usefixtures("few_probes")
 
 
 def as_the_library_has_it(folder, pictures):
     model = transformers.AutoModel.from_pretrained(folder)
-    is_dinov2 = model.config.model_type == "dinov2"
+    is_dinov2 = model.config.model_type.startswith("dinov2")
     mean, deviation = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225)) if is_dinov2 else (0.5, 0.5)
     pixels = torch.from_numpy((pictures / 255 - mean) / deviation).float().permute(0, 3, 1, 2)
     with torch.no_grad():
@@ -49,6 +51,23 @@ def test_the_graph_answers_as_the_library_does_at_its_precision(with_tiny_model,
     assert graph.ir_version <= 9  # JetPack 6's ONNX Runtime reads no later one
 
 
+def test_siglip_2_reads_a_name_as_the_library_does(with_tiny_model):
+    bundle = Bundle.load(with_tiny_model("siglip2", "cuda"))
+    folder = bundle.knowledge.image.model
+    tokenizer = transformers.Siglip2Tokenizer.from_pretrained(folder)
+    tokens = tokenizer(["a photo of an Oat Box, Red."], padding="max_length", max_length=40, return_tensors="pt")
+    assert tokens.input_ids[0, -1] == 0
+    with torch.no_grad():
+        expected = transformers.AutoModel.from_pretrained(folder).text_model(tokens.input_ids).pooler_output[0]
+    np.testing.assert_allclose(bundle.knowledge.text.read("Oat Box", "Red"), expected / expected.norm(), atol=2e-3)
+
+
+@pytest.mark.parametrize(("kind", "target"), [each for each in EXPORTS if each[1] != "cpu-int8"])
+def test_the_graphs_that_a_gpu_may_run_hold_only_tensorrts_operators(with_tiny_model, kind, target):
+    graph = onnx.load(Bundle.load(with_tiny_model(kind, target)).image.graph).graph
+    assert {node.op_type for node in graph.node} <= ENCODER | IMAGE_MODELS
+
+
 def test_build_engine_builds_one_for_each_graph(with_tiny_model, cli):
     pytest.importorskip("tensorrt_rtx")
     bundle = Bundle.load(with_tiny_model("dinov2", "jetson-orin-int8"))
@@ -57,7 +76,7 @@ def test_build_engine_builds_one_for_each_graph(with_tiny_model, cli):
     assert engine_cache.cached_engine(bundle.image, may_build=False)
 
 
-@pytest.mark.parametrize(("kind", "target"), [("dinov2", "jetson-orin"), ("siglip", "cuda")])
+@pytest.mark.parametrize(("kind", "target"), [("dinov2", "jetson-orin"), ("siglip2", "cuda")])
 def test_tensorrt_builds_each_architecture_in_float16(with_tiny_model, kind, target):
     pytest.importorskip("tensorrt_rtx")
     image = Bundle.load(with_tiny_model(kind, target)).image

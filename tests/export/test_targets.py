@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -8,19 +9,17 @@ from onnx import numpy_helper
 
 from pointuq_edge import PointUQError, Recognizer
 from pointuq_edge.export.exporter import export_bundle
+from pointuq_edge.export.recipe import Recipe
 from pointuq_edge.runtime.model.backends import cuda, engine_cache, open_backend
 from pointuq_edge.runtime.model.backends.cuda_runtime import describe_gpu
 from pointuq_edge.runtime.model.backends.onnx_runtime import is_gpu_build
 from pointuq_edge.runtime.model.backends.padding import BATCH_SIZES, PaddedBackend
 from pointuq_edge.runtime.model.bundle import Bundle
 from pointuq_edge.runtime.model.folder import DEFAULT_BUNDLE, DEFAULT_CHECKPOINT
+from tests.export.operators import ENCODER
 
-GPU_TARGETS = {"cuda": "fp16", "jetson-orin": "fp16", "jetson-orin-int8": "int8", "jetson-thor": "fp16"}
+GPU_TARGETS = {"jetson-orin": "fp16", "jetson-orin-int8": "int8"}
 TARGETS = {"cpu-int8": "int8", **GPU_TARGETS}
-# Each is in the operator tables of both TensorRT 8.4 and 10.15, on either side of 10.3.
-TENSORRT_OPERATORS = """Add BatchNormalization Cast Clip Concat Constant DequantizeLinear Div Expand Flatten Gather Gemm
-Identity MatMul Mul QuantizeLinear Range ReduceL2 ReduceMax ReduceMean ReduceSum Relu Reshape Shape Slice Softmax Sub
-Sum Unsqueeze"""
 
 
 def has_gpu():
@@ -52,6 +51,11 @@ def test_a_store_enrolled_in_float32_works_at_every_precision(exported, target, 
         assert [p.label for p in other.classify_many(teapots[5:] + dumbbells[5:])] == ["teapot"] * 3 + ["dumbbell"] * 3
 
 
+@pytest.mark.parametrize("target", ["cuda", "jetson-thor"])
+def test_every_gpu_has_the_same_recipe_in_float16(target):
+    assert Recipe.load(target) == replace(Recipe.load("jetson-orin"), name=target)
+
+
 def test_float16_leaves_the_norms_in_float32(exported):
     graph = onnx.shape_inference.infer_shapes(onnx.load(exported("jetson-orin").graph)).graph
     types = {value.name: value.type.tensor_type.elem_type for value in graph.value_info}
@@ -67,7 +71,7 @@ def test_int8_for_tensorrt_is_signed_and_symmetric(exported):
     assert len(zeros) > 30 and all(zero.dtype == np.int8 and not zero.any() for zero in zeros)
 
 
-def test_a_bundle_that_drifts_too_far_is_refused(tmp_path, cli):
+def test_a_bundle_that_drifts_too_far_is_refused(tmp_path, cli, few_probes):
     recipe = 'device = "cpu"\nprecision = "int8"\nmax_feature_error = 0.001\nmin_label_agreement = 0.9\n'
     (tmp_path / "strict.toml").write_text(recipe)
     result = cli("export", "--target", tmp_path / "strict.toml", "--out", tmp_path / "bundle")
@@ -77,7 +81,7 @@ def test_a_bundle_that_drifts_too_far_is_refused(tmp_path, cli):
 
 @pytest.mark.parametrize("target", GPU_TARGETS)
 def test_gpu_targets_hold_only_tensorrts_operators(exported, target):
-    assert {node.op_type for node in onnx.load(exported(target).graph).graph.node} <= set(TENSORRT_OPERATORS.split())
+    assert {node.op_type for node in onnx.load(exported(target).graph).graph.node} <= ENCODER
 
 
 @pytest.mark.parametrize("target", GPU_TARGETS)
@@ -127,7 +131,9 @@ def test_auto_says_when_a_gpu_bundle_runs_on_the_cpu_and_builds_no_engine(export
 
 @pytest.mark.gpu
 @pytest.mark.skipif(not has_gpu(), reason="needs a CUDA GPU")
-@pytest.mark.parametrize(("name", "target"), [("cuda", "cuda"), *(("tensorrt", target) for target in GPU_TARGETS)])
+@pytest.mark.parametrize(
+    ("name", "target"), [("cuda", "jetson-orin"), *(("tensorrt", target) for target in GPU_TARGETS)]
+)
 def test_a_gpu_answers_as_the_cpu_does(exported, name, target, teapots, dumbbells):
     if name == "cuda" and not is_gpu_build():
         pytest.skip("needs onnxruntime-gpu")

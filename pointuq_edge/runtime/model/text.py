@@ -59,7 +59,7 @@ def described(name: str, description: str | None) -> str:
 
 def prompt(name: str, description: str | None) -> str:
     """A text tower learnt from captions, and reads a caption best."""
-    article = "an" if name[:1] in "aeiou" else "a"
+    article = "an" if name[:1].lower() in "aeiou" else "a"
     return f"a photo of {article} {name}" + ("." if description is None else f", {description}.")
 
 

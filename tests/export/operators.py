@@ -1,0 +1,10 @@
+"""The ONNX operators that our graphs may use, from the tables in onnx-tensorrt's docs/operators.md."""
+
+# Each is in the tables of both TensorRT 8.4 and 10.15, on either side of 10.3.
+_ENCODER = """Add BatchNormalization Cast Clip Concat Constant DequantizeLinear Div Expand Flatten Gather Gemm
+Identity MatMul Mul QuantizeLinear Range ReduceL2 ReduceMax ReduceMean ReduceSum Relu Reshape Shape Slice Softmax Sub
+Sum Unsqueeze"""
+# So are these, but for LayerNormalization and Mod, which came after 8.4.
+_IMAGE_MODELS = "ConstantOfShape Conv Equal Erf LayerNormalization Mod Squeeze Tanh Tile Transpose Where"
+
+ENCODER, IMAGE_MODELS = set(_ENCODER.split()), set(_IMAGE_MODELS.split())
