@@ -266,7 +266,7 @@ def _place(connection: sqlite3.Connection, name: str, scan: StoredScan, given: d
 
 
 def _set_instance(connection: sqlite3.Connection, name: str, instance: bool | None, now: int) -> None:
-    """None is for a class of which nobody has said. It leaves no record, so in a merge it yields to a robot where someone chose."""
+    """None leaves no record, so in a merge it yields to a robot where someone chose."""
     held = connection.execute("SELECT instance, changed_ns FROM classes WHERE name = ?", [name]).fetchone()
     if instance is not None or (held and held[0]):
         row = name, {True: 1, None: 0, False: -1}[instance], max(now, held[1] + 1 if held else 0)
