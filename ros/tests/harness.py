@@ -92,9 +92,10 @@ def eventually(condition):
     return result
 
 
-def command(parameters, remappings=()):
+def command(parameters, remappings=(), params=None):
     options = [("-p", f"{name}:={json.dumps(value, default=str)}") for name, value in parameters.items()]
     options += [("-r", f"{old}:={new}") for old, new in remappings]
+    options += [("--params-file", params)] if params else []
     return [PROGRAM, "--ros-args", *itertools.chain(*options)]
 
 
@@ -143,13 +144,13 @@ class Robot:
             pass
         return answer
 
-    def call_later(self, kind, service, **request):
+    def call_later(self, kind, service, /, **request):
         if service not in self._clients:
             self._clients[service] = self.peer.create_client(kind, f"pointuq_edge/{service}")
             self._wait_for(self._clients[service].service_is_ready)
         return self._clients[service].call_async(kind.Request(**request))
 
-    def call(self, kind, service, **request):
+    def call(self, kind, service, /, **request):
         eventually((pending := self.call_later(kind, service, **request)).done)
         return pending.result()
 
@@ -212,11 +213,11 @@ def spinning(node):
 
 
 @contextmanager
-def running(remappings=(), **parameters):
+def running(remappings=(), params=None, **parameters):
     """The node as a process. At the end it must stop cleanly at Ctrl-C."""
     environment = os.environ | {"PYTHONPATH": f"{os.environ['PYTHONPATH']}:{Path(__file__).with_name('stand_ins')}"}
     with spinning(new_node("peer")) as peer, tempfile.NamedTemporaryFile() as log:
-        arguments = command({"store": ":memory:", **parameters}, [("__ns", peer.get_namespace()), *remappings])
+        arguments = command({"store": ":memory:", **parameters}, [("__ns", peer.get_namespace()), *remappings], params)
         process = subprocess.Popen(arguments, stdout=log, stderr=log, env=environment)
         try:
             yield (robot := Robot(peer, process, Path(log.name)))

@@ -53,6 +53,7 @@ def test_images_get_the_librarys_answer_and_markers_and_a_picture(tracker, pair)
             (each.bbox.center, each.bbox.size) for each in answer.detections
         ]
         assert [each.text for each in drawn[1::2]] == [f"{d.prediction.label}\n#{d.track_id}" for d in expected]
+        assert all(0 < each.scale.x < each.scale.z for each in drawn[1::2])  # the width of a space
 
         picture, _ = pictures.get(timeout=PATIENCE)
         assert (picture.header, picture.encoding) == (answer.header, "rgb8")
@@ -125,6 +126,11 @@ def test_tf_gives_the_pose_and_gravity(pair):
         eventually(lambda: "TF has no transform from 'camera_color_optical_frame' to 'odom'" in robot.log)
         assert ids(here) == first
 
+        # The frame that shows time to have run back is lost, as TF has dropped its transform by then.
+        robot.publish(looped := pair.messages() | {"/tf": transform(here)}, nanoseconds=10**9)
+        eventually(lambda: robot.diagnostics()["frames_failed"] == "2")
+        assert {each.id for each in robot.show(looped, nanoseconds=2 * 10**9).detections} == first
+
 
 def test_a_bad_message_costs_one_frame_and_one_warning(mug):
     truncated = mug.messages()["depth"]
@@ -185,9 +191,10 @@ def test_the_workspace_can_be_changed_while_it_runs(pair):
         return robot.call(SetParameters, "set_parameters", parameters=parameters).results[0]
 
     depth_alone = {topic: message for topic, message in pair.messages().items() if topic != "color"}
-    with running(use_rgb=False, threshold=1e9, max_range=2, crop=[-1, 0, -1, 1, 0, 2]) as robot:
+    with running(use_rgb=False, threshold=1e9, max_range=2, crop=[-1, 0, -1, 1, 0, 2.5]) as robot:
         (left,) = robot.show(depth_alone).detections
         assert set_parameter("crop", [0.0, 1.0, -1.0, 1.0, 0.0, 2.0]).successful
+        assert set_parameter("crop", "[0, 1, -1, 1, 0, 2.5]").successful
         assert "xmin, xmax" in set_parameter("crop", [1.0, 2.0]).reason
         assert not set_parameter("store", "other.db").successful
         (right,) = robot.show(depth_alone).detections
@@ -200,11 +207,39 @@ def test_the_workspace_can_be_changed_while_it_runs(pair):
 
 @pytest.mark.parametrize(
     ("parameters", "said"),
-    [({"max_range": "far"}, "max_range is 'far'. Give a number"), ({"model": "/no/bundle"}, "/no/bundle")],
+    [
+        ({"max_range": "far"}, "max_range is 'far'. Give a number"),
+        ({"model": "/no/bundle"}, "/no/bundle"),
+        ({"max_rnage": 1.5}, "Did you mean max_range?"),
+    ],
 )
 def test_a_bad_parameter_stops_it_at_the_start(parameters, said):
     result = subprocess.run(command(parameters), capture_output=True, text=True, timeout=PATIENCE, check=False)
     assert result.returncode == 1 and said in result.stderr and "Traceback" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        (None, "cannot be read"),
+        ("/**:\n  ros__parameters:\n    treshold: 2", "Did you mean threshold?"),
+        ("/**:\n  ros__parameters:\n    crop: [0, 1", "not valid YAML"),
+        ("max_range: 2", "ros__parameters"),
+    ],
+)
+def test_a_bad_parameter_file_stops_it_at_the_start(tmp_path, content, said):
+    if content is not None:
+        (tmp_path / "robot.yaml").write_text(content)
+    arguments = command({}, params=tmp_path / "robot.yaml")
+    result = subprocess.run(arguments, capture_output=True, text=True, timeout=PATIENCE, check=False)
+    assert result.returncode == 1 and said in result.stderr and "Traceback" not in result.stderr
+
+
+def test_a_parameter_file_may_mix_integers_and_floats_and_serve_other_nodes(tmp_path, pair):
+    (file := tmp_path / "robot.yaml").write_text("/**:\n  ros__parameters: {crop: [-1, 0, -1, 1, 0, 2.5], wheels: 4}")
+    with running(params=file) as robot:
+        (left,) = robot.show(pair.messages()).detections
+        assert left.bbox.center.position.x < 0
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

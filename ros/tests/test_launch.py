@@ -4,7 +4,9 @@ import runpy
 import sys
 from pathlib import Path
 from types import SimpleNamespace
+from xml.etree import ElementTree
 
+import pytest
 import yaml
 from ament_index_python.packages import get_package_share_directory
 
@@ -58,6 +60,8 @@ def test_by_default_it_hears_a_realsense_and_rviz_hears_it(monkeypatch, pair):
     shown = {each["Topic"]["Value"]: each["Class"] for each in displays if "pointuq" in each["Topic"]["Value"]}
     with running(tracker.remappings, **tracker.values) as robot:
         assert len(robot.show(realsense).detections) == 2
+        realsense["/camera/camera/color/image_rect_raw"] = realsense.pop("/camera/camera/color/image_raw")
+        assert len(robot.show(realsense).detections) == 2  # from a D405
         assert len(shown) == 2
         for topic, display in shown.items():
             name = robot.peer.get_namespace() + topic
@@ -69,3 +73,15 @@ def test_naming_a_cloud_or_masks_turns_them_on(monkeypatch):
     (tracker,) = launched(monkeypatch, points="/lidar", masks="/segments")
     with running(tracker.remappings, **tracker.values) as robot:
         eventually(lambda: "Listening to /lidar, /segments," in robot.log)
+
+
+def test_a_parameter_file_that_is_not_there_stops_the_launch(monkeypatch, tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"robto\.yaml is not a file"):
+        launched(monkeypatch, params=str(tmp_path / "robto.yaml"))
+
+
+def test_the_dds_profile_leaves_the_network_to_ros():
+    """Humble adds its loopback transport to those of the profile, so any other would undo ROS_LOCALHOST_ONLY."""
+    profile = ElementTree.parse(SHARE / "config" / "large_images.xml")
+    assert [kind.text for kind in profile.iterfind(".//{*}type")] == ["SHM"]
+    assert profile.find(".//{*}useBuiltinTransports") is None

@@ -65,7 +65,7 @@ def test_the_command_lines_changes_show_in_the_next_frame(tmp_path, mug):
 
 
 def test_a_request_that_cannot_be_met_says_why_and_changes_nothing(pair):
-    def refusal(kind, service, **request):
+    def refusal(kind, service, /, **request):
         response = robot.call(kind, service, **request)
         assert not response.success
         return response.message
@@ -78,5 +78,6 @@ def test_a_request_that_cannot_be_met_says_why_and_changes_nothing(pair):
         assert "999" in refusal(Enroll, "enroll", name="mug", id="999")
         assert "not an id" in refusal(Enroll, "enroll", name="mug", id="-1")
         assert "name" in refusal(Enroll, "enroll", name="", id=one)
+        assert "both" in refusal(Enroll, "enroll", name="mug", id=one, instance=True, kind=True)
         assert "teapot" in refusal(Forget, "forget", name="teapot")
         assert listed(robot) == {}

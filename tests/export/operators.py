@@ -4,7 +4,7 @@
 _ENCODER = """Add BatchNormalization Cast Clip Concat Constant DequantizeLinear Div Expand Flatten Gather Gemm
 Identity MatMul Mul QuantizeLinear Range ReduceL2 ReduceMax ReduceMean ReduceSum Relu Reshape Shape Slice Softmax Sub
 Sum Unsqueeze"""
-# So are these, but for LayerNormalization and Mod, which came after 8.4.
+# So are these, but for LayerNormalization and Mod, which 8.4 lacks and 9.2 has.
 _IMAGE_MODELS = "ConstantOfShape Conv Equal Erf LayerNormalization Mod Squeeze Tanh Tile Transpose Where"
 
 ENCODER, IMAGE_MODELS = set(_ENCODER.split()), set(_IMAGE_MODELS.split())

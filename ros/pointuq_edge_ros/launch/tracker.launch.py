@@ -18,7 +18,7 @@ TOPICS = {
 # The most used parameters. One that is given overrules the /** section of the params file.
 PARAMETERS = {
     "store": "The store's file. By default, the one that the command line uses.",
-    "among": "Which classes compete: all, enrolled, or a list of names.",
+    "among": "What may be reported: all, enrolled, or a list of names.",
     "max_range": "Ignore what is farther from the camera, in metres.",
     "fixed_frame": "A TF frame that stays still and has Z up, such as odom.",
     "use_rgb": "false for a camera without colour.",
@@ -30,6 +30,11 @@ def nodes(context: LaunchContext) -> list[Node]:
     def given(name: str) -> str:
         return LaunchConfiguration(name).perform(context)
 
+    # launch_ros only warns of a missing file, and would start the node with its defaults.
+    params = given("params") and Path(given("params")).expanduser()
+    if params and not params.is_file():
+        raise FileNotFoundError(f"params:={params} is not a file. Check its path.")
+
     # As substitutions, the values are read as YAML, so that 1.5 is a number.
     chosen = {name: LaunchConfiguration(name) for name in PARAMETERS if given(name)}
     switches = {f"use_{topic}": True for topic in ("points", "masks") if given(topic)}
@@ -38,7 +43,7 @@ def nodes(context: LaunchContext) -> list[Node]:
         executable="tracker",
         output="screen",
         remappings=[(topic, given(topic)) for topic in TOPICS if given(topic)],
-        parameters=[source for source in (given("params"), chosen | switches) if source],
+        parameters=[source for source in (str(params), chosen | switches) if source],
     )
     if given("rviz").lower() != "true":
         return [tracker]

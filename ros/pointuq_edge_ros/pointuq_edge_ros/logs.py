@@ -2,10 +2,7 @@
 
 import logging
 import re
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 _THROTTLE = 10.0  # seconds before a message is repeated
@@ -33,21 +30,3 @@ class RosHandler(logging.Handler):
             self._logger.warning(self.format(record))
         else:
             self._logger.info(self.format(record))
-
-
-@contextmanager
-def library_warnings() -> Iterator[list[str]]:
-    """Collects what the library warns of on this thread, such as its advice on a new class."""
-    warnings: list[str] = []
-    thread, library = threading.get_ident(), logging.getLogger("pointuq_edge")
-
-    class Collector(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            if record.thread == thread:
-                warnings.append(record.getMessage())
-
-    library.addHandler(collector := Collector(logging.WARNING))
-    try:
-        yield warnings
-    finally:
-        library.removeHandler(collector)

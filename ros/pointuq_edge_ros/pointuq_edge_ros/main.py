@@ -5,6 +5,8 @@ import signal
 import sys
 from contextlib import closing
 from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 _POLL = 0.1  # seconds that a signal may wait to be noticed
 
@@ -28,10 +30,16 @@ def _spin_until(signals: list[int]) -> int:
     from rclpy.signals import SignalHandlerOptions
 
     from pointuq_edge import PointUQError
+    from pointuq_edge_ros.arguments import checked_arguments
     from pointuq_edge_ros.logs import RosHandler
     from pointuq_edge_ros.node import Tracking
 
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        with TemporaryDirectory() as scratch:
+            arguments = list(checked_arguments(sys.argv, Path(scratch)))
+            rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+    except (PointUQError, RuntimeError) as error:  # rclpy's errors are RuntimeErrors
+        sys.exit(f"The node cannot start: {error}")
     node, executor = rclpy.create_node("pointuq_edge"), SingleThreadedExecutor()
     executor.add_node(node)
     logging.basicConfig(level=logging.WARNING, format="%(message)s", handlers=[RosHandler(node.get_logger())])

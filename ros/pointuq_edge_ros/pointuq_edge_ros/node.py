@@ -118,6 +118,9 @@ class Tracking:
         # image_transport names its compressed topics so.
         kind = CompressedImage if name.endswith(("/compressed", "/compressedDepth")) else _TYPES[topic]
         self._node.create_subscription(kind, topic, partial(self._inbox.put, topic), qos)
+        if "/color/image_raw" in name:  # a RealSense publishes one or the other, and a D405 the second
+            other = name.replace("/color/image_raw", "/color/image_rect_raw")
+            self._node.create_subscription(kind, other, partial(self._inbox.put, topic), qos)
         return name
 
     def _in_view(self) -> list[int]:

@@ -16,6 +16,7 @@ from pointuq_edge.picture import colour_of, draw
 from pointuq_edge.runtime.names import shown_label
 
 _TEXT_HEIGHT = 0.03  # metres
+_SPACE_WIDTH = 0.012  # RViz takes it from scale.x. Its default does not shrink with the text, and tears names apart
 
 
 def detections_message(header: Header, detections: Sequence[Detection], top: int) -> Detection3DArray:
@@ -43,7 +44,8 @@ def markers_message(header: Header, detections: Sequence[Detection], lifetime: f
         box.pose, box.scale = _box(found)
 
         name = Marker(ns="names", type=Marker.TEXT_VIEW_FACING, color=ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0), **shared)
-        name.text, name.scale.z = f"{shown_label(found.prediction.label)}\n#{found.track_id}", _TEXT_HEIGHT
+        name.text = f"{shown_label(found.prediction.label)}\n#{found.track_id}"
+        name.scale = Vector3(x=_SPACE_WIDTH, y=_TEXT_HEIGHT, z=_TEXT_HEIGHT)
         name.pose.position = _point(found.centre + found.rotation[:, 2] * (found.extents[2] / 2 + _TEXT_HEIGHT))
         markers += [box, name]
     return MarkerArray(markers=markers)

@@ -16,11 +16,16 @@ class Poses:
         self._fixed_frame, self._timeout = fixed_frame, Duration(seconds=timeout)
         self._buffer = Buffer(node=node)
         self._listener = TransformListener(self._buffer, node)
+        self._latest = 0  # nanoseconds
 
     def at(self, header: Any) -> np.ndarray:
         """4×4, from the header's frame to the fixed frame. It may wait, so keep it off the executor's thread."""
+        camera, stamp = header.frame_id.lstrip("/"), Time.from_msg(header.stamp)
+        # A bag has looped, or a simulator restarted. TF would drop what comes now as too old, or mix the two runs.
+        if stamp.nanoseconds < self._latest:
+            self._buffer.clear()  # static transforms stay
+        self._latest = stamp.nanoseconds
         try:
-            camera, stamp = header.frame_id.lstrip("/"), Time.from_msg(header.stamp)
             found = self._buffer.lookup_transform(self._fixed_frame, camera, stamp, self._timeout).transform
         except TransformException as error:
             raise PointUQError(

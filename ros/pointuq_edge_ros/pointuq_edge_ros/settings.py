@@ -1,10 +1,12 @@
 """The node's parameters. One that is None is unset, and takes the library's own default."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
+import yaml
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
@@ -30,6 +32,7 @@ _AMOUNT = _Kind("a number, 0 or more", lambda value: type(value) in (int, float)
 _POSITIVE = _Kind("a finite number above 0", lambda value: type(value) in (int, float) and 0 < value < math.inf)
 _NUMBERS = _Kind("a list of numbers", lambda value: _all_of(value, int, float))
 _AMONG = _Kind("all, enrolled or a list of names", lambda value: value in ("all", "enrolled") or _all_of(value, str))
+_LIST_OF_NUMBERS = re.compile(r"\[ *-?[\d.]+( *, *-?[\d.]+)+ *\]")
 
 
 def _parameter(default: Any, kind: _Kind, description: str, live: bool = False) -> Any:
@@ -49,7 +52,7 @@ class Settings:
     consult: str = _parameter("in_doubt", _TEXT, "When the image model is asked: in_doubt, always or never.")
     budget: float | None = _parameter(None, _AMOUNT, "The largest share of objects that it is asked about, up to 1.")
 
-    among: str | Sequence[str] = _parameter("all", _AMONG, "Which classes compete: all, enrolled or a list.", live=True)
+    among: str | Sequence[str] = _parameter("all", _AMONG, "What may be reported: all, enrolled or a list.", live=True)
     max_range: float | None = _parameter(None, _AMOUNT, "Ignore points farther from the camera, in metres.", live=True)
     crop: Sequence[float] | None = _parameter(
         None, _NUMBERS, "xmin, xmax, ymin, ymax, zmin, zmax, in metres.", live=True
@@ -92,5 +95,7 @@ class Settings:
 
 
 def _plain(value: Any) -> Any:
-    """A list of numbers that was set through a service arrives as an array.array."""
+    """`ros2 param set` sends a list of numbers as an array.array, or as text if it mixes integers and floats."""
+    if isinstance(value, str) and _LIST_OF_NUMBERS.fullmatch(value):
+        return yaml.safe_load(value)
     return value.tolist() if hasattr(value, "tolist") else value

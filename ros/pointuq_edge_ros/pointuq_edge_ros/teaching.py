@@ -12,7 +12,7 @@ from rclpy.task import Future
 
 from pointuq_edge import PointUQError, Recognizer, Tracker
 from pointuq_edge.inputs.observation import Observation
-from pointuq_edge_ros.logs import library_warnings
+from pointuq_edge.remarks import collect_remarks
 
 _log = logging.getLogger(__name__)
 # Fills in a response from a request, and returns what it did.
@@ -36,7 +36,10 @@ class Teaching:
 
     def _enroll(self, request: Any, response: Any) -> str:
         track, views = self._chosen(request.id)
-        response.added = self._robot.enroll(request.name, views, instance=request.instance or None)
+        if request.instance and request.kind:
+            raise PointUQError("a class cannot be both an instance and a kind. Set one of them, or neither.")
+        instance = request.instance if request.instance or request.kind else None
+        response.added = self._robot.enroll(request.name, views, instance=instance)
         return f"Track {track} is enrolled as {request.name!r}. New views: {response.added} of {len(views)}."
 
     def _reject(self, request: Any, _: Any) -> str:
@@ -82,8 +85,9 @@ class Teaching:
 
 def _answer(work: _Work, request: Any, response: Any) -> None:
     try:
-        with library_warnings() as advice:
+        with collect_remarks() as remarks:
             report = work(request, response)
+        advice = [remark.message for remark in remarks if remark.is_warning]
         response.success, response.message = True, "\n".join([report, *advice])
     except PointUQError as error:
         response.message = str(error)

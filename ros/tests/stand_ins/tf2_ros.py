@@ -16,7 +16,12 @@ class Buffer:
 
     def set_transform(self, transform, authority):
         stamp = Time.from_msg(transform.header.stamp).nanoseconds
+        if any(stamp < known - 10**10 for *_, known in list(self._known)):  # as tf2 does, it drops what is too old
+            return
         self._known[transform.header.frame_id, transform.child_frame_id, stamp] = transform
+
+    def clear(self):
+        self._known = {}
 
     def lookup_transform(self, target_frame, source_frame, when, timeout):
         key, deadline = (target_frame, source_frame, when.nanoseconds), time.monotonic() + timeout.nanoseconds / 1e9
