@@ -10,7 +10,7 @@ from pointuq_edge.cli import options
 from pointuq_edge.cli.output import show_json, show_table
 from pointuq_edge.cli.reading_options import of_files
 from pointuq_edge.inputs.options import Reading
-from pointuq_edge.inputs.reading import read_file
+from pointuq_edge.inputs.reading import read_scans
 
 
 @options.sharing(reading=of_files)
@@ -20,7 +20,7 @@ def info(
     json: options.Json = False,
 ) -> None:
     """Count a file's finite points and give their bounds, in the file's own units. Of a bag, its first cloud's."""
-    cloud = read_file(file, reading)
+    cloud = next(read_scans(file, reading, spread=False))
     finite = cloud.points[np.isfinite(cloud.points).all(axis=1)]
     counts = {
         "points": len(finite),

@@ -27,6 +27,21 @@ DepthScale = Annotated[
         help="Metres per step of a depth image.", show_default="the camera's, else 0.001", rich_help_panel=_INPUT
     ),
 ]
+DepthKind = Annotated[
+    str | None,
+    typer.Option(
+        help="What a depth pixel holds: z, or ray for its ray's length.", show_default="z", rich_help_panel=_INPUT
+    ),
+]
+ClipPlanes = Annotated[
+    str | None, typer.Option(help="NEAR,FAR in metres, if the depth is an OpenGL buffer.", rich_help_panel=_INPUT)
+]
+Rectified = Annotated[
+    bool | None,
+    typer.Option(
+        help="Whether the depth is undistorted already.", show_default="if its name says so", rich_help_panel=_INPUT
+    ),
+]
 Rgb = Annotated[
     str | None,
     typer.Option(
@@ -39,7 +54,8 @@ NoRgb = Annotated[bool, typer.Option("--no-rgb", help="Leave colour out.", rich_
 Masks = Annotated[
     Path | None,
     typer.Option(
-        help="The objects' masks: an image or an NPY, or a folder with one for each frame.", rich_help_panel=_INPUT
+        help="The objects' masks: an image, NPY or JSON file, or a folder with one for each frame.",
+        rich_help_panel=_INPUT,
     ),
 ]
 Range = Annotated[
@@ -61,12 +77,18 @@ def of_files(
     every: Every = 1,
     intrinsics: Intrinsics = None,
     depth_scale: DepthScale = None,
+    depth_kind: DepthKind = None,
+    clip_planes: ClipPlanes = None,
+    rectified: Rectified = None,
     rgb: Rgb = None,
     no_rgb: NoRgb = False,
 ) -> Reading:
     if no_rgb and rgb is not None:
         raise typer.BadParameter("Give --rgb or --no-rgb, not both.")
-    return Reading(units, topic, every, intrinsics, depth_scale, False if no_rgb else rgb)
+    planes = _numbers(clip_planes, "--clip-planes", "two numbers: NEAR,FAR")
+    return Reading(
+        units, topic, every, intrinsics, depth_scale, depth_kind, planes, rectified, False if no_rgb else rgb
+    )
 
 
 @sharing(reading=of_files)

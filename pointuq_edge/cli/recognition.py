@@ -1,8 +1,8 @@
 """The commands that name things."""
 
 import itertools
-import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,11 +21,12 @@ from pointuq_edge.inputs.frame import Frame
 from pointuq_edge.inputs.options import Reading
 from pointuq_edge.inputs.poses import Poses
 from pointuq_edge.inputs.reading import read_scans
+from pointuq_edge.remarks import note, warn
 from pointuq_edge.runtime.detection import Detections
 from pointuq_edge.runtime.recognizer import Recognizer
 from pointuq_edge.runtime.scoring.scorer import Prediction
 
-_log = logging.getLogger(__name__)
+_DRAWN_BY = "pointuq-edge detect"
 
 
 @options.sharing(reading=of_frames, settings=options.to_answer)
@@ -39,7 +40,7 @@ def classify(
     """Name each scan, or each of its --masks, or say that it is unknown."""
     files, competing = scan_files(paths), options.competing(among)
     if reading.up is not None and reading.masks is None:
-        _log.info("--up counts only with --masks, since a scan is named however it is turned")
+        note("option-unused", "--up counts only with --masks, since a scan is named however it is turned")
     answers: list[tuple[str, Prediction]] = []
 
     def answer(scan: Frame, _: Path) -> None:
@@ -80,8 +81,9 @@ def detect(
 
     files, competing = scan_files(paths), options.competing(among)
     camera = None if poses is None else Poses(poses, files)
-    inputs = [*files, *(Path(each) for each in (reading.rgb, reading.masks) if each)]
-    pictures = None if picture is None else _picture_files(picture, inputs)
+    if picture is not None:
+        _check_picture(picture)
+    numbers = itertools.count(1)
 
     def answer(scan: Frame, file: Path) -> None:
         if track or camera:
@@ -92,8 +94,8 @@ def detect(
             show_json(frame_fields(scan, found, json_masks))
         else:
             show_detections(scan.source, found)
-        if pictures:
-            _save_picture(scan, found, next(pictures))
+        if picture is not None:
+            _save_picture(scan, found, picture, next(numbers))
 
     with Recognizer(**settings) as robot:
         wait_for_backlog(robot)
@@ -105,9 +107,11 @@ def detect(
 def _as_one_object(robot: Recognizer, scan: Frame, among: str | list[str]) -> Prediction:
     prediction = robot.classify(scan, among)
     if prediction.dropped:
-        _log.info("%s: dropped %d points with no return (NaN, infinite or 0, 0, 0)", scan.source, prediction.dropped)
+        note(
+            "no-return", f"{scan.source}: dropped {prediction.dropped} points with no return (NaN, infinite or 0, 0, 0)"
+        )
     if looks_like_scene(scan.points):
-        _log.warning("%s: it looks like a whole scene. `pointuq-edge detect` names the objects in one", scan.source)
+        warn("whole-scene", "it looks like a whole scene. `pointuq-edge detect` names the objects in one", scan.source)
     return prediction
 
 
@@ -117,28 +121,32 @@ def _by_mask(scan: Frame, found: Detections) -> dict[int | None, Prediction]:
     return {each.mask_id: each.prediction for each in sorted(found, key=lambda each: each.mask_id or 0)}
 
 
-def _picture_files(first: Path, inputs: list[Path]) -> Iterator[Path]:
-    """A name for each frame's picture. None of them is an input."""
-    if first.suffix.lower() != ".png":
-        raise PointUQError(f"{first}: the picture is a PNG. Give a name that ends in .png.")
-    taken = set(map(Path.resolve, inputs))
+def _check_picture(file: Path) -> None:
+    """Only a picture that this command drew is ever replaced, so no input can be, however it was found or linked."""
+    from PIL import Image
 
-    def checked(file: Path) -> Path:
-        if file.resolve() in taken:
-            raise PointUQError(f"{file}: this is one of the scans. Give the picture another name.")
-        return file
-
-    return itertools.chain(
-        [checked(first)], (checked(first.with_stem(f"{first.stem}-{n}")) for n in itertools.count(2))
+    if file.suffix.lower() != ".png":
+        raise PointUQError(f"{file}: the picture is a PNG. Give a name that ends in .png.")
+    if not file.exists() or not file.stat().st_size:
+        return
+    with suppress(OSError, Image.DecompressionBombError), Image.open(file, formats=["PNG"]) as image:
+        if image.info.get("Software") == _DRAWN_BY:
+            return
+    raise PointUQError(
+        f"{file}: this file exists and is no picture that `detect` drew, so it may be one of the scans or belong "
+        "to one. Give the picture another name, or delete the file."
     )
 
 
-def _save_picture(frame: Cloud, found: Detections, file: Path) -> None:
-    from PIL import Image
+def _save_picture(frame: Cloud, found: Detections, first: Path, number: int) -> None:
+    from PIL import Image, PngImagePlugin
 
     from pointuq_edge.picture import draw
 
-    Image.fromarray(draw(frame, found)).save(file)
+    _check_picture(file := first if number == 1 else first.with_stem(f"{first.stem}-{number}"))
+    notes = PngImagePlugin.PngInfo()
+    notes.add_text("Software", _DRAWN_BY)
+    Image.fromarray(draw(frame, found)).save(file, pnginfo=notes)
 
 
 def _for_each_scan(files: list[Path], reading: Reading, answer: Callable[[Frame, Path], None]) -> int:

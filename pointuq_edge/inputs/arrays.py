@@ -12,6 +12,8 @@ MAX_POINTS = 100_000_000
 # x, y and z may be followed by such things as colour and normals. Anything wider is an image, or is transposed.
 _MOST_COLUMNS = 12
 _TRANSPOSED_ROWS = (3, 4, 6)
+# A Gaussian splat's colour is the weight of its first spherical harmonic, about a middle grey.
+_SPLAT_COLOURS, _FLAT_HARMONIC = ("f_dc_0", "f_dc_1", "f_dc_2"), 0.5 / np.pi**0.5
 
 Unpacked = tuple[np.ndarray, np.ndarray | None]  # (N, 3) or (H, W, 3) points, and uint8 colours like them
 
@@ -23,6 +25,12 @@ def check_point_count(claimed: int) -> None:
             f"it claims {claimed:,} points, and the limit is {MAX_POINTS:,}. "
             "If it is that large, cut it into parts. If not, it is damaged: copy it again."
         )
+
+
+def check_array_size(array: np.ndarray) -> None:
+    """Of a file that is mapped, and not yet read."""
+    is_table = not array.dtype.names and not is_image(array) and array.ndim > 1
+    check_point_count(array.size // max(_channels_last(array).shape[-1], 1) if is_table else array.size)
 
 
 def as_array(given: Any) -> np.ndarray:
@@ -63,11 +71,11 @@ def is_one_scan(array: np.ndarray) -> bool:
         return array.ndim == 2 and array.dtype != object
     if array.shape[2] == 1:
         return True
-    if not 3 <= array.shape[2] <= _MOST_COLUMNS or min(array.shape[:2]) < 8:
+    if not 3 <= array.shape[2] <= _MOST_COLUMNS or min(array.shape[:2]) < 4:
         return False
     grid = array[..., :3].astype(np.float64)
     grid[~grid.any(axis=2)] = np.nan
-    return _varies_smoothly(grid) and _varies_smoothly(grid.swapaxes(0, 1))
+    return _lies_on_rays(grid) or (_varies_smoothly(grid) and _varies_smoothly(grid.swapaxes(0, 1)))
 
 
 def points_and_colours(array: np.ndarray) -> Unpacked:
@@ -92,10 +100,12 @@ def named_colours(fields: Mapping[str, np.ndarray]) -> np.ndarray | None:
     for names in CHANNEL_NAMES:
         if all(name in fields for name in names):
             return eight_bit(np.stack([fields[name] for name in names], axis=-1))
+    if all(name in fields for name in _SPLAT_COLOURS):
+        return eight_bit((0.5 + _FLAT_HARMONIC * np.stack([fields[name] for name in _SPLAT_COLOURS], -1)).clip(0, 1))
     packed = fields.get("rgb", fields.get("rgba"))
     if packed is None:
         return None
-    if packed.ndim > fields["x"].ndim:
+    if packed.ndim > fields.get("x", packed).ndim:
         return eight_bit(packed[..., :3]) if packed.shape[-1] in (3, 4) else None
     return unpack_colours(packed) if packed.itemsize >= 4 else None
 
@@ -114,6 +124,14 @@ def _without_masked(array: np.ma.MaskedArray) -> np.ndarray:
     return records
 
 
+def _lies_on_rays(grid: np.ndarray) -> bool:
+    """Whether, seen from the origin, its columns run across and its rows down, however rough the depth is."""
+    with np.errstate(all="ignore"):
+        steps = np.diff(grid[..., 0] / grid[..., 2], axis=1), np.diff(grid[..., 1] / grid[..., 2], axis=0)
+    signs = [np.sign(each[np.isfinite(each)]) for each in steps]
+    return all(len(each) > 8 and abs(each.mean()) > 0.95 for each in signs)
+
+
 def _varies_smoothly(grid: np.ndarray) -> bool:
     """Whether each row of points is much nearer to the next than to those far on, as rows of pixels are."""
 
@@ -121,7 +139,7 @@ def _varies_smoothly(grid: np.ndarray) -> bool:
         gaps = np.linalg.norm(grid[rows:] - grid[:-rows], axis=2)
         return float(np.median(gaps[np.isfinite(gaps)])) if np.isfinite(gaps).any() else np.nan
 
-    return any(gap(rows) > 2 * gap(1) for rows in (4, len(grid) // 16 + 1, len(grid) // 2))
+    return any(gap(rows) > 2 * gap(1) for rows in (min(4, len(grid) - 1), len(grid) // 16 + 1, len(grid) // 2))
 
 
 def _from_records(records: np.ndarray) -> Unpacked:

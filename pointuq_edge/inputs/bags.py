@@ -1,6 +1,5 @@
 """The clouds in a recording: PointCloud2, or depth images with their CameraInfo and their colour."""
 
-import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -10,23 +9,14 @@ from typing import Any
 from pointuq_edge.errors import ScanError, library_errors
 from pointuq_edge.inputs.cloud import Cloud
 from pointuq_edge.inputs.companions import SAME_MOMENT
-from pointuq_edge.inputs.formats.recordings import Record, Recording, open_recording
-from pointuq_edge.inputs.messages import (
-    distortion_at_the_sides,
-    frame_from_messages,
-    is_empty,
-    point_cloud2,
-    stamp_of,
-    with_colour,
-)
+from pointuq_edge.inputs.formats.recordings import Record, Recording, decodable, open_recording
+from pointuq_edge.inputs.messages import depth_message, is_empty, point_cloud2, stamp_of, with_colour
 from pointuq_edge.inputs.options import Reading
 from pointuq_edge.inputs.topics import Topics
 from pointuq_edge.remarks import note, warn
 
 _REPAIR = "Copy it again. If the recording was cut off, repair it with `rosbag reindex` or `mcap recover`."
 _HOPELESS = 10  # bad messages at a bag's start, after which the cause is not in the messages
-_MOST_DISTORTION = 0.03  # as a share of a point's distance from the axis
-_log = logging.getLogger(__name__)
 
 Timed = tuple[float, Any]
 
@@ -40,7 +30,7 @@ def read_bag(path: Path, reading: Reading, colour_topic: str | bool | None) -> I
         topics = Topics(recording)
         topic = topics.clouds(reading.topic)
         if reading.topic is None:
-            _log.info("%s: reading %s", path, topic)
+            note("topic", f"{path}: reading {topic}")
         frames = _Frames(path, recording, topics, topic, reading, colour_topic)
         faults: dict[int, ScanError] = {}
         given, empty = 0, []
@@ -64,30 +54,21 @@ def read_bag(path: Path, reading: Reading, colour_topic: str | bool | None) -> I
     if not given:
         raise ScanError(f"every message on {topic} is empty. Check that the sensor saw something.")
     if empty:
-        _log.warning("%s: skipped %d of its messages as empty, first #%d", path, len(empty), empty[0])
+        warn("messages-skipped", f"{path}: skipped {len(empty)} of its messages as empty, first #{empty[0]}")
 
 
 class _Timeline:
     """Walks a topic in step with another, and holds two messages at a time."""
 
     def __init__(self, records: Iterator[Record]) -> None:
-        self._messages = self._decoded(records)
+        # The frames that wanted a damaged message say that they have none.
+        self._messages = ((_time(each, record), each) for record, each in decodable(records) if not is_empty(each))
         self._last, self._next = next(self._messages, None), next(self._messages, None)
 
     def nearest(self, time: float) -> Timed | None:
         while self._last and self._next and (self._next[0] <= time or self._next[0] - time < time - self._last[0]):
             self._last, self._next = self._next, next(self._messages, None)
         return self._last
-
-    @staticmethod
-    def _decoded(records: Iterator[Record]) -> Iterator[Timed]:
-        for record in records:
-            try:
-                message = record.decode()
-            except ScanError:  # the frames that wanted it say that they have none
-                continue
-            if not is_empty(message):
-                yield _time(message, record), message
 
 
 class _Frames:
@@ -96,20 +77,14 @@ class _Frames:
     def __init__(
         self, path: Path, recording: Recording, topics: Topics, topic: str, reading: Reading, colour: str | bool | None
     ) -> None:
-        self._path, self._reading = path, reading
+        self._path, self._topic = path, topic
         self._is_depth = recording.topics[topic] != "PointCloud2"
-        self._depth_scale = reading.stated_depth_scale or topics.depth_scale(topic)
+        self._reading = replace(reading, depth_scale=reading.stated_depth_scale or topics.depth_scale(topic))
         self._cameras = None
         if self._is_depth and reading.intrinsics is None:
             if (info := topics.camera_info(topic)) is None:
                 raise ScanError(f"it has no CameraInfo for {topic}. Record the one beside it, or pass --intrinsics.")
             self._cameras = _Timeline(recording.records(info))
-            if "rect" not in topic and (share := distortion_at_the_sides(topics.first(info))) > _MOST_DISTORTION:
-                _log.warning(
-                    "%s: unless %s is rectified, its lens moves points at the sides by %.0f%%, which is not "
-                    "corrected. Record the rectified depth, or the driver's PointCloud2",
-                    *(path, topic, 100 * share),
-                )
         self._is_colour_asked_for = isinstance(colour, str)
         self._colour_topic = (
             None if colour is False else topics.colour(topic, colour if isinstance(colour, str) else None)
@@ -125,7 +100,7 @@ class _Frames:
             return None
         time = _time(message, record)
         if self._is_depth:
-            cloud = frame_from_messages(message, self._camera(time), depth_scale=self._depth_scale)
+            cloud = depth_message(message, replace(self._reading, intrinsics=self._camera(time)), self._topic)
         else:
             cloud = point_cloud2(message)
             cloud = replace(cloud, points=cloud.points * self._reading.metres_per_unit)

@@ -1,6 +1,7 @@
 """Points in metres, with whatever else the sensor said of them."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,13 @@ import numpy as np
 from pointuq_edge.errors import ScanError, public
 from pointuq_edge.inputs.arrays import as_array, points_and_colours
 from pointuq_edge.inputs.colours import eight_bit
-from pointuq_edge.inputs.depth import as_depth, back_project
-from pointuq_edge.inputs.intrinsics import Intrinsics, as_intrinsics
+from pointuq_edge.inputs.depth import as_depth, back_project, check_is_z
+from pointuq_edge.inputs.intrinsics import as_intrinsics
+from pointuq_edge.inputs.lens import Intrinsics
+from pointuq_edge.inputs.options import Reading
 from pointuq_edge.inputs.registration import ALIGN_ADVICE, warn_if_unregistered
 from pointuq_edge.inputs.textures import Texture
+from pointuq_edge.remarks import Remark, collect_remarks
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,9 +34,9 @@ class Cloud:
     faces: np.ndarray | None = None  # (T, 3) rows of `points`, for a mesh
     texture: Texture | None = None  # of a mesh whose vertices have no colours
     mesh: "Cloud | None" = None  # the mesh that these points were spread over
-    masks: np.ndarray | None = None  # those read with it: (H, W) numbers, or (M, H, W) booleans
     stamp: float | None = None  # a message's time, in seconds
     frame_id: str | None = None  # a message's frame
+    remarks: tuple[Remark, ...] = ()  # on reading it
 
     def __post_init__(self) -> None:
         points, rgb = points_and_colours(as_array(self.points))
@@ -50,25 +54,37 @@ class Cloud:
         object.__setattr__(self, "shape", shape)
 
     @staticmethod
-    @public
-    def from_depth(depth: Any, intrinsics: Any, rgb: Any = None, depth_scale: float | None = None) -> "Cloud":
+    @partial(public, more=("depth_kind", "clip_planes", "rectified"))
+    def from_depth(
+        depth: Any, intrinsics: Any, rgb: Any = None, depth_scale: float | None = None, **keywords: Any
+    ) -> "Cloud":
         """An (H, W) depth image, with (H, W, 3) uint8 `rgb` that is registered to it.
 
         `intrinsics` is (fx, fy, cx, cy), a camera matrix, a CameraInfo or a calibration file. `depth_scale` is metres
         per step. Without it, and unless the calibration states one, integers are millimetres and floats are metres.
         """
-        image = as_depth(depth)
-        camera = as_intrinsics(intrinsics, image.shape)
-        points = back_project(image, camera, depth_scale)
-        frame = Cloud(points, rgb, camera=camera)
-        if frame.rgb is not None:
-            # Whole steps are far quicker to read than the points, and have no marks such as -1.
-            warn_if_unregistered(image if image.dtype == np.uint16 else points[..., 2], frame.rgb.reshape(points.shape))
-        return frame
+        with collect_remarks() as remarks:
+            image = as_depth(depth)
+            frame = depth_cloud(image, Reading(intrinsics=intrinsics, depth_scale=depth_scale, **keywords), rgb)
+            if frame.rgb is not None:
+                # Whole steps are far quicker to read than the points, and have no marks such as -1.
+                z = image if image.dtype == np.uint16 else frame.points[:, 2].reshape(image.shape)
+                warn_if_unregistered(z, frame.rgb.reshape(*image.shape, 3))
+        return replace(frame, remarks=tuple(remarks)) if remarks else frame
 
     def __repr__(self) -> str:
         size = f"{len(self.points)} points" if self.shape is None else f"{self.shape[1]}x{self.shape[0]} pixels"
         return f"<Cloud of {size}, {'without' if self.rgb is None else 'with'} colour>"
+
+
+def depth_cloud(depth: np.ndarray, reading: Reading, rgb: Any = None, is_file: bool = False) -> Cloud:
+    """Of an (H, W) image. Whole steps in memory come from a camera, and are spared the check that they are z."""
+    camera = as_intrinsics(reading.intrinsics, depth.shape, rectified=bool(reading.rectified))
+    points = back_project(depth, camera, reading)
+    is_stated = reading.depth_kind or reading.clip_planes is not None
+    if (is_file or depth.dtype.kind == "f") and not (is_stated or camera.distortion):
+        check_is_z(points)
+    return Cloud(points, rgb, camera=camera)
 
 
 def _checked_colours(given: Any, count: int, shape: tuple[int, int] | None) -> np.ndarray:

@@ -9,20 +9,24 @@ from pathlib import Path
 
 from pointuq_edge.errors import ScanError
 from pointuq_edge.inputs.formats.images import IMAGE_EXTENSIONS, image_kind
-from pointuq_edge.inputs.intrinsics import Intrinsics, as_intrinsics
+from pointuq_edge.inputs.intrinsics import as_intrinsics
+from pointuq_edge.inputs.lens import Intrinsics
 from pointuq_edge.remarks import note
 
 # Colour and depth that are further apart in time than this, in seconds, show a moving thing in two places.
 SAME_MOMENT = 0.05
 
-DEPTH_WORDS = frozenset({"depth", "depths", "depthmap", "dep"})
-COLOUR_WORDS = frozenset({"color", "colors", "colour", "colours", "rgb", "image", "images", "img"})
+DEPTH_WORDS = frozenset({"depth", "depths", "depthmap", "dep", "distance"})
+COLOUR_WORDS = frozenset({"color", "colors", "colour", "colours", "rgb", "rgba", "image", "images", "img"})
+COLOUR_WORDS |= {"left", "texture", "bgr", "col"}  # ZED's and Photoneo's names for it, and two common ones
 MASK_WORDS = frozenset({"mask", "masks", "label", "labels", "seg", "segmask", "segmentation", "instance", "instances"})
 # A camera's other images have 16 bits too.
-OTHER_WORDS = frozenset({"ir", "infra", "infrared", "amplitude", "confidence", "conf", "disparity"})
-_IDLE_WORDS = frozenset({"frame", "raw", "rect", "aligned", "registered", "to", "visib"})
+OTHER_WORDS = frozenset({"ir", "infra", "infrared", "amplitude", "confidence", "conf", "disparity", "normals"})
+_IDLE_WORDS = frozenset({"frame", "raw", "rect", "aligned", "registered", "to", "visib", "map", "camera", "plane"})
+_IDLE_WORDS |= {"rectified", "undistorted", "semantic"}
 _CAMERA_FILE = re.compile(
-    r"(.*(intrinsic|camera|calib|cam_k|cam_params).*|k|_info)\.(json|txt|ya?ml|xml|ini|npy)|.*\.intr|.*_metadata\.csv",
+    r"(.*(intrinsic|camera|calib|cam_k|cam_params).*|k|_info)\.(json|txt|ya?ml|xml|ini|npy)|.*\.intr"
+    r"|(.*_metadata|camera_matrix)\.csv",
     re.IGNORECASE,
 )
 _SETTLED = 3.0  # seconds. FAT, as on memory cards, keeps times to two
@@ -43,23 +47,31 @@ def frame_name(name: str) -> tuple[str, ...]:
     return tuple(word for word in words_of(name) if word not in roles)
 
 
+def is_rectified(stated: bool | None, name: str) -> bool:
+    """As the user says, or else as the name of the image's topic or file does."""
+    return bool({"rect", "rectified", "undistorted"} & set(words_of(name))) if stated is None else stated
+
+
 def is_camera_file(path: Path) -> bool:
     if not _CAMERA_FILE.fullmatch(path.name) or not path.is_file():
         return False
     return path.suffix.lower() != ".npy" or path.stat().st_size <= _LARGEST_CAMERA_NPY
 
 
-def camera_beside(image: Path, shape: tuple[int, ...]) -> Intrinsics:
+def camera_beside(image: Path, shape: tuple[int, ...], rectified: bool) -> Intrinsics:
     """From the nearest folder that has a calibration: the image's own, or one above it."""
     folder = image.absolute().parent
     places = [folder, folder.parent]
     if DEPTH_WORDS & set(words_of(folder.name)):
-        places += [folder.parent / "intrinsic", folder.parent / "intrinsics", folder.parent.parent]
+        places += [
+            *(folder.parent / name for name in ("intrinsic", "intrinsics", "camera_params")),
+            folder.parent.parent,
+        ]
     for place in places:
         cameras, faults = {}, []
         for file in _likeliest(image, [file for file in _entries(place) if is_camera_file(file)]):
             try:
-                cameras[file] = as_intrinsics(file, shape, image)
+                cameras[file] = as_intrinsics(file, shape, image, rectified)
             except ScanError as error:
                 faults.append(error)
         if len(set(cameras.values())) > 1:
@@ -103,8 +115,18 @@ def masks_in(folder: Path, frame: str, is_beside: bool) -> list[Path]:
         words = set(words_of(file.stem))
         return bool(MASK_WORDS & words) or not (is_beside or (DEPTH_WORDS | COLOUR_WORDS) & words)
 
+    # SAM's own script writes a folder for each image, with a numbered file for each mask and a table of them.
+    for place in [folder, *(each for each in _entries(folder) if frame_name(each.name) == frame_name(frame))]:
+        if (place / "metadata.csv").is_file() or (
+            place != folder and MASK_WORDS & set(words_of(f"{folder.name} {place.name}"))
+        ):
+            numbered = [file for file in _entries(place) if file.suffix.lower() == ".png" and file.stem.isdecimal()]
+            if numbered:
+                return sorted(numbered, key=lambda file: int(file.stem))
+
     extensions = (*IMAGE_EXTENSIONS, ".npy")
-    if whole := [file for file in _of_frame(folder, frame, extensions) if could_be(file)]:
+    whole = [file for file in _of_frame(folder, frame, extensions) if could_be(file)]
+    if whole := whole or [file for file in _of_frame(folder, frame, (".json",)) if not is_camera_file(file)]:
         if len(whole) > 1:
             raise ScanError(f"{' and '.join(map(str, whole))} may each be its masks. Keep one of them in the folder.")
         return whole

@@ -1,20 +1,22 @@
-"""A depth image becomes an organised cloud in the camera's optical frame: X right, Y down, Z forward."""
+"""A depth image becomes points in the camera's optical frame: X right, Y down, Z forward."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from pointuq_edge import _native
-from pointuq_edge.errors import PointUQError, ScanError
+from pointuq_edge.errors import ScanError
 from pointuq_edge.inputs.arrays import as_array
-from pointuq_edge.inputs.intrinsics import Intrinsics
+from pointuq_edge.inputs.lens import Intrinsics, pixel_rays
+from pointuq_edge.inputs.options import Reading
 from pointuq_edge.remarks import warn
 
 # As a share of the image's side. Lenses sit within half of this, and 640 wide taken for 848 is off by 0.12.
 _FARTHEST_CENTRE = 0.1
 _NEAREST_DEPTH = 0.05  # metres. No depth camera sees most of its image nearer
-_READ_AS = {"uint16": np.uint16, "float16": np.float32, "float32": np.float32}  # and all else as float64
+_READ_AS = {"H": np.uint16, "e": np.float32, "f": np.float32}  # and all else as float64
+_COLUMNS, _REACH = 32, 4  # flatness is judged on a grid this wide, between places this many cells apart
+_UNLESS_Z = "If it is z after all, pass --depth-kind z."
 
 
 def as_depth(given: Any) -> np.ndarray:
@@ -28,33 +30,82 @@ def as_depth(given: Any) -> np.ndarray:
     return depth
 
 
-def check_depth_scale(scale: Any) -> None:
-    if scale is not None and not (isinstance(scale, Real) and 0 < float(scale) <= 1):
-        raise PointUQError(f"the depth scale is {scale!r}. Give metres per step: 0.001 for millimetres.")
-
-
-def back_project(depth: np.ndarray, camera: Intrinsics, scale: float | None) -> np.ndarray:
-    """The (H, W, 3) points of an (H, W) image, in metres, and NaN where there is no return.
-
-    `scale` is metres per step. None is the camera's own, or else as in ROS: integers are millimetres, floats metres.
-    """
-    check_depth_scale(scale)
+def back_project(depth: np.ndarray, camera: Intrinsics, reading: Reading) -> np.ndarray:
+    """The (H, W, 3) points of an (H, W) image, in metres, and NaN where there is no return."""
     height, width = depth.shape
     _check_fit(camera, height, width)
-    scale = float(scale or _implied_scale(depth, camera))
-    depth = np.require(depth, _READ_AS.get(depth.dtype.name, np.float64), ["C", "A"])
-    across, down = (np.arange(width) - camera.cx) / camera.fx, (np.arange(height) - camera.cy) / camera.fy
-    _native.back_project(depth, scale, across, down, points := np.empty((height, width, 3)))
+    if reading.clip_planes is not None:
+        depth = _from_buffer(depth, *reading.clip_planes)
+    scale = float(reading.stated_depth_scale or _implied_scale(depth, camera))
+    depth = np.ascontiguousarray(depth, _READ_AS.get(depth.dtype.char, np.float64))
+    depth, points = depth if depth.flags.aligned else depth.copy(), np.empty((height, width, 3))
+    if camera.distortion or reading.depth_kind == "ray":
+        _native.back_project(depth, scale, np.ones(width), np.ones(height), points)
+        points *= pixel_rays(camera, height, width, reading.depth_kind == "ray")
+    else:
+        across, down = (np.arange(width) - camera.cx) / camera.fx, (np.arange(height) - camera.cy) / camera.fy
+        _native.back_project(depth, scale, across, down, points)
     return points
 
 
+def check_is_z(points: np.ndarray) -> None:
+    """Refuses the (H, W, 3) points of a pinhole if their own geometry shows that the image held something else."""
+    step = max(points.shape[1] // _COLUMNS, 1)
+    grid = points[step // 2 :: step, step // 2 :: step]
+    z = grid[..., 2]
+    if min(z.shape) <= 3 * _REACH:
+        return
+    # Along a line of pixels on a plane, one of these changes evenly: the first for z, the second for ray length.
+    evens = np.stack([1 / z, np.sqrt(np.einsum("ijk,ijk->ij", grid, grid)) / (z * z), z])
+    lines = [
+        (each[:, : -2 * _REACH] + each[:, 2 * _REACH :]) / each[:, _REACH:-_REACH]
+        for each in (evens, evens.swapaxes(1, 2))
+    ]
+    as_z, as_ray, as_buffer = np.abs(np.hstack([each.reshape(3, -1) for each in lines]) - 2) + 1e-7
+    if _is_flatter(as_ray, as_z):
+        raise ScanError(
+            "its flat surfaces bulge, as they do when each pixel holds the length of its ray and not z. "
+            f"Pass --depth-kind ray. {_UNLESS_Z}"
+        )
+    if not (z > 1).any() and (_is_flatter(as_buffer, as_z) or _is_squeezed_below_one(z)):
+        raise ScanError(
+            "its values end at 1 and crowd below it, as those of an OpenGL depth buffer do. "
+            f"Pass the renderer's --clip-planes NEAR,FAR. {_UNLESS_Z}"
+        )
+
+
+def _is_flatter(bends: np.ndarray, others: np.ndarray) -> bool:
+    wins, losses = np.count_nonzero(5 * bends < others), np.count_nonzero(5 * others < bends)
+    return bool(wins > 3 * losses + 0.05 * len(bends))
+
+
+def _is_squeezed_below_one(z: np.ndarray) -> bool:
+    """A buffer has 1 where nothing was drawn, and a whole room within a few hundredths of that."""
+    drawn = z[z < 1]
+    if len(drawn) < z.size / 2:
+        return False
+    # A camera that looks straight down at a table is as narrow in range, but has few different values.
+    return bool(
+        ((z == 1).any() and drawn.min() > 0.5)
+        or (drawn.min() > 0.95 and len(np.unique(drawn.round(4))) < len(np.unique(drawn)) / 2)
+    )
+
+
+def _from_buffer(buffer: np.ndarray, near: float, far: float) -> np.ndarray:
+    if buffer.dtype.kind != "f" or (buffer > 1).any():
+        raise ScanError("it is not an OpenGL depth buffer, which has floats from 0 to 1. Leave out --clip-planes.")
+    shares = np.where((buffer > 0) & (buffer < 1), buffer, np.nan).astype(np.float64)
+    return near * far / (far - (far - near) * shares)
+
+
 def _implied_scale(depth: np.ndarray, camera: Intrinsics) -> float:
+    """The camera's own, or else as in ROS: integers are millimetres, and floats metres."""
     if depth.dtype.kind != "f":
         return camera.depth_scale or 0.001
     # One calibration serves the camera's raw steps, and floats that a program has already turned into metres.
-    some = depth[::4, ::4].astype(np.float64)
-    if camera.depth_scale and len(returns := some[(some > 0) & (some != 65535) & (some < np.inf)]):
-        return camera.depth_scale if np.median(returns) * camera.depth_scale > _NEAREST_DEPTH else 1.0
+    some = depth[::4, ::4]
+    if camera.depth_scale and len(returns := some[(some > 0) & (some < 65535)]):
+        return camera.depth_scale if float(np.median(returns)) * camera.depth_scale > _NEAREST_DEPTH else 1.0
     return 1.0
 
 

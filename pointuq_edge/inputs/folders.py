@@ -1,6 +1,5 @@
 """The scans and the classes in a user's folders."""
 
-import logging
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,8 +13,9 @@ from pointuq_edge.inputs.formats.images import DEPTH_EXTENSIONS, IMAGE_EXTENSION
 from pointuq_edge.inputs.formats.npy import map_npy
 from pointuq_edge.inputs.formats.recordings import is_bag
 from pointuq_edge.inputs.reading import EXTENSIONS
+from pointuq_edge.remarks import warn
 
-_log = logging.getLogger(__name__)
+_OF_THE_SEQUENCE = re.compile(r"(camera_?)?(poses?|odometry|trajectory|imu)\.(csv|txt|npy)", re.IGNORECASE)
 
 
 def scan_files(paths: Iterable[Path]) -> list[Path]:
@@ -56,7 +56,10 @@ def _is_folder(path: Path) -> bool:
 def _is_scan(path: Path) -> bool:
     """Among scans, a .txt is most likely a note. A file that cannot be read counts, so that it is reported."""
     extension = path.suffix.lower()
-    if is_camera_file(path) or path.name.endswith(".orig.bag"):  # what `rosbag reindex` keeps of the broken file
+    # The last is what `rosbag reindex` keeps of the broken file.
+    if is_camera_file(path) or _OF_THE_SEQUENCE.fullmatch(path.name) or path.name.endswith(".orig.bag"):
+        return False
+    if extension == ".bin" and path.with_suffix(".gltf").exists():
         return False
     if extension in DEPTH_EXTENSIONS:
         return image_kind(path) in ("depth", None)
@@ -80,7 +83,8 @@ def _is_other_image(path: Path) -> bool:
 
 def _is_companion(path: Path, frames: set[tuple[str, ...]]) -> bool:
     is_of_a_frame = path.suffix.lower() in (*IMAGE_EXTENSIONS, ".npy", ".mtl") and frame_name(path.stem) in frames
-    return is_of_a_frame or is_camera_file(path) or path.suffix.lower() == ".json"
+    is_of_all = is_camera_file(path) or bool(_OF_THE_SEQUENCE.fullmatch(path.name))
+    return is_of_a_frame or is_of_all or path.suffix.lower() == ".json"
 
 
 def _mapped(path: Path) -> np.ndarray | None:
@@ -92,7 +96,7 @@ def _mapped(path: Path) -> np.ndarray | None:
 
 def _warn_skipped(folder: Path, files: list[Path], reason: str) -> None:
     more = f" and {len(files) - 3} more" if len(files) > 3 else ""
-    _log.warning("%s: skipped %s%s (%s)", folder, ", ".join(file.name for file in files[:3]), more, reason)
+    warn("files-skipped", f"{folder}: skipped {', '.join(file.name for file in files[:3])}{more} ({reason})")
 
 
 def _visible(folder: Path) -> list[Path]:

@@ -8,7 +8,6 @@ import numpy as np
 from pointuq_edge.geometry.scene.records import Workspace
 from pointuq_edge.inputs.cloud import Cloud
 from pointuq_edge.inputs.options import Reading
-from pointuq_edge.remarks import Remark
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -16,10 +15,10 @@ class Frame(Cloud):
     """A cloud, with where it came from and what is known of the camera's place."""
 
     source: str = ""  # how messages and results refer to it
+    masks: np.ndarray | None = None  # of its size: (H, W) whole numbers with 0 for none, or (M, H, W) booleans
     pose: np.ndarray | None = None  # (4, 4) from the camera to a fixed frame with Z up
     up: np.ndarray | None = None  # (3,) unit, against gravity
     workspace: Workspace = field(default_factory=Workspace)
-    remarks: tuple[Remark, ...] = ()  # on reading it
 
     @staticmethod
     def of(cloud: Cloud, reading: Reading, **known: Any) -> "Frame":

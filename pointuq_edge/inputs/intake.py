@@ -1,6 +1,6 @@
 """The one way in: whatever a caller passes becomes frames, or is an object that was cut from one already."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -11,11 +11,12 @@ from pointuq_edge.inputs.arrays import as_array, is_one_scan
 from pointuq_edge.inputs.cloud import Cloud
 from pointuq_edge.inputs.folders import scan_files
 from pointuq_edge.inputs.frame import Frame
+from pointuq_edge.inputs.layers import as_frame
 from pointuq_edge.inputs.live import live_cloud
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.inputs.options import Reading
 from pointuq_edge.inputs.reading import read_scans
-from pointuq_edge.inputs.surfaces import as_scene
+from pointuq_edge.inputs.surfaces import as_scan, as_scene
 from pointuq_edge.inputs.units import warn_if_scene_too_wide
 from pointuq_edge.remarks import collect_remarks
 
@@ -30,10 +31,9 @@ def read_frame(scan: Scan, reading: Reading, name: str = _UNNAMED) -> Frame:
         return next(read_scans(Path(scan), reading))
     if (seen := _already_cut(scan, reading, name)) is not None:
         return Frame.of(Cloud(seen.points, seen.rgb, stamp=seen.stamp), reading, source=seen.source)
-    name, earlier = (scan.source, scan.remarks) if isinstance(scan, Frame) else (name, ())
-    with about_scan(name), collect_remarks(earlier) as remarks:
-        cloud = live_cloud(scan, reading)
-    return Frame.of(cloud, reading, source=name, remarks=tuple(remarks))
+    name = scan.source if isinstance(scan, Frame) else name
+    with about_scan(name), collect_remarks(scan.remarks if isinstance(scan, Cloud) else ()) as remarks:
+        return as_frame(as_scan(live_cloud(scan, reading)), reading, name, remarks)
 
 
 def read_scene(scan: Scan, reading: Reading) -> Frame:
@@ -80,6 +80,8 @@ def _numbered(scans: Iterable[Scan], reading: Reading) -> Iterator[tuple[Scan, R
     if not isinstance(scans, Iterable) or isinstance(scans, str | PathLike) or _is_array(scans):
         raise ScanError("this is one scan, where a list of scans belongs. Put it in a list.")
     dealt = {field: given for field in ("masks", "rgb") if isinstance(given := getattr(reading, field), list | tuple)}
+    if isinstance(next(iter(dealt.get("masks", ())), None), Mapping):  # SAM's records are those of one frame
+        del dealt["masks"]
     if dealt:
         scans = list(scans)
         dealt = {field: given for field, given in dealt.items() if len(given) == len(scans)}

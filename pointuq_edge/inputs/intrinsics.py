@@ -1,235 +1,181 @@
-"""A pinhole camera's parameters, in the forms that drivers, calibration tools and data sets give them."""
+"""The one camera that took a depth image, from numbers, a message, an SDK's object or a calibration file."""
 
 import re
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from pointuq_edge.errors import ScanError
-from pointuq_edge.inputs.arrays import as_array
 from pointuq_edge.inputs.formats.calibration import load_calibration, numbers_in
+from pointuq_edge.inputs.lens import Intrinsics
 from pointuq_edge.remarks import warn
 
 _FORMS = "Give fx,fy,cx,cy, a 3×3 camera matrix, or a JSON, YAML, XML or text file that holds either."
 
-# Entries' names are compared in lower case, without punctuation.
-_FOCAL_LENGTHS = [("fx", "fy"), ("flx", "fly"), ("fu", "fv"), ("focallengthx", "focallengthy")]
-_CENTRES = [("cx", "cy"), ("ppx", "ppy"), ("xoffset", "yoffset"), ("mx", "my"), ("cu", "cv"), ("u0", "v0")]
-_SIZES = [("height", "width"), ("imgheight", "imgwidth"), ("imageheight", "imagewidth"), ("h", "w")]
-_SIZES += [("resolutiony", "resolutionx")]
-# The projection matrix comes first, since it describes the rectified image.
-_MATRICES = ["p", "prect", "projectionmatrix", "projection", "k", "cameramatrix", "camk", "intrinsicmatrix"]
-_MATRICES += ["intrinsicsmatrix", "intrinsic", "intrinsics", "cameraintrinsics", "intrinsicmat"]
-_PERHAPS_MATRICES = ["cam", "mtx", "matrix", "m"]
-_METRES_PER_STEP = ["metresperstep", "metersperstep", "depthunitscalefactor"]
-_DEPTH_SCALES = ["depthscale", "depthunits", "depthunit", "depthshift", "depthfactor", "factordepth", "depthmapfactor"]
-_DEPTH_SCALES += ["pngdepthscale", "depthscalefactor", "depthscalingfactor"]
-_STREAMS = {word: word for word in ("depth", "ir", "left", "right", "color")} | {"colour": "color", "rgb": "color"}
+# Names are compared in lower case, without punctuation.
+_PINHOLES = ["fx fy cx cy", "fx fy ppx ppy", "fx fy xoffset yoffset", "flx fly cx cy"]
+_SIZES = ["height width", "imageheight imagewidth", "imgheight imgwidth", "h w", "resolutiony resolutionx"]
+_RAW = ["k", "cameramatrix", "camk", "intrinsicmatrix", "intrinsics", "intrinsic", "cameraintrinsics", "mtx"]
+_RECTIFIED = ["p", "projectionmatrix", "projection"]
+_DISTORTION = ["d", "distortioncoefficients", "distortioncoeffs", "distcoeffs", "coeffs", "distortion", "dist"]
+_MODELS = ["distortionmodel", "cameramodel", "model", "distortion"]
+_DEPTH_SCALES = ["depthscale", "depthunits", "depthshift", "depthfactor", "depthmapfactor", "pngdepthscale"]
 # Of a CameraInfo, and of the intrinsics of RealSense, ZED and Open3D.
-_ATTRIBUTES = ["fx", "fy", "cx", "cy", "ppx", "ppy", "x_offset", "y_offset", "p", "P", "k", "K", "intrinsic_matrix"]
-_ATTRIBUTES += ["projection_matrix", "camera_matrix", "cam_K", "height", "width", "binning_x", "binning_y", "roi"]
-_ATTRIBUTES += ["img_height", "img_width", "image_height", "image_width", "intrinsic", "depth_scale"]
+_ATTRIBUTES = ["fx", "fy", "cx", "cy", "ppx", "ppy", "intrinsic_matrix", "intrinsic", "height", "width", "roi"]
+_ATTRIBUTES += [*"kKpPdDrR", "distortion_model", "coeffs", "model", "binning_x", "binning_y", "x_offset", "y_offset"]
 
-Place = tuple[str, ...]  # the names that lead to a group of entries
-Groups = dict[Place, dict[str, Any]]
-
-
-class Intrinsics(NamedTuple):
-    fx: float
-    fy: float
-    cx: float
-    cy: float
-    shape: tuple[int, int] | None = None  # the image's height and width, if stated
-    depth_scale: float | None = None  # metres per step, if stated
+Entries = dict[str, Any]
+Shape = tuple[int, ...] | None
 
 
-def as_intrinsics(given: Any, shape: tuple[int, ...] | None = None, image: Path | None = None) -> Intrinsics:
-    """From four numbers, a matrix, a CameraInfo or anything with such fields, or a file that holds one.
+def as_intrinsics(given: Any, shape: Shape = None, image: Path | None = None, rectified: bool = False) -> Intrinsics:
+    """Among several cameras, the depth image's `shape` and file name choose, unless the file is given as `FILE#NAME`.
 
-    Among several cameras, the depth image's `shape` and file name choose, unless the file is given as `FILE#NAME`.
+    A `rectified` image has no distortion, and goes with the projection matrix where there is one.
     """
-    is_file = isinstance(given, PathLike) or (isinstance(given, str) and not numbers_in(given))
+    is_file = isinstance(given, PathLike) or (isinstance(given, str) and not len(numbers_in(given)))
     try:
         if given is None:
             raise ValueError("none were given")
-        tree, wanted = _file_and_choice(str(given)) if is_file else (given, "")
-        found = tree if isinstance(tree, Intrinsics) else _choose(_cameras(tree, shape, image), wanted, shape, image)
-    except (ValueError, TypeError, OSError, RecursionError, OverflowError) as error:
+        tree, wanted = given, ""
+        if is_file:
+            name, _, wanted = (given, "", "") if Path(given).exists() else _split_choice(str(given))
+            tree = load_calibration(Path(name).expanduser(), shape, image)
+        if isinstance(tree, Intrinsics):
+            camera = tree._replace(distortion=() if rectified else tuple(tree.distortion))
+        elif _entries(tree):
+            camera = _choose(dict(_cameras(tree, "", {}, shape, rectified)), wanted, shape, image)
+        else:
+            camera = _from_numbers(numbers_in(tree))
+    except (ValueError, TypeError, LookupError, OSError, RecursionError, ArithmeticError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
-        raise ScanError(
-            f"the intrinsics{f' in {given}' if is_file else ''} cannot be read ({cause}). {_FORMS}"
-        ) from error
-    if not (np.isfinite(found[:4]).all() and found.fx > 0 and found.fy != 0):
-        raise ScanError(f"the focal lengths are {found.fx} and {found.fy}. Calibrate the camera. {_FORMS}")
-    if max(found.fx, found.cx, found.cy) < 2:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else cause
+        where = f" in {given}" if is_file else ""
+        raise ScanError(f"the intrinsics{where} cannot be read ({cause}). {_FORMS}") from error
+    if not (np.isfinite(camera[:4] + camera.distortion).all() and camera.fx > 0 and camera.fy != 0):
+        raise ScanError(f"the focal lengths are {camera.fx} and {camera.fy}. Calibrate the camera. {_FORMS}")
+    if max(camera.fx, camera.cx, camera.cy) < 2:
         raise ScanError(f"the intrinsics are shares of the image, and not pixels. Multiply them by its sides. {_FORMS}")
-    return found
+    return camera
 
 
-def _file_and_choice(given: str) -> tuple[Any, str]:
-    name, _, wanted = given.rpartition("#") if "#" in given and not Path(given).exists() else (given, "", "")
-    return load_calibration(Path(name).expanduser()), wanted
+def _split_choice(given: str) -> tuple[str, str, str]:
+    return given.rpartition("#") if "#" in given else (given, "", "")
 
 
-def _cameras(tree: Any, shape: tuple[int, ...] | None, image: Path | None) -> dict[str, Intrinsics]:
-    """Every camera that it describes, by name."""
-    if not _has_entries(tree):
-        return {"": _from_numbers(_numbers(tree))}
-    # BOP has an entry for each frame, under its number.
-    if isinstance(tree, Mapping) and image is not None and (digits := re.findall(r"\d+", image.stem)):
-        tree = tree.get(str(int(digits[-1])), tree)
-    groups: Groups = {}
-    _gather(tree, (), groups)
-    cameras, fault = {}, ValueError("there is no fx and no camera matrix")
-    for place, entries in groups.items():
-        try:
-            if camera := _camera(entries):
-                camera = camera._replace(shape=_size(groups, place), depth_scale=_depth_scale(groups, place))
-                cameras[".".join(place)] = _binned_and_cropped(camera, entries, groups.get((*place, "roi"), {}), shape)
-        except ValueError as error:
-            if place in ((), ("depth",)):
-                raise
-            fault = error
+def _entries(tree: Any) -> Mapping[Any, Any]:
+    """Empty for numbers. A list called data is how OpenCV and ROS write a matrix."""
+    if isinstance(tree, list | tuple):
+        return dict(enumerate(tree)) if tree and isinstance(tree[0], Mapping) else {}
+    if isinstance(tree, Mapping):
+        return tree if isinstance(tree.get("data", {}), Mapping) else {}
+    if isinstance(tree, str | int | float | np.ndarray):
+        return {}
+    return {name: getattr(tree, name) for name in _ATTRIBUTES if hasattr(tree, name)}
+
+
+@lru_cache(maxsize=1024)
+def _plain(key: object) -> str:
+    return re.sub(r"[\W_]", "", str(key).lower())
+
+
+def _cameras(tree: Any, name: str, above: Entries, shape: Shape, rectified: bool) -> Iterator[tuple[str, Intrinsics]]:
+    """Each camera, named by the headings that lead to it. A size or a depth scale holds for all beneath it."""
+    own = {_plain(key): value for key, value in _entries(tree).items() if value is not None}
+    if camera := _camera(own, rectified):
+        camera = camera._replace(shape=_size(own) or _size(above), depth_scale=_depth_scale(above | own))
+        yield name, _binned_and_cropped(camera, own, shape)
+        return
+    for key, value in _entries(tree).items():
+        heading = re.sub(r"[\W_]+", "-", re.sub("rgb|colour", "color", str(key).lower())).strip("-")
+        if "intrinsic" in heading and not _entries(value):
+            value = {"k": value}
+        yield from _cameras(value, f"{name}.{heading}".lstrip("."), above | own, shape, rectified)
+
+
+def _choose(cameras: dict[str, Intrinsics], wanted: str, shape: Shape, image: Path | None) -> Intrinsics:
+    def called(word: str, names: list[str]) -> list[str]:
+        return [name for name in names if word in (name, *re.split(r"\W", name))]
+
     if not cameras:
-        raise fault
-    return cameras
-
-
-def _choose(
-    cameras: dict[str, Intrinsics], wanted: str, shape: tuple[int, ...] | None, image: Path | None
-) -> Intrinsics:
-    def narrow(keep: Callable[[str], bool]) -> None:
-        nonlocal cameras
-        cameras = {name: camera for name, camera in cameras.items() if keep(name)} or cameras
-
-    def has(word: str) -> Callable[[str], bool]:
-        return lambda name: word in re.split(r"\W+", name)
-
-    if wanted:
-        if not any(name == wanted or has(wanted)(name) for name in cameras):
-            raise ValueError(f"its cameras are {_listed(cameras)}, and none is {wanted!r}")
-        narrow(lambda name: name == wanted or has(wanted)(name))
-    narrow(lambda name: cameras[name].shape in (shape, None))
+        raise ValueError("there is no fx and no camera matrix")
+    if not (names := called(wanted, list(cameras)) if wanted else list(cameras)):
+        raise ValueError(f"its cameras are {', '.join(cameras):.200}, and none is {wanted!r}")
+    names = [name for name in names if cameras[name].shape in (shape, None)] or names
+    colours = called("color", names)
     if image is not None and re.search("aligned|registered", f"{image.parent.name} {image.name}", re.IGNORECASE):
-        narrow(has("color"))
-    colours = [name for name in cameras if has("color")(name)]
-    others = {cameras[name][:4] for name in colours}
-    for stream in ("depth", "ir", "left"):
-        narrow(has(stream))
-    if len({(*camera[:4], camera.depth_scale) for camera in cameras.values()}) > 1:
-        raise ValueError(f"it holds the cameras {_listed(cameras)}: add #NAME to the file's name to pick one")
-    camera = next(iter(cameras.values()))
-    if others - {camera[:4]}:
+        names = colours or names
+    names = called("depth", names) or called("ir", names) or called("left", names) or names
+    if len({cameras[name]._replace(shape=None) for name in names}) > 1:
+        raise ValueError(f"it holds the cameras {', '.join(names):.200}: add #NAME to the file's name to pick one")
+    if any(cameras[name][:4] != cameras[names[0]][:4] for name in colours):
         warn(
             "camera-chosen",
             "the calibration has a depth camera and a colour camera of this size, and the depth camera is used. "
             f"If the depth was aligned to the colour, add #{colours[0]} to the file's name",
         )
-    return camera
+    return cameras[names[0]]
 
 
-def _listed(cameras: dict[str, Intrinsics]) -> str:
-    return ", ".join(list(cameras)[:8]) + (" and more" if len(cameras) > 8 else "")
+def _camera(entries: Entries, rectified: bool) -> Intrinsics | None:
+    pinhole, raw, projection = _scalars(entries, _PINHOLES), _array(entries, _RAW), _array(entries, _RECTIFIED)
+    if not (pinhole or len(raw) >= 4 or len(projection) >= 9):
+        return None
+    # Only a stereo pair is turned to be rectified, and its depth is made from the rectified images.
+    turn = _array(entries, ["r", "rectificationmatrix", "rectification"])
+    is_stereo = len(projection) >= 9 and len(turn) == 9 and np.trace(turn.reshape(3, 3)) < 3 - 1e-9
+    distortion, fisheye = ((), False) if rectified or is_stereo else _distortion(entries)
+    if pinhole:
+        return Intrinsics(pinhole[0], pinhole[1], pinhole[2], pinhole[3], distortion=distortion, fisheye=fisheye)
+    if len(projection) >= 9 and not (distortion and len(raw)):
+        return _from_numbers(projection)
+    return _from_numbers(raw)._replace(distortion=distortion, fisheye=fisheye)
 
 
-def _has_entries(tree: Any) -> bool:
-    if isinstance(tree, list | tuple):
-        return bool(tree) and isinstance(tree[0], Mapping)
-    if isinstance(tree, Mapping):
-        return isinstance(tree.get("data", {}), Mapping)  # a list called data is how OpenCV and ROS write a matrix
-    return any(hasattr(tree, name) for name in _ATTRIBUTES)
+def _distortion(entries: Entries) -> tuple[tuple[float, ...], bool]:
+    model = " ".join(str(entries[name]) for name in _MODELS if name in entries).lower()
+    if other := re.search(r"\b(omni|ds|eucm|fov|f.?theta)\b", model):
+        raise ValueError(f"its camera is {other[0]}, and not a pinhole or an equidistant fisheye")
+    fisheye = bool(re.search("equi|fisheye|kannala", model))
+    names = ["k1", "k2", "k3", "k4"] if fisheye else ["k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6"]
+    values = _array(entries, _DISTORTION).tolist() or [_scalar(entries, name, 0) for name in names]
+    if any(values[len(names) :]):
+        warn("distortion", f"only the first {len(names)} of the lens's {len(values)} coefficients are applied")
+    values = (values + [0.0] * 8)[: len(names)]
+    return (tuple(values) if fisheye or any(values) else ()), fisheye
 
 
-def _gather(tree: Any, place: Place, groups: Groups) -> None:
-    if isinstance(tree, list | tuple):
-        tree = dict(enumerate(tree))
-    elif not isinstance(tree, Mapping):
-        tree = {name: getattr(tree, name) for name in _ATTRIBUTES if hasattr(tree, name)}
-    for key, value in tree.items():
-        if _has_entries(value):
-            words = re.findall(r"[^\W_]+", str(key).lower())
-            _gather(value, (*place, "-".join(_STREAMS.get(word, word) for word in words)), groups)
-        elif value is not None and not (isinstance(value, str) and value in ("", "~", "null")):
-            camera, name = _split_key(str(key))
-            groups.setdefault((*place, *camera), {}).setdefault(name, value)
+def _size(entries: Entries) -> tuple[int, int] | None:
+    sides = _scalars(entries, _SIZES) or _array(entries, ["resolution"])[::-1].tolist()  # the last is Kalibr's
+    return (int(sides[0]), int(sides[1])) if len(sides) == 2 and all(sides) else None
 
 
-@lru_cache(maxsize=1024)
-def _split_key(key: str) -> tuple[Place, str]:
-    """The camera that a flat name such as Camera.fx, fx_depth or P2 speaks of, and what it says of it."""
-    *camera, last = key.split(".")
-    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", last.removeprefix("m_"))]
-    if "".join(words) not in (*_METRES_PER_STEP, *_DEPTH_SCALES, "u0", "v0"):
-        camera += [_STREAMS.get(word, f"camera{word}") for word in words if word in _STREAMS or word.isdecimal()]
-        words = [word for word in words if word not in (*_STREAMS, "calibration") and not word.isdecimal()]
-    return tuple(part.lower() for part in camera), "".join(words) or "matrix"
-
-
-def _camera(entries: dict[str, Any]) -> Intrinsics | None:
-    focal_lengths, centre = _pair(entries, _FOCAL_LENGTHS), _pair(entries, _CENTRES)
-    if focal_lengths and centre:
-        return Intrinsics(*focal_lengths, *centre)
-    for name in _MATRICES:
-        if name not in entries:
-            continue
-        values = _numbers(entries[name])
-        if "intrinsics" in name and entries.get("cameramodel", "pinhole") not in ("pinhole", "PINHOLE"):
-            raise ValueError(f"its camera is {entries['cameramodel']}, and not a pinhole")
-        # Names such as k1 and p1 are also those of a lens's distortion.
-        if values.any() and (len(values) >= 9 or "intrinsic" in name or "camera" in name):
-            return _from_numbers(values)
-    for name in _PERHAPS_MATRICES:
-        with suppress(KeyError, ValueError, TypeError):
-            if len(values := _numbers(entries[name])) == 9:
-                return _from_numbers(values)
-    return None
-
-
-def _size(groups: Groups, place: Place) -> tuple[int, int] | None:
-    for depth in range(len(place), -1, -1):
-        entries = groups.get(place[:depth], {})
-        sides = _pair(entries, _SIZES)
-        if sides is None and isinstance(entries.get("resolution"), list | tuple) and len(entries["resolution"]) == 2:
-            width, height = _numbers(entries["resolution"])  # Kalibr
-            sides = height, width
-        if sides and all(sides):
-            return int(sides[0]), int(sides[1])
-    return None
-
-
-def _depth_scale(groups: Groups, place: Place) -> float | None:
+def _depth_scale(entries: Entries) -> float | None:
     """Metres per step. One name is used for three units, whose values lie far apart."""
-    nearest_first = [groups.get(place[:depth], {}) for depth in range(len(place), -1, -1)]
-    for entries in (*nearest_first, *groups.values()):
-        for name in (*_METRES_PER_STEP, *_DEPTH_SCALES):
-            if name not in entries:
-                continue
-            if not 0 < (value := _number(entries[name])) < np.inf:
-                raise ValueError(f"its depth scale is {value}")
-            if name in _METRES_PER_STEP or value <= 0.01:  # as the RealSense SDK gives it
-                return value
-            if name.startswith("depthunit") and value >= 10:  # micrometres, as in a RealSense preset
-                return value / 1e6
-            return 1 / value if value >= 100 else value / 1000  # Open3D's steps per metre, or BOP's millimetres
-    # Replica's name for it is too common to trust, unless the value can only be steps per metre.
-    value = _number(nearest_first[0].get("scale", 0)) if "fx" in nearest_first[0] else 0
-    return 1 / value if value >= 100 else None
+    name = next((name for name in ("metresperstep", "metersperstep", *_DEPTH_SCALES) if name in entries), None)
+    if name is None:  # Replica's name for it is too common to trust, unless the value can only be steps per metre
+        return 1 / steps if (steps := _array(entries, ["scale"]).sum()) >= 100 else None
+    if not 0 < (value := _scalar(entries, name)) < np.inf:
+        raise ValueError(f"its depth scale is {value}")
+    if name.endswith("perstep") or value <= 0.01:  # as the RealSense SDK gives it
+        return value
+    if name == "depthunits" and value >= 10:  # micrometres, as in a RealSense preset
+        return value / 1e6
+    return 1 / value if value >= 100 else value / 1000  # Open3D's steps per metre, or BOP's millimetres
 
 
-def _binned_and_cropped(
-    camera: Intrinsics, entries: dict[str, Any], roi: dict[str, Any], shape: tuple[int, ...] | None
-) -> Intrinsics:
+def _binned_and_cropped(camera: Intrinsics, entries: Entries, shape: Shape) -> Intrinsics:
     """A CameraInfo describes the whole sensor, and says apart which of its pixels the image holds."""
-    across, down = (max(int(_number(entries.get(name, 1))), 1) for name in ("binningx", "binningy"))
-    left, top, width, height = (int(_number(roi.get(name, 0))) for name in ("xoffset", "yoffset", "width", "height"))
     # Some drivers fill these in, but describe the reduced image all the same.
     if camera.shape is None or camera.shape == shape:
         return camera
+    roi = _entries(entries.get("roi", {}))
+    across, down = (max(int(_scalar(entries, name, 1)), 1) for name in ("binningx", "binningy"))
+    left, top, width, height = (int(_scalar(roi, name, 0)) for name in ("x_offset", "y_offset", "width", "height"))
     if not (width and height):
         left, top, (height, width) = 0, 0, camera.shape
     return camera._replace(
@@ -241,34 +187,29 @@ def _binned_and_cropped(
     )
 
 
-def _pair(entries: dict[str, Any], names: list[tuple[str, str]]) -> tuple[float, float] | None:
-    return next(((_number(entries[a]), _number(entries[b])) for a, b in names if a in entries and b in entries), None)
-
-
-def _number(value: Any) -> float:
-    values = _numbers(value)
-    if len(values) != 1:
-        raise ValueError(f"{str(value)[:40]!r} should be one number")
+def _scalar(entries: Mapping[str, Any], name: str, default: float = np.nan) -> float:
+    if len(values := numbers_in(entries.get(name, default))) != 1:
+        raise ValueError(f"its {name} is {str(entries[name])[:40]!r}, and should be one number")
     return float(values[0])
 
 
-def _numbers(value: Any) -> np.ndarray:
-    value = value["data"] if isinstance(value, Mapping) else value
-    if isinstance(value, str):
-        if (numbers := numbers_in(value)) is None:
-            raise ValueError(f"{value[:40]!r} is not a number")
-        return np.array(numbers)
-    if value is None:
-        raise ValueError("it is empty")
-    return np.asarray(value if isinstance(value, list | tuple) else as_array(value), np.float64).ravel()
+def _scalars(entries: Entries, spellings: list[str]) -> list[float]:
+    """By the first spelling whose names are all there."""
+    names = next((names for names in map(str.split, spellings) if all(name in entries for name in names)), [])
+    return [_scalar(entries, name) for name in names]
+
+
+def _array(entries: Entries, names: list[str]) -> np.ndarray:
+    """Under the first of these names that has one. ROS fills what it does not know with zeros."""
+    arrays = (numbers_in(entries[name]) for name in names if name in entries and not _entries(entries[name]))
+    return next((array for array in arrays if array.any()), np.empty(0))
 
 
 def _from_numbers(values: np.ndarray) -> Intrinsics:
-    numbers = values.tolist()
-    if len(numbers) == 4:
-        return Intrinsics(*numbers)
-    if len(numbers) not in (9, 12, 16):
-        raise ValueError(f"there are {len(numbers)} numbers")
+    if len(values) == 4:
+        return Intrinsics(*values.tolist())
+    if len(values) not in (9, 12, 16):
+        raise ValueError(f"there are {len(values)} numbers")
     matrix = values.reshape(-1, 3 if len(values) == 9 else 4)[:3, :3]
     if matrix[2, :2].any():  # Open3D and MATLAB store it by column
         matrix = matrix.T

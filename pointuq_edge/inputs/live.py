@@ -7,42 +7,31 @@ import numpy as np
 
 from pointuq_edge.errors import ScanError
 from pointuq_edge.inputs.arrays import as_array, is_image
-from pointuq_edge.inputs.cloud import Cloud
-from pointuq_edge.inputs.layers import with_given_colour, with_masks
-from pointuq_edge.inputs.messages import frame_from_messages, point_cloud2, with_colour
+from pointuq_edge.inputs.cloud import Cloud, depth_cloud
+from pointuq_edge.inputs.depth import as_depth
+from pointuq_edge.inputs.formats.meshes import from_trimesh
+from pointuq_edge.inputs.messages import depth_message, is_image_message, point_cloud2
 from pointuq_edge.inputs.options import Reading
-from pointuq_edge.inputs.surfaces import as_scan
 
 
 def live_cloud(scan: Any, reading: Reading) -> Cloud:
     """From an array, a tensor, a PointCloud2, an Open3D cloud or mesh, or a depth image with its intrinsics."""
-    cloud = _in_metres(scan, reading)
-    if reading.rgb is False:
-        cloud = cloud if cloud.rgb is None else replace(cloud, rgb=None)
-    elif _is_image_message(reading.rgb):
-        cloud = with_colour(cloud, reading.rgb)
-    elif reading.rgb is not None:
-        cloud = with_given_colour(cloud, reading.rgb, None, "")
-    return cloud if reading.masks is None else with_masks(cloud, reading.masks, None, "")
-
-
-def _in_metres(scan: Any, reading: Reading) -> Cloud:
-    if _is_image_message(scan):
-        return frame_from_messages(scan, _camera(reading), depth_scale=reading.stated_depth_scale)
+    if is_image_message(scan):
+        return depth_message(scan, _with_camera(reading))
     if hasattr(scan, "get_units"):  # a RealSense depth frame
         camera = scan.profile.as_video_stream_profile().intrinsics if reading.intrinsics is None else reading.intrinsics
-        return Cloud.from_depth(scan.get_data(), camera, None, reading.stated_depth_scale or scan.get_units())
-    cloud = _geometry(scan)
-    if cloud is None:
+        scale = reading.stated_depth_scale or scan.get_units()
+        return depth_cloud(as_depth(scan.get_data()), replace(reading, intrinsics=camera, depth_scale=scale))
+    if (cloud := _geometry(scan)) is None:
         array = as_array(scan.get_data() if hasattr(scan, "get_data") else scan)  # ZED's Mat
         if is_image(array):
-            return Cloud.from_depth(array, _camera(reading), None, reading.stated_depth_scale)
+            return depth_cloud(as_depth(array), _with_camera(reading))
         cloud = Cloud(array)
-    if reading.units != "m":
-        if cloud.camera is not None:
-            raise ScanError("a Cloud made from depth is in metres already. Give from_depth the depth_scale, not units.")
-        cloud = replace(cloud, points=cloud.points * reading.metres_per_unit)
-    return cloud if cloud.faces is None else as_scan(cloud)
+    if reading.units == "m":
+        return cloud
+    if cloud.camera is not None:
+        raise ScanError("a Cloud made from depth is in metres already. Give from_depth the depth_scale, not units.")
+    return replace(cloud, points=cloud.points * reading.metres_per_unit)
 
 
 def _geometry(scan: Any) -> Cloud | None:
@@ -59,24 +48,17 @@ def _geometry(scan: Any) -> Cloud | None:
     if hasattr(scan, "has_vertex_colors"):  # Open3D's mesh
         colours = _fractions(scan.vertex_colors) if scan.has_vertex_colors() else None
         return Cloud(scan.vertices, colours, faces=np.asarray(scan.triangles) if len(scan.triangles) else None)
-    if hasattr(scan, "vertices") and hasattr(scan, "visual"):  # trimesh
-        is_coloured = scan.visual.kind == "vertex" and len(scan.visual.vertex_colors) == len(scan.vertices)
-        colours = scan.visual.vertex_colors[:, :3] if is_coloured else None
-        return Cloud(scan.vertices, colours, faces=np.asarray(scan.faces) if len(getattr(scan, "faces", ())) else None)
+    if hasattr(scan, "visual") or hasattr(scan, "graph"):
+        return from_trimesh(scan)
     if hasattr(scan, "get_vertices"):  # RealSense points
         return Cloud(scan.get_vertices())
     return None
 
 
-def _is_image_message(given: Any) -> bool:
-    is_compressed = hasattr(given, "header") and hasattr(given, "format")
-    return is_compressed or (hasattr(given, "encoding") and hasattr(given, "step"))
-
-
-def _camera(reading: Reading) -> Any:
+def _with_camera(reading: Reading) -> Reading:
     if reading.intrinsics is None:
         raise ScanError("a depth image needs its camera. Pass its CameraInfo or (fx, fy, cx, cy) as `intrinsics`.")
-    return reading.intrinsics
+    return reading
 
 
 def _fractions(colours: Any) -> np.ndarray:

@@ -7,14 +7,16 @@ import numpy as np
 
 from pointuq_edge.errors import ScanError
 from pointuq_edge.inputs.arrays import check_point_count, named_colours
-from pointuq_edge.inputs.cloud import Cloud
+from pointuq_edge.inputs.cloud import Cloud, depth_cloud
 from pointuq_edge.inputs.colours import CHANNEL_NAMES, from_yuv422, unless_blank
+from pointuq_edge.inputs.companions import is_rectified
 from pointuq_edge.inputs.formats.compressed_depth import decode_depth
 from pointuq_edge.inputs.formats.images import read_colour
-from pointuq_edge.inputs.intrinsics import Intrinsics, as_intrinsics
-from pointuq_edge.inputs.layers import in_colour
-from pointuq_edge.inputs.registration import ALIGN_ADVICE
-from pointuq_edge.remarks import warn
+from pointuq_edge.inputs.intrinsics import as_intrinsics
+from pointuq_edge.inputs.lens import Intrinsics
+from pointuq_edge.inputs.options import Reading
+from pointuq_edge.inputs.registration import ALIGN_ADVICE, fitted_colour
+from pointuq_edge.remarks import Remark, collect_remarks, warn
 
 DEPTH_ENCODINGS = {"16UC1": "u2", "mono16": "u2", "32FC1": "f4", "64FC1": "f8"}
 # Each one's bytes a pixel, and which of them are red, green and blue. OpenCV's own types keep blue first.
@@ -48,26 +50,26 @@ def point_cloud2(message: Any) -> Cloud:
     return _stamped(Cloud(points, unless_blank(named_colours(columns))), message)
 
 
-def frame_from_messages(
-    depth: Any, camera_info: Any, colour: Any = None, colour_info: Any = None, depth_scale: float | None = None
-) -> Cloud:
-    """From a depth Image or CompressedImage. Colour that is not registered to it is left out, with one warning."""
-    depth_scale = depth_scale or getattr(depth, "depth_units", None) or None  # the RealSense SDK's own field
-    frame = _stamped(Cloud.from_depth(depth_image(depth), camera_info, None, depth_scale), depth)
-    if colour is None:
-        return frame
-    try:
-        return with_colour(frame, colour, colour_info)
-    except ScanError as error:
-        warn("colour-left-out", f"colour is left out: {str(error).rstrip('.')}")
-        return frame
+def frame_from_messages(depth: Any, camera_info: Any, depth_scale: float | None = None, topic: str = "") -> Cloud:
+    """From a depth Image or CompressedImage. The name of its `topic` says whether it is rectified."""
+    return depth_message(depth, Reading(intrinsics=camera_info, depth_scale=depth_scale), topic)
+
+
+def depth_message(depth: Any, reading: Reading, topic: str = "") -> Cloud:
+    scale = reading.stated_depth_scale or getattr(depth, "depth_units", None) or None  # the RealSense SDK's own field
+    reading = replace(reading, depth_scale=scale, rectified=is_rectified(reading.rectified, topic))
+    with collect_remarks() as remarks:
+        cloud = depth_cloud(depth_image(depth), reading)
+    return _stamped(cloud, depth, tuple(remarks))
 
 
 def with_colour(frame: Cloud, colour: Any, colour_info: Any = None) -> Cloud:
     """The organised frame in the colours of this message. It refuses what is known not to be registered."""
     image = colour_image(colour)
     size = image.shape[:2]
-    lens = None if colour_info is None or frame.camera is None else as_intrinsics(colour_info, size)
+    lens = None
+    if colour_info is not None and frame.camera is not None:
+        lens = as_intrinsics(colour_info, size, rectified=not frame.camera.distortion)
     theirs, ours = frame_of(colour), _plain_frame(frame.frame_id)
     is_elsewhere = bool(theirs and ours) and theirs != ours
     if lens is not None and frame.camera is not None and frame.shape is not None:
@@ -83,7 +85,7 @@ def with_colour(frame: Cloud, colour: Any, colour_info: Any = None) -> Cloud:
         raise ScanError(
             f"the colour is not registered to the depth: its frame is {theirs}, and the depth's {ours}. {ALIGN_ADVICE}."
         )
-    return in_colour(frame, image, is_same_lens=lens is not None)
+    return replace(frame, rgb=fitted_colour(frame, [image], is_same_lens=lens is not None))
 
 
 def depth_image(message: Any) -> np.ndarray:
@@ -107,7 +109,7 @@ def colour_image(message: Any) -> np.ndarray:
     if hasattr(message, "format"):
         if any(codec in message.format.lower() for codec in ("h264", "h265", "hevc", "zstd")):
             raise ScanError(f"the colour is compressed as {message.format}. Record it raw, or as JPEG or PNG.")
-        image = read_colour(_bytes(message).tobytes())
+        image = read_colour(_bytes(message).tobytes())[-1]
         # OpenCV encoded it as if blue came first, and the format says when that was not so.
         return image[..., ::-1] if "compressed rgb" in message.format else image
     if message.encoding in _RGB_ENCODINGS:
@@ -119,24 +121,16 @@ def colour_image(message: Any) -> np.ndarray:
     raise ScanError(f"the colour's encoding is {message.encoding!r}. Publish one of {', '.join(COLOUR_ENCODINGS)}.")
 
 
+def is_image_message(given: Any) -> bool:
+    is_compressed = hasattr(given, "header") and hasattr(given, "format")
+    return is_compressed or (hasattr(given, "encoding") and hasattr(given, "step"))
+
+
 def is_empty(message: Any) -> bool:
     """Of a cloud, an image or a CameraInfo. Drivers publish such as they start, and filters when nothing is left."""
     if hasattr(message, "distortion_model"):
         return not any(np.any(getattr(message, matrix, 0)) for matrix in "kKpP")
     return len(message.data) == 0 if hasattr(message, "format") else message.height * message.width == 0
-
-
-def distortion_at_the_sides(camera_info: Any) -> float:
-    """By what share a CameraInfo's radial distortion moves the middle of the image's left and right edges."""
-    if getattr(camera_info, "distortion_model", "") not in ("plumb_bob", "rational_polynomial") or is_empty(
-        camera_info
-    ):
-        return 0.0
-    coefficients = camera_info.d if hasattr(camera_info, "d") else camera_info.D
-    k1, k2, _, _, k3, k4, k5, k6 = [*coefficients, *[0.0] * 8][:8]
-    camera = as_intrinsics(camera_info)
-    squared = (camera.cx / camera.fx) ** 2
-    return float(abs(np.polyval([k3, k2, k1, 1], squared) / np.polyval([k6, k5, k4, 1], squared) - 1))
 
 
 def stamp_of(message: Any) -> float | None:
@@ -191,5 +185,6 @@ def _bytes(message: Any) -> np.ndarray:
     return np.frombuffer(bytes(message.data) if isinstance(message.data, list) else message.data, np.uint8)
 
 
-def _stamped(cloud: Cloud, message: Any) -> Cloud:
-    return replace(cloud, stamp=stamp_of(message), frame_id=getattr(getattr(message, "header", None), "frame_id", None))
+def _stamped(cloud: Cloud, message: Any, remarks: tuple[Remark, ...] = ()) -> Cloud:
+    frame_id = getattr(getattr(message, "header", None), "frame_id", None)
+    return replace(cloud, stamp=stamp_of(message), frame_id=frame_id, remarks=remarks)

@@ -8,7 +8,8 @@ import numpy as np
 from pointuq_edge.geometry.cleaning import is_return
 from pointuq_edge.inputs.cloud import Cloud
 from pointuq_edge.inputs.frame import Frame
-from pointuq_edge.inputs.intrinsics import Intrinsics
+from pointuq_edge.inputs.lens import Intrinsics
+from pointuq_edge.inputs.surfaces import refuse_if_flat
 from pointuq_edge.inputs.units import without_far_points
 
 # An image model does better with a little of the surroundings, as a share of the object's longer side.
@@ -64,6 +65,8 @@ class Observation:
     def whole(frame: Frame) -> "Observation":
         """All of a frame's workspace as one object. If it is an image, the pixels that have depth are the object's."""
         given, mesh = frame.points, frame.mesh
+        if mesh is not None:
+            refuse_if_flat(frame)
         if frame.workspace.is_bounded:
             given, mesh = np.where(frame.workspace.holds(given)[:, None], given, np.nan), None
         points = without_far_points(frame.source, given)

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
 from pointuq_edge.errors import PointUQError, public
 from pointuq_edge.geometry.scene.records import Workspace
-from pointuq_edge.inputs.depth import check_depth_scale
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -25,9 +24,12 @@ class Reading:
     every: int = 1  # take each n-th message of a bag
     intrinsics: Any = None  # of a depth image: anything that `as_intrinsics` takes
     depth_scale: float | None = None  # metres per step of a depth image
+    depth_kind: str | None = None  # what a pixel holds: "z", or "ray" for its ray's length. None is z, but is checked
+    clip_planes: Sequence[float] | None = None  # near and far, in metres, if the image is an OpenGL depth buffer
+    rectified: bool | None = None  # whether its lens's distortion is removed already. None goes by its name
     # None finds a frame's colour, and False leaves all colour out. Else an image, a file, a folder or a bag's topic.
     rgb: Any = None
-    masks: Any = None  # an array, a file, or a folder with a file for each frame. They come back as `Cloud.masks`
+    masks: Any = None  # an array, a file, or a folder with a file for each frame. They come back as `Frame.masks`
     pose: Any = None  # 4×4, from the camera to a fixed frame with Z up
     up: Any = None  # a direction against gravity, in the frame's own axes. A pose gives it too
     max_range: float | None = None  # in metres from the origin. Nothing farther counts
@@ -38,7 +40,13 @@ class Reading:
             raise PointUQError(f"{self.units!r} is not a unit. Use one of {', '.join(METRES_PER_UNIT)}.")
         if not isinstance(self.every, Integral) or self.every < 1:
             raise PointUQError(f"every is {self.every!r}. Give a whole number, 1 or more.")
-        check_depth_scale(self.depth_scale)
+        if self.depth_scale is not None and not (isinstance(self.depth_scale, Real) and 0 < self.depth_scale <= 1):
+            raise PointUQError(f"the depth scale is {self.depth_scale!r}. Give metres per step: 0.001 for millimetres.")
+        if self.depth_kind not in (None, "z", "ray"):
+            raise PointUQError(f"the depth's kind is {self.depth_kind!r}. Give z, or ray for each ray's length.")
+        planes = self.clip_planes
+        if planes is not None and not (np.shape(planes) == (2,) and 0 < planes[0] < planes[1] < np.inf):
+            raise PointUQError(f"the clip planes are {planes!r}. Give the near and the far one, in metres.")
         Workspace(self.max_range, self.crop)
         object.__setattr__(self, "pose", None if self.pose is None else as_pose(self.pose))
         object.__setattr__(self, "up", as_up(self.up))

@@ -1,12 +1,20 @@
 """Whether a colour image is registered to its depth: where the depth jumps, the colour should change too."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pointuq_edge.remarks import warn
+from pointuq_edge.errors import ScanError
+from pointuq_edge.inputs.formats.images import resized
+from pointuq_edge.remarks import note, warn
+
+if TYPE_CHECKING:
+    from pointuq_edge.inputs.cloud import Cloud
 
 ALIGN_ADVICE = "Have the camera's driver align the depth to the colour"
 
+_SAME_PROPORTIONS = 0.01  # ScanNet's 1296×968 and 640×480 differ by less
 _WIDTH = 320  # pixels. Larger images are thinned to about this, and the distances below are in its pixels
 _LINES = 4  # every n-th row and column is searched for outlines
 _JUMP = 0.02  # the least jump at an outline, as a share of its depth
@@ -21,6 +29,32 @@ _NOISE, _EDGE = 12, 60
 _LEAST_CONTRAST = 1.45
 # The change at the outlines, as a share of the greatest beside them, below which the colour clearly lies to one side.
 _LEAST_SHARE, _LEAST_SHARE_IN_HALF = 0.8, 0.6
+
+
+def fitted_colour(
+    frame: "Cloud", images: list[np.ndarray], name: str = "the colour image", is_same_lens: bool = False
+) -> np.ndarray:
+    """Whichever of these turns of an (H, W, 3) image fits. It is scaled if its lens or its outlines allow that."""
+    height, width = shape = frame.shape or images[0].shape[:2]
+    if height * width != len(frame.points):
+        raise ScanError(f"it is not organised, so {name} cannot be laid over it. Give a depth image or a whole frame.")
+    depth = frame.points[:, 2].reshape(shape)
+    alike = [each for each in images if abs(len(each) / height * width / each.shape[1] - 1) <= _SAME_PROPORTIONS]
+    if len(alike) > 1 and is_registered(depth, resized(alike[1], shape)):
+        alike.reverse()
+    image = (alike or images)[0]
+    if image.shape[:2] != shape:
+        size = f"{image.shape[1]}×{image.shape[0]}"
+        if not alike or not (is_same_lens or is_registered(depth, resized(image, shape))):
+            raise ScanError(
+                f"{name} is not registered to the depth: it is {size}, and the depth {width}×{height}. {ALIGN_ADVICE}."
+            )
+        note("image-scaled", f"{name} is scaled from {size} to the depth's {width}×{height}")
+        image = resized(image, shape)
+    # A cloud in some other frame has no depth to compare.
+    if frame.camera is not None or not (depth[::8, ::8] < 0).any():
+        warn_if_unregistered(depth, image, name)
+    return image
 
 
 def is_registered(depth: np.ndarray, rgb: np.ndarray) -> bool | None:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pointuq_edge.errors import ScanError
 from pointuq_edge.geometry.cleaning import is_return
 from pointuq_edge.geometry.scene.supports import looks_like_scene
 from pointuq_edge.geometry.surface import sample_surface, triangle_areas
@@ -13,12 +14,18 @@ from pointuq_edge.inputs.frame import Frame
 _OBJECT_POINTS = 4096  # a stored scan's id depends on them
 _SCENE_SPACING = 0.002  # metres between points, as a depth camera gives at arm's length
 _MOST_SCENE_POINTS = 1_500_000
+_FLAT = 1e-5  # of its width. A sheet of paper is thirty times as thick
 _SAMPLE = 5000  # faces that decide whether a mesh is one view
 _NARROWEST_VIEW = 0.65  # a depth camera's width and height over its distance. This is 36°, and a Kinect has 57° by 43°
 
 
 def as_scan(mesh: Cloud) -> Cloud:
-    """Points spread over its surface, unless it is a camera's frame of a whole scene."""
+    """Points spread over its surface, unless it is a camera's frame of a whole scene. Any other cloud stays."""
+    if mesh.faces is None:
+        return mesh
+    if not len(mesh.faces) or mesh.faces.min() < 0 or mesh.faces.max() >= len(mesh.points):
+        cause = "a face names a vertex that the file lacks" if len(mesh.faces) else "the mesh is empty"
+        raise ScanError(f"{cause}. Export it again.")
     if _is_one_view(mesh) and (_fills_a_view(mesh) or looks_like_scene(mesh.points)):
         return replace(mesh, faces=None, texture=None)
     return replace(_spread(mesh, _OBJECT_POINTS), mesh=mesh)
@@ -37,6 +44,12 @@ def as_scene(cloud: Frame) -> Frame:
     return replace(
         cloud, points=scene.points, rgb=None if cloud.rgb is None else scene.rgb, shape=scene.shape, mesh=None
     )
+
+
+def refuse_if_flat(mesh: Frame) -> None:
+    thinnest, _, widest = np.linalg.svd(mesh.points - mesh.points.mean(axis=0), compute_uv=False)[::-1]
+    if thinnest < _FLAT * widest:
+        raise ScanError(f"{mesh.source}: the mesh is flat, as a drawing or a single face is. Export the whole solid.")
 
 
 def _is_one_view(mesh: Cloud) -> bool:

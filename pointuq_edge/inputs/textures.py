@@ -1,6 +1,7 @@
 """The colours of a mesh whose faces, and not its vertices, say what they are."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from pointuq_edge.errors import ScanError
 from pointuq_edge.inputs.colours import eight_bit
-from pointuq_edge.inputs.formats.images import read_colour
+from pointuq_edge.inputs.formats.images import read_texture
 from pointuq_edge.remarks import warn
 
 _MTL_IMAGE = re.compile(r"(?mi)^[ \t]*map_Kd[ \t]+(?:-\w+(?:[ \t]+(?:[-+.\d]+|on|off)(?=\s))+[ \t]+)*(.*\S)")
@@ -18,6 +19,11 @@ _MTL_COLOUR = re.compile(r"(?m)^[ \t]*Kd" + r"[ \t]+(\d+\.?\d*|\.\d+)" * 3)
 class Texture(NamedTuple):
     corners: np.ndarray  # (T, 3, 3): for each corner of each face, its u, its v, and the number of its image
     images: list[np.ndarray]  # (H, W, 3) uint8. A plain colour is an image of one pixel
+
+    @staticmethod
+    def of(uv: np.ndarray, materials: np.ndarray, images: list[np.ndarray]) -> "Texture":
+        """From (T, 3, 2) places, and the (T,) numbers of the images that they lie in."""
+        return Texture(np.dstack([uv, np.repeat(materials[:, None], 3, axis=1)]), images)
 
     @staticmethod
     def of_faces(colours: np.ndarray) -> "Texture":
@@ -41,7 +47,7 @@ class Texture(NamedTuple):
 def texture_image(mesh: Path, name: str, folder: Path | None = None) -> np.ndarray | None:
     """The image that a mesh names. If that cannot be read, the mesh is still of use, so this only warns."""
     try:
-        return read_colour(_named_file(folder or mesh.parent, name), allow_grey=True)
+        return read_texture(_named_file(folder or mesh.parent, name))
     except (ScanError, OSError) as error:
         cause = error.strerror if isinstance(error, OSError) else str(error).rstrip(".")
         warn("colour-left-out", f"{mesh}: its texture {name} is left out, as it cannot be read ({cause})")
@@ -65,9 +71,12 @@ def material_images(mesh: Path, libraries: list[str], names: list[str]) -> list[
             elif plain := _MTL_COLOUR.search(block):
                 found[name] = eight_bit(np.array([[plain.groups()]], float).clip(0, 1))
     images = [image for name in names if (image := found.get(name)) is not None]
-    # Modellers give whatever nobody painted a grey material.
-    is_painted = any(image.size > 3 or np.ptp(image) for image in images)
-    return images if is_painted and len(images) == len(names) else []
+    return images if is_painted(images) and len(images) == len(names) else []
+
+
+def is_painted(images: Iterable[np.ndarray]) -> bool:
+    """Modellers give whatever nobody painted a grey material."""
+    return any(image.size > 3 or np.ptp(image) for image in images)
 
 
 def _named_file(folder: Path, name: str) -> Path:

@@ -1,14 +1,12 @@
 """Which of a recording's topics hold the clouds, and which go with them."""
 
-import logging
 import re
-from collections.abc import Iterator
 from itertools import islice, takewhile
 from operator import eq
 from typing import Any
 
 from pointuq_edge.errors import ScanError
-from pointuq_edge.inputs.formats.recordings import Recording
+from pointuq_edge.inputs.formats.recordings import Recording, decodable
 from pointuq_edge.inputs.messages import COLOUR_ENCODINGS, DEPTH_ENCODINGS, frame_of, is_empty
 
 _IMAGES = ("Image", "CompressedImage")
@@ -17,7 +15,6 @@ _DRAWN = re.compile("(?<!to_)depth|debug|mask|segment|annotat|overlay|detect|mar
 _INFRARED = re.compile(r"(?<!depth_to)[/_](ir|infra[^/_]*)(/|_|$)", re.IGNORECASE)
 _MOST_LISTED = 20
 _PATIENCE = 100  # messages that may be empty or damaged at a topic's start
-_log = logging.getLogger(__name__)
 
 
 class Topics:
@@ -98,18 +95,11 @@ class Topics:
         """Its first message that holds anything. If none does, one that is empty; if none can be decoded, None."""
         if topic not in self._firsts:
             self._firsts[topic] = None
-            for message in self._decodable(topic):
+            for _, message in decodable(islice(self._recording.records(topic), _PATIENCE)):
                 self._firsts[topic] = message
                 if self._kinds[topic] not in (*_IMAGES, "PointCloud2") or not is_empty(message):
                     break
         return self._firsts[topic]
-
-    def _decodable(self, topic: str) -> Iterator[Any]:
-        for record in islice(self._recording.records(topic), _PATIENCE):
-            try:
-                yield record.decode()
-            except ScanError as error:
-                _log.debug("%s: %s", topic, error)
 
     def _encoding(self, topic: str) -> str:
         message = self.first(topic) if self._kinds[topic] in _IMAGES else None

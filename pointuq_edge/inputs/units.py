@@ -10,8 +10,9 @@ from pointuq_edge.geometry.kernels import distances_from_median
 from pointuq_edge.geometry.scene.planes import sample_returns
 from pointuq_edge.remarks import warn
 
-_ADVICE = "if it is in millimetres or centimetres, pass --units mm or --units cm, or convert the array to metres"
+_ADVICE = "if it is in millimetres, centimetres or inches, pass --units mm, cm or in, or convert the array to metres"
 _SHORTEST, _LONGEST, _WIDEST_SCENE = 0.005, 5.5, 25.0
+_LONGEST_PART = 1.0  # metres. A part that was drawn in inches seems longer, and few that a robot picks are
 # Objects differ in size, so a factor of 100 in the unit may show as less.
 _SUSPECT_FACTOR, _SURE_FACTOR = 20, 70
 # In median distances from the middle: an object ends within the first, and what lies past the second is not of it.
@@ -28,7 +29,7 @@ def check_units(source: str, points: np.ndarray, size: np.ndarray, enrolled: tup
     _warn_of_length(source, size)
 
 
-def warn_if_too_long(source: str, points: np.ndarray) -> None:
+def warn_if_too_long(source: str, points: np.ndarray, is_mesh: bool = False) -> None:
     """Of a scan to be taught, before the model has measured it."""
     sample = points[:: len(points) // 499 + 1]
     if len(sample := sample[is_return(sample)]) < MIN_POINTS:
@@ -36,7 +37,8 @@ def warn_if_too_long(source: str, points: np.ndarray) -> None:
     distances = distances_from_median(sample)
     sample = sample[distances <= 1.5 * np.quantile(distances, 0.95)]  # less the outliers that preprocessing drops
     if (variance := np.linalg.eigvalsh(np.cov(sample.T))[-1]) > 0:
-        _warn_of_length(source, _size_of_most(source, points, np.log([variance]) / 2))
+        size = _size_of_most(source, points, np.log([variance]) / 2)
+        _warn_of_length(source, size, _LONGEST_PART if is_mesh else _LONGEST)
 
 
 def warn_if_scene_too_wide(source: str, scene: np.ndarray) -> None:
@@ -45,9 +47,9 @@ def warn_if_scene_too_wide(source: str, scene: np.ndarray) -> None:
         warn("units", _ADVICE, f"{source}: this scene is over {reach:.0f} m wide")
 
 
-def _warn_of_length(source: str, size: np.ndarray) -> None:
-    if (length := _length(size[0])) > _LONGEST:
-        warn("units", _ADVICE, f"{source}: this object is about {length:.0f} m long")
+def _warn_of_length(source: str, size: np.ndarray, longest: float = _LONGEST) -> None:
+    if (length := _length(size[0])) > longest:
+        warn("units", _ADVICE, f"{source}: this object is about {length:.{int(length < _LONGEST)}f} m long")
 
 
 def without_far_points(source: str, points: np.ndarray) -> np.ndarray:
@@ -100,6 +102,9 @@ def _refuse_other_units(source: str, size: np.ndarray, enrolled: tuple[float, fl
             f"{source}: it is about {own:.3g} m long, and the enrolled object nearest in size {nearest:.3g} m, so "
             "their units seem to differ. Give the right --units, enroll again if those were wrong, or pass --no-size."
         )
+    if longer / shorter > _SUSPECT_FACTOR and longer > _LONGEST_PART:
+        sizes = f"{source}: it is about {own:.2g} m long, and the enrolled object nearest in size {nearest:.2g} m"
+        warn("units", "if the longer one was drawn in inches, give it with --units in", sizes)
 
 
 def _length(log_spread: float) -> float:

@@ -71,7 +71,13 @@ def test_the_picture_is_the_colour_image_and_never_replaces_an_input(cli, frames
     changed = (drawn != frame.rgb).any(axis=2)
     assert changed.ravel()[frame.objects > 0].mean() > 0.9
     assert changed.mean() < 0.3
-    assert "one of the scans" in cli("detect", frames, "--picture", frames / "9-depth.png").err
+    assert cli("detect", frames / "8-depth.png", "--picture", tmp_path / "out.png").code == 0
+    (tmp_path / "link.png").symlink_to(frames / "8-mask.png")
+    (tmp_path / "out-2.png").hardlink_to(frames / "9-color.png")
+    before = [file.read_bytes() for file in sorted(frames.iterdir())]
+    for name in (frames / "9-depth.png", frames / "8-color.png", tmp_path / "link.png", tmp_path / "out.png"):
+        assert "one of the scans" in cli("detect", frames, "--picture", name).err
+    assert [file.read_bytes() for file in sorted(frames.iterdir())] == before
 
 
 @pytest.mark.parametrize("organised", [True, False])
@@ -102,12 +108,27 @@ def test_evaluate_scores_frames_end_to_end(cli, frames, store):
     assert "TAKEN FOR" in cli("evaluate", frames, "--store", store).out
 
 
-@pytest.mark.parametrize("form", ["list.json", "stack.npy", "kitti.txt", "tum.txt"])
+@pytest.mark.parametrize(
+    "form", ["list.json", "stack.npy", "kitti.txt", "tum.txt", "excel.csv", "euroc.csv", "odometry.csv"]
+)
 def test_poses_in_every_form(tmp_path, form):
     truth, times = np.array([shot(degrees=degrees).pose for degrees in DEGREES]), 1305031102.5 + np.arange(4)
     files, path = [tmp_path / f"{time + 0.01:.2f}.png" for time in times], tmp_path / form
     tum = [[time, *pose[:3, 3], *quaternion_of(pose[:3, :3])] for time, pose in zip(times, truth, strict=True)]
+    table = np.array(tum)
+    euroc = "timestamp [ns],p_RS_R_x [mm],p_RS_R_y [mm],p_RS_R_z [mm],q_RS_w [],q_RS_x [],q_RS_y [],q_RS_z []"
+    y_up = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
+    stray = [
+        f"{n}, {file.stem}, " + ", ".join(map(str, [*y_up @ pose[:3, 3], *quaternion_of(y_up @ pose[:3, :3])]))
+        for n, (file, pose) in enumerate(zip(files, truth, strict=True))
+    ]
+    excel = [";".join(map(str, row)).replace(".", ",") for row in table.tolist()]
     {
+        "excel.csv": lambda: path.write_text("\n".join(["Walk 3", "Time;X;Y;Z;QX;QY;QZ;QW", *excel]), "utf-8-sig"),
+        "euroc.csv": lambda: np.savetxt(
+            path, table[:, [0, 1, 2, 3, 7, 4, 5, 6]] * [1e9, *[1000] * 3, *[1] * 4], delimiter=",", header=euroc
+        ),
+        "odometry.csv": lambda: path.write_text("\n".join(["timestamp, frame, x, y, z, qx, qy, qz, qw", *stray])),
         "list.json": lambda: path.write_text(json.dumps(truth.tolist())),
         "stack.npy": lambda: np.save(path, truth),
         "kitti.txt": lambda: np.savetxt(path, truth[:, :3].reshape(-1, 12)),

@@ -150,6 +150,9 @@ def test_a_frame_outside_a_list_is_not_taken_for_a_stack_of_scans(robot, teapots
     rows, columns = np.mgrid[:40, :60] / 500
     with pytest.raises(PointUQError, match="Put it in a list"):
         robot.enroll("sheet", np.dstack([columns, rows, 0.5 + rows * columns]))
+    for small in (FRAME, FRAME[:5, :7]):  # whose depth is rough
+        with pytest.raises(PointUQError, match="Put it in a list"):
+            robot.enroll("sheet", small)
     stack = np.stack([scan[:300] for scan in teapots])
     assert robot.enroll("teapot", stack) == 8
     assert not is_one_scan(stack[0] + np.random.default_rng(0).normal(0, 1e-4, (20, 300, 3)))

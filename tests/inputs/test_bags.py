@@ -190,11 +190,19 @@ def test_colour_images_come_as_rgb_in_any_encoding():
     np.testing.assert_allclose(colour_image(colour_message(red, 0, "yuv422_yuy2"))[3, 5], (255, 0, 0), atol=1)
 
 
-def test_strong_lens_distortion_gets_a_warning_unless_the_image_is_rectified(tmp_path, caplog):
-    (info := camera_message()).d[0] = -4
-    for topic, is_warned in (("image_rect", False), ("image_raw", True)):
-        scans(record(tmp_path / topic, {f"/depth/{topic}": [depth_message()], "/depth/camera_info": [info]}))
-        assert ("at the sides by 10%" in caplog.text) == is_warned
+def test_a_raw_topic_is_undistorted_and_a_rectified_one_takes_the_projection_matrix(tmp_path):
+    info = camera_message()
+    info.d[0], info.p[[0, 5]] = 2, (100, 80)
+    raw, rectified = (
+        scans(record(tmp_path / topic, {f"/depth/{topic}": [depth_message()], "/depth/camera_info": [info]}))[0].points
+        for topic in ("image_raw", "image_rect_raw")
+    )
+    np.testing.assert_allclose(rectified, POINTS * (0.5, 0.5, 1))
+    slopes = raw[:, :2] / raw[:, 2:]
+    distorted = slopes * (1 + 2 * (slopes**2).sum(axis=1, keepdims=True))
+    np.testing.assert_allclose(distorted, POINTS[:, :2] / POINTS[:, 2:], atol=1e-6)
+    np.testing.assert_array_equal(frame_from_messages(depth_message(), info).points, raw)
+    np.testing.assert_array_equal(scans(tmp_path / "image_raw", rectified=True)[0].points, rectified)
 
 
 def test_infrared_is_not_taken_for_depth(tmp_path):

@@ -30,7 +30,7 @@ PLAIN = {
         f"header:\n  frame_id: a\nheight: 12\nwidth: 16\nd: []\nk: {K}\nroi:\n  x_offset: 0\n---\n"
     ),
     "ost_calibration.ini": "# oST version 5.0 parameters\n[image]\nwidth\n16\n\nheight\n12\n[narrow_stereo]\n"
-    "camera matrix\n50 0 8\n0 40 6\n0 0 1\n\ndistortion\n0.1 0 0 0 0\n",
+    "camera matrix\n50 0 8\n0 40 6\n0 0 1\n\ndistortion\n0 0 0 0 0\n",
     "opencv_calib.yml": (
         f"%YAML:1.0\n---\ncameraMatrix: !!opencv-matrix\n   rows: 3\n   cols: 3\n   dt: d\n   data: {K}\n"
     ),
@@ -56,6 +56,15 @@ PLAIN = {
     "scannet_camera.txt": "colorHeight = 24\ncolorWidth = 32\ndepthHeight = 12\ndepthWidth = 16\nfx_color = 99\n"
     "fx_depth = 50\n"
     "fy_color = 99\nfy_depth = 40\nmx_color = 16\nmx_depth = 8\nmy_color = 12\nmy_depth = 6\nsceneType = Office\n",
+    "named_calibration.json": {"depth_intrinsics": np.reshape(K, (3, 3)).tolist(), "rgb_intrinsics": OTHER},
+    "stereo_calib.yml": f"%YAML:1.0\nM1: !!opencv-matrix\n  data: {K}\nM2: !!opencv-matrix\n  data: {K}\n",
+    "camera_matrix.csv": "6000.0, 0.0, 960.0\n0.0, 4800.0, 720.0\n0.0, 0.0, 1.0",  # Stray Scanner's, for its video
+    "oak_calib.json": {
+        "cameraData": [
+            [2, {"width": 640, "height": 480, "intrinsicMatrix": [[2000, 0, 320], [0, 1600, 240], [0, 0, 1]]}],
+            [0, {"width": 1920, "height": 1080, "intrinsicMatrix": [[900, 0, 960], [0, 900, 540], [0, 0, 1]]}],
+        ]
+    },
     "photoneo.intr": {f"_{name}": value for name, value in FIELDS.items()},
 }
 # The depth image has 5,000 steps a metre.
@@ -66,8 +75,8 @@ SCALED = {
     "realsense_intrinsics.json": {"fx": 50, "fy": 40, "ppx": 8, "ppy": 6, "depth_scale": 0.0002},
     "open3d_intrinsic.json": {"intrinsic_matrix": [50, 0, 0, 0, 40, 0, 8, 6, 1], "depth_scale": 5000.0},
     "cam_params.json": {"camera": FIELDS | {"w": 16, "h": 12, "scale": 5000}},
-    "orb_slam_camera.yaml": "%YAML:1.0\nCamera.fx: 50\nCamera.fy: 40\nCamera.cx: 8\nCamera.cy: 6\nCamera.k1: 0.2\n"
-    "Camera.p1: 0.1\nCamera.RGB: 1\nRGBD.DepthMapFactor: 5000.0\n",
+    "orb_slam_camera.yaml": "%YAML:1.0\nCamera.fx: 50\nCamera.fy: 40\nCamera.cx: 8\nCamera.cy: 6\nCamera.k1: 0.0\n"
+    "Camera.p1: 0.0\nCamera.RGB: 1\nRGBD.DepthMapFactor: 5000.0\n",
     "_info.txt": "m_depthWidth = 16\nm_depthHeight = 12\nm_colorWidth = 32\nm_colorHeight = 24\nm_depthShift = 5000\n"
     "m_calibrationColorIntrinsic = 99 0 16 0 0 99 12 0 0 0 1 0 0 0 0 1\n"
     "m_calibrationDepthIntrinsic = 50 0 8 0 0 40 6 0 0 0 1 0 0 0 0 1\n",

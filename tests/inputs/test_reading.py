@@ -9,7 +9,7 @@ import pytest
 
 from pointuq_edge import PointUQError, read_cloud
 from pointuq_edge.inputs.options import Reading
-from pointuq_edge.inputs.reading import read_file
+from pointuq_edge.inputs.reading import read_scans
 from tests.inputs.samples import CLOUDS, COLOURED, COLOURS, FILES, MESHES, POINTS, las, npy, table
 from tests.support import pcd_bytes
 
@@ -34,7 +34,7 @@ def test_every_format_gives_the_same_points(saved, name):
 
 @pytest.mark.parametrize("name", COLOURED)
 def test_colours_are_read(saved, name):
-    assert np.array_equal(read_file(saved(name), Reading()).rgb, COLOURS)
+    assert np.array_equal(next(read_scans(saved(name), Reading(), spread=False)).rgb, COLOURS)
 
 
 @pytest.mark.parametrize("name", MESHES)
@@ -49,7 +49,7 @@ def test_obj_parts_polygons_and_relative_indices(saved):
 o square\nusemtl a\nv 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nvt 0 0\nf -4/1 -3/1 -2/1 -1/1
 o triangle\nusemtl b\nv 0 0 5\nv 1 0 5\nv 0 2 5\nf -3//1 -2//1 -1//1
 """
-    assert len(read_file(saved("parts.obj", text), Reading()).points) == 7
+    assert len(next(read_scans(saved("parts.obj", text), Reading(), spread=False)).points) == 7
     heights = read_cloud(saved("parts.obj", text))[:, 2]
     assert (heights == 0).sum() == (heights == 5).sum() == 2048
 
@@ -170,3 +170,10 @@ def test_an_ascii_terminal_gets_plain_signs_and_escapes(saved):
 def test_running_out_of_memory_is_a_typed_error(robot):
     with pytest.raises(PointUQError, match="out of memory"):
         robot.classify(np.broadcast_to(np.float32(1), (10**16, 3)))
+
+
+def test_the_limit_on_points_holds_in_every_format(saved, monkeypatch):
+    monkeypatch.setattr("pointuq_edge.inputs.arrays.MAX_POINTS", 35)
+    for name in CLOUDS:
+        with pytest.raises(PointUQError, match="the limit is 35"):
+            read_cloud(saved(name))

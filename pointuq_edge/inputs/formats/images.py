@@ -1,4 +1,4 @@
-"""Depth, colour and mask images, from files or from a message's bytes, through Pillow."""
+"""Depth, colour and mask images, from files or from a message's bytes. Sizes are checked before any decoding."""
 
 import io
 from collections.abc import Iterator
@@ -8,51 +8,65 @@ from typing import Any
 
 import numpy as np
 
-from pointuq_edge.errors import ScanError, library_errors
+from pointuq_edge.errors import ScanError, library_errors, needs_extra
 from pointuq_edge.inputs.arrays import check_point_count
 
-DEPTH_EXTENSIONS = (".png", ".tif", ".tiff")
+DEPTH_EXTENSIONS = (".png", ".tif", ".tiff", ".pgm", ".pfm", ".exr")
 IMAGE_EXTENSIONS = (*DEPTH_EXTENSIONS, ".jpg", ".jpeg", ".bmp", ".webp", ".ppm")
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "PPM")
 _DEPTH_MODES = ("I;16", "I;16L", "I;16B", "I", "F")
 _COLOUR_MODES = ("RGB", "RGBA", "P", "CMYK", "YCbCr")
-_MOST_MASK_COLOURS = 255
+_MOST_COLOUR_PIXELS = 256  # for each of the depth's. A phone's 12 megapixels over its 256×192 are 248
 
 
 def read_depth(source: Path | bytes) -> np.ndarray:
+    """(H, W), or the (H, W, 3) points of a TIFF or an EXR that holds x, y and z."""
+    if isinstance(source, Path) and source.suffix.lower() == ".exr":
+        return _one_channel_if_alike(_exr(source))
+    if isinstance(source, Path) and source.suffix.lower() in (".tif", ".tiff") and image_kind(source) is None:
+        return _one_channel_if_alike(_scientific_tiff(source))
     with _opened(source) as image:
         if image.mode not in _DEPTH_MODES:
             raise ScanError(f"it is not a 16-bit grey {image.format}. Save the raw depth, and not a picture of it.")
+        codec, _, _, arguments = image.tile[0]
+        if codec in ("ppm", "ppm_plain"):  # Pillow stretches a PGM's steps, until its stated maximum is 65535
+            return np.rint(np.asarray(image) * (arguments[-1] / 65535)).astype(np.uint16)
         return np.asarray(image)
 
 
-def read_colour(source: Path | bytes, allow_grey: bool = False) -> np.ndarray:
-    """(H, W, 3) uint8 RGB."""
+def read_colour(source: Path | bytes, shape: tuple[int, int] | None = None) -> list[np.ndarray]:
+    """(H, W, 3) uint8 RGB for depth of this `shape`: upright, and also as it is stored if its EXIF turns it."""
+    from PIL import ExifTags, ImageOps
+
     with _opened(source) as image:
-        if image.mode not in _COLOUR_MODES and not allow_grey:
+        if image.mode not in _COLOUR_MODES:
             raise ScanError("it is a grey image, and not a colour one. Give the colour camera's, or pass --no-rgb.")
+        if shape and image.width * image.height > _MOST_COLOUR_PIXELS * shape[0] * shape[1]:
+            raise _wrong_size(image, shape)
+        is_turned = image.getexif().get(ExifTags.Base.Orientation, 1) != 1
+        return [np.asarray(each.convert("RGB")) for each in [ImageOps.exif_transpose(image), image][not is_turned :]]
+
+
+def read_texture(path: Path) -> np.ndarray:
+    with _opened(path) as image:
         return np.asarray(image.convert("RGB"))
 
 
-def read_labels(path: Path) -> np.ndarray:
-    """(H, W) integers. A palette image gives its indices. In a colour image, each colour but black is one number."""
+def read_labels(path: Path, pixels: int) -> np.ndarray:
+    """(H, W) numbers, a palette's indices among them, or (H, W, 4) colours. The frame has so many `pixels`."""
     with _opened(path) as image:
         if image.format == "JPEG":
             raise ScanError("it is a JPEG, which blurs the masks' numbers. Save masks as PNG or NPY.")
-        if image.mode not in ("RGB", "RGBA", "LA"):
-            return np.asarray(image).astype(np.int32)
-        channels = np.asarray(image.convert("RGBA")).astype(np.int32)
-    red, green, blue = np.moveaxis(channels[..., :3] * (channels[..., 3:] > 0), -1, 0)
-    if np.array_equal(red, green) and np.array_equal(green, blue):
-        return red if red.any() or channels[..., 3].all() else (channels[..., 3] > 0).astype(np.int32)
-    colours, numbers = np.unique(red << 16 | green << 8 | blue, return_inverse=True)
-    if len(colours) > _MOST_MASK_COLOURS:
-        raise ScanError(f"it has {len(colours)} colours, so it is a picture. Give one flat colour or number a mask.")
-    return numbers.reshape(red.shape) + int(colours[0] != 0)
+        if image.width * image.height != pixels:
+            raise ScanError(
+                f"it is {image.width}×{image.height}, and the frame has {pixels:,} pixels. Save it at the depth's size."
+            )
+        labels = np.asarray(image.convert("RGBA") if image.mode in ("RGB", "LA") else image)
+        return labels != 0 if image.mode == "1" else labels
 
 
 def image_kind(path: Path) -> str | None:
-    """One of "depth", "colour" and "grey", from its header alone. None if that cannot be read."""
+    """One of "depth", "colour" and "grey", from its header alone. None if Pillow cannot read that."""
     try:
         with _opened(path, verify=False) as image:
             return "depth" if image.mode in _DEPTH_MODES else "colour" if image.mode in _COLOUR_MODES else "grey"
@@ -64,6 +78,46 @@ def resized(image: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     from PIL import Image
 
     return np.asarray(Image.fromarray(image).resize(shape[::-1], Image.Resampling.BILINEAR))
+
+
+def _wrong_size(image: Any, shape: tuple[int, int]) -> ScanError:
+    return ScanError(
+        f"it is {image.width}×{image.height}, too large for depth of {shape[1]}×{shape[0]}. Scale it down."
+    )
+
+
+def _exr(path: Path) -> np.ndarray:
+    with needs_extra("formats", f"{path}: EXR"):
+        import OpenEXR
+    with library_errors():
+        low, high = OpenEXR.File(str(path), header_only=True).header()["dataWindow"]
+        check_point_count(int(np.prod(high.astype(np.int64) - low + 1)))
+        channels = {
+            name: each.pixels for name, each in OpenEXR.File(str(path), separate_channels=True).channels().items()
+        }
+    if {"X", "Y", "Z"} <= set(channels):
+        return np.dstack([channels[axis] for axis in "XYZ"])
+    # Renderers call it Z or depth, or else put it in red, alone or with copies in green and blue.
+    named = [name for name in channels if name == "Z" or "depth" in name.lower()] or [n for n in channels if n != "A"]
+    filled = [channels[name] for name in named if channels[name].any()] or [channels[named[0]]]
+    if not all(np.array_equal(each, filled[0], equal_nan=True) for each in filled):
+        raise ScanError(f"its channels {', '.join(named)} differ. Save the depth alone, or in a channel called Z.")
+    return filled[0]
+
+
+def _scientific_tiff(path: Path) -> np.ndarray:
+    """Pillow reads neither floats of 16 or 64 bits, nor several channels of floats."""
+    with needs_extra("formats", f"{path}: this kind of TIFF"):
+        import tifffile
+    with library_errors("Save it without compression, or as NPY."), tifffile.TiffFile(path) as file:
+        page = file.pages.first
+        check_point_count(page.imagewidth * page.imagelength * max(page.samplesperpixel // 4, 1))
+        return page.asarray()
+
+
+def _one_channel_if_alike(image: np.ndarray) -> np.ndarray:
+    is_grey = image.ndim == 3 and image.shape[2] > 1 and np.array_equal(image[..., 0], image[..., 1], equal_nan=True)
+    return image[..., 0] if is_grey else image
 
 
 @contextmanager

@@ -12,11 +12,12 @@ from pointuq_edge.inputs.cloud import Cloud
 def read_bin(path: Path) -> Cloud:
     """The file does not state its width, but with the wrong one, coordinates land in the last columns."""
     size = path.stat().st_size
-    check_point_count(size // 20)
+    is_nuscenes = path.name.lower().endswith(".pcd.bin")
+    check_point_count(size // (20 if is_nuscenes or size % 16 else 16))
     values = np.fromfile(path, "<f4")
     tables = {width: values.reshape(-1, width) for width in (4, 5) if size % (4 * width) == 0}
     fitting = {width: table for width, table in tables.items() if _has_plausible_extras(table)}
-    if path.name.lower().endswith(".pcd.bin"):
+    if is_nuscenes:
         fitting.pop(4, None)
     if len(fitting) != 1:
         cause = "it could be either" if fitting else "it is truncated, or neither"

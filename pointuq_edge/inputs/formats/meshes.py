@@ -1,137 +1,158 @@
-"""OBJ, STL and OFF, through trimesh. It accepts many truncated files, so the counts are checked here."""
+"""OBJ, STL and OFF, which trimesh would accept when truncated or malformed; and through it, glTF and STEP."""
 
 import io
 import re
-from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pointuq_edge.errors import ScanError, library_errors
+from pointuq_edge.errors import ScanError, library_errors, needs_extra
+from pointuq_edge.inputs.arrays import check_point_count
 from pointuq_edge.inputs.cloud import Cloud
 from pointuq_edge.inputs.colours import eight_bit
-from pointuq_edge.inputs.textures import Texture, material_images
+from pointuq_edge.inputs.textures import Texture, is_painted, material_images
+
+_STL_FACE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
+_OBJ_UNITS = re.compile(r"(?m)^# File units = (inch|feet|millim|centim)")  # as SketchUp says it
+_METRES = {"inch": 0.0254, "feet": 0.3048, "millim": 0.001, "centim": 0.01}
+
+
+def fans(sizes: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Polygons of these sizes, laid end to end, as triangles: (T, 3) places among the corners, and (T,) polygons."""
+    sizes = np.asarray(sizes, np.int64)
+    counts = (sizes - 2).clip(0)
+    polygons = np.repeat(np.arange(len(sizes)), counts)
+    first, turn = (sizes.cumsum() - sizes)[polygons], np.arange(len(polygons)) - (counts.cumsum() - counts)[polygons]
+    return np.stack([first, first + turn + 1, first + turn + 2], axis=1), polygons
+
+
+def stated_unit(path: Path) -> float | None:
+    """What the points that a reader gives must be multiplied by, if the file says what it was drawn in."""
+    if path.suffix.lower() == ".obj":
+        with path.open(errors="replace", encoding="utf-8") as file:
+            return _METRES[found[1]] if (found := _OBJ_UNITS.search(file.read(500))) else None
+    return 1.0 if path.suffix.lower() in (".step", ".stp") else None
 
 
 def read_off(path: Path) -> Cloud:
-    from trimesh.exchange.off import load_off
-
     # ModelNet glues the counts to the keyword, as in "OFF700 664 0".
-    text = re.sub("#.*", "", _text(path))
-    header = re.match(r"\s*C?N?OFF\s*(\d+)[ \t]+(\d+).*", text)
+    header = re.match(r"\s*(C?)N?OFF\s*(\d+)[ \t]+(\d+).*", text := _text(path))
     if header is None:
         raise ScanError("it does not start with OFF and two counts. Check that it is an OFF file.")
-    rows = [row for row in text[header.end() :].splitlines() if row.strip()]
-    if (promised := int(header[1]) + int(header[2])) != len(rows):
+    rows, count = [row for row in text[header.end() :].splitlines() if row.strip()], int(header[2])
+    if (promised := count + int(header[3])) != len(rows):
         raise ScanError.wrong_length(promised, len(rows), "rows")
-    mesh = _load(load_off, text.encode())
-    return replace(mesh, rgb=_off_colours(rows[: int(header[1])]) if "C" in header[0].partition("OFF")[0] else None)
-
-
-def read_obj(path: Path, textured: bool = True) -> Cloud:
-    from trimesh.exchange.obj import load_obj
-
-    # With its materials and texture coordinates, trimesh would split the mesh and repeat vertices.
-    text = _text(path).replace("\\\n", " ")
-    rows = re.findall(r"^[ \t]*(v|f|vt|usemtl|mtllib)[ \t]+([^#\n]*)", text, re.MULTILINE)
-    lines, vertices = [], 0
-    for kind, values in rows:
-        vertices += kind == "v"
-        if kind == "v":
-            lines.append(f"v {_numbers(values.split())}")
-        elif kind == "f":
-            lines.append(f"f {_numbers([_obj_index(word, vertices) for word in values.split()])}")
-    mesh = _load(load_obj, "\n".join(lines).encode(), maintain_order=True, skip_materials=True)
-    if not textured or mesh.faces is None:
-        return mesh
-    return replace(mesh, texture=_obj_texture(path, rows, mesh))
+    with library_errors():
+        table = _table(rows[:count], None if header[1] else 3)
+        polygons = [[int(words[at + 1]) for at in range(int(words[0]))] for words in map(str.split, rows[count:])]
+        corners = np.array([corner for polygon in polygons for corner in polygon], np.int64)
+    start = 6 if table.shape[1] >= 9 else 3  # normals come first
+    colours = eight_bit(table[:, start : start + 3]) if table.shape[1] >= 6 else None
+    return Cloud(table[:, :3], colours, faces=corners[fans(list(map(len, polygons)))[0]] if polygons else None)
 
 
 def read_stl(path: Path) -> Cloud:
-    from trimesh.exchange.stl import load_stl
-
     data = path.read_bytes()
-    if len(data) != 84 + 50 * int.from_bytes(data[80:84], "little"):
-        if b"endsolid" not in data.rstrip().rpartition(b"\n")[2].lower():
-            raise ScanError("it is truncated or not an STL file. Copy or save it again.")
-        text = _text(path)
-        for vertex in re.findall(r"^\s*vertex\b(.*)", text, re.MULTILINE | re.IGNORECASE):
-            _numbers(vertex.split())
-        data = text.encode()
-    return _load(load_stl, data)
+    if len(data) == 84 + _STL_FACE.itemsize * int.from_bytes(data[80:84], "little"):
+        corners = np.frombuffer(data, _STL_FACE, offset=84)["corners"].reshape(-1, 3)
+    elif b"endsolid" in data.rstrip().rpartition(b"\n")[2].lower():
+        with library_errors():
+            corners = _table(re.findall(r"(?mi)^[ \t]*vertex\b(.*)", _text(path)), 3).reshape(-1, 9).reshape(-1, 3)
+    else:
+        raise ScanError("it is truncated or not an STL file. Copy or save it again.")
+    return Cloud(corners, faces=np.arange(len(corners)).reshape(-1, 3))
 
 
-def _off_colours(vertices: list[str]) -> np.ndarray | None:
+def read_obj(path: Path, textured: bool = True) -> Cloud:
+    rows: dict[str, list[str]] = {kind: [] for kind in ("v", "vt", "f", "usemtl", "mtllib")}
+    earlier = []  # than each face: a negative index counts back from there, and the latest material is the face's
+    for kind, values in re.findall(r"(?m)^[ \t]*(v|vt|f|usemtl|mtllib)[ \t]+(.*\S)", _text(path).replace("\\\n", " ")):
+        rows[kind].append(values)
+        if kind == "f":
+            earlier.append((len(rows["v"]), len(rows["vt"]), len(rows["usemtl"])))
     with library_errors():
-        table = np.array([row.split() for row in vertices], float).reshape(len(vertices), -1)
-    start = 6 if table.shape[1] >= 9 else 3  # normals come first
-    return eight_bit(table[:, start : start + 3]) if table.shape[1] >= 6 else None
+        table = _table(rows["v"], 6 if rows["v"] and all(len(row.split()) >= 6 for row in rows["v"]) else 3)
+        colours = eight_bit(table[:, 3:]) if table.shape[1] == 6 else None
+        if not rows["f"]:
+            return Cloud(table[:, :3], colours)
+        words = " ".join(rows["f"]).split()
+        corners, polygons = fans([len(row.split()) for row in rows["f"]])
+        counts = np.array(earlier)[polygons]
+        faces = _obj_indices([word.partition("/")[0] for word in words], corners, counts[:, :1])
+        names = list(dict.fromkeys(rows["usemtl"]))
+        images = material_images(path, rows["mtllib"], names) if textured else []
+        if not images or (colours is not None and all(image.size == 3 for image in images)):
+            return Cloud(table[:, :3], colours, faces=faces)
+        materials = np.array([names.index(name) for name in rows["usemtl"]])[(counts[:, 2] - 1).clip(0)]
+        places = _obj_indices([f"{word}/".split("/")[1] or "0" for word in words], corners, counts[:, 1:2])
+        if any(images[material].size > 3 for material in np.unique(materials[(places < 0).any(axis=1)])):
+            return Cloud(table[:, :3], colours, faces=faces)
+        uv = _table([f"{row} 0 0" for row in [*rows["vt"], "0"]], 3)[places, :2]
+        return Cloud(table[:, :3], colours, faces=faces, texture=Texture.of(uv, materials, images))
 
 
-def _obj_texture(path: Path, rows: list[tuple[str, str]], mesh: Cloud) -> Texture | None:
-    from trimesh.exchange.obj import load_obj
+def read_gltf(path: Path) -> Cloud:
+    import trimesh
 
-    used = list(dict.fromkeys(values.strip() for kind, values in rows if kind == "usemtl"))
-    libraries = [values.strip() for kind, values in rows if kind == "mtllib"]
-    images = material_images(path, libraries, used)
-    if not images or (mesh.rgb is not None and all(image.size == 3 for image in images)):
-        return None
-    # A twin of the mesh, whose vertices are places in the images, is cut into triangles in the same order.
-    places, twin, material, corners = ["0 0"], [], 0, 0
-    with library_errors():
-        for kind, values in rows:
-            if kind == "usemtl":
-                material = used.index(values.strip())
-            elif kind == "vt":
-                places.append(" ".join([*values.split(), "0"][:2]))
-            elif kind == "f":
-                indices = [int(f"{corner}/".split("/")[1] or 0) for corner in values.split()]
-                if 0 in indices and images[material].size > 3:
-                    return None
-                twin += [f"v {places[index]} {material}" for index in indices]
-                twin.append("f " + " ".join(str(corners + 1 + corner) for corner in range(len(indices))))
-                corners += len(indices)
-    loaded = _load(load_obj, "\n".join(twin).encode(), maintain_order=True, skip_materials=True)
-    return Texture(loaded.points[loaded.faces], images)
+    with library_errors("Save it again without Draco or meshopt compression."):
+        return from_trimesh(trimesh.load_scene(path, process=False))
+
+
+def read_step(path: Path) -> Cloud:
+    """In metres, whatever it was drawn in."""
+    with needs_extra("cad", f"{path}: STEP"):
+        import cascadio
+    import trimesh
+
+    if b"END-ISO-10303-21" not in (data := path.read_bytes())[-1000:]:
+        raise ScanError("it is truncated or not a STEP file. Copy or save it again.")
+    with library_errors("Export it again as solids, or as STL."):
+        if not (converted := cascadio.load(data, tol_linear=0.05, tol_angular=0.2, use_parallel=False)):
+            raise ValueError("OpenCASCADE finds no shape in it")
+        return from_trimesh(trimesh.load_scene(io.BytesIO(converted), "glb", process=False))
+
+
+def from_trimesh(given: Any) -> Cloud:
+    """A mesh, a cloud, or all the parts of a scene in their places."""
+    parts = [part for part in (given.dump() if hasattr(given, "graph") else [given]) if hasattr(part, "vertices")]
+    meshes = [part for part in parts if len(getattr(part, "faces", ()))]
+    parts = meshes or [part for part in parts if hasattr(part, "colors")]
+    points = np.concatenate([np.empty((0, 3)), *(part.vertices for part in parts)])
+    painted = [part.visual.vertex_colors[:, :3] for part in parts if part.visual.kind == "vertex"]
+    colours = np.concatenate(painted) if painted and sum(map(len, painted)) == len(points) else None
+    if not meshes:
+        return Cloud(points, colours)
+    starts = np.cumsum([0, *(len(part.vertices) for part in meshes)])
+    faces = np.concatenate([part.faces + start for part, start in zip(meshes, starts, strict=False)])
+    uv, images = zip(*map(_material, meshes), strict=True)
+    if colours is not None or not is_painted(images):
+        return Cloud(points, colours, faces=faces)
+    materials = np.repeat(np.arange(len(meshes)), [len(part.faces) for part in meshes])
+    return Cloud(points, faces=faces, texture=Texture.of(np.concatenate(uv)[faces], materials, list(images)))
+
+
+def _material(mesh: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Each vertex's place in an image, and that image."""
+    material = getattr(mesh.visual, "material", None)
+    image = getattr(material, "baseColorTexture", None) or getattr(material, "image", None)
+    if image is not None and mesh.visual.uv is not None:
+        check_point_count(image.width * image.height)
+        return mesh.visual.uv, np.asarray(image.convert("RGB"))
+    colour = np.full(3, 128) if material is None else material.main_color[:3]
+    return np.zeros((len(mesh.vertices), 2)), np.array([[colour]], np.uint8)
 
 
 def _text(path: Path) -> str:
-    return path.read_text("utf-8-sig", errors="replace")
+    return re.sub("#.*", "", path.read_text("utf-8-sig", errors="replace"))
 
 
-def _numbers(words: list[str]) -> str:
-    """On NumPy 1, trimesh stops quietly at the first word that is not a number."""
-    row = " ".join(words)
-    with suppress(ValueError):
-        if len([float(word) for word in words]) >= 3:
-            return row
-    raise ScanError(f"it is malformed: {row[:60]!r} should be three numbers or more. Copy or save the file again.")
+def _table(rows: list[str], width: int | None) -> np.ndarray:
+    """The first `width` numbers of each row, or all of them."""
+    check_point_count(len(rows))
+    return np.loadtxt(rows, ndmin=2, usecols=range(width) if width else None) if rows else np.empty((0, 3))
 
 
-def _obj_index(corner: str, vertices_so_far: int) -> str:
-    """A face corner's vertex. Negative numbers count back from the latest vertex."""
-    index = corner.partition("/")[0]
-    return str(vertices_so_far + 1 + int(index)) if re.fullmatch(r"-\d+", index) else index
-
-
-def _load(loader: Any, data: bytes, **options: bool) -> Cloud:
-    from trimesh.geometry import triangulate_quads
-
-    with library_errors():
-        loaded = loader(io.BytesIO(data), **options)
-        parts = list(loaded["geometry"].values()) if "geometry" in loaded else [loaded]
-        vertices = [np.asarray(part["vertices"], np.float64).reshape(len(part["vertices"]), 3) for part in parts]
-        starts = np.cumsum([0, *map(len, vertices)])
-        faces = [
-            triangulate_quads(part["faces"]) + start
-            for part, start in zip(parts, starts, strict=False)
-            if len(part.get("faces", ()))
-        ]
-        colours = parts[0].get("vertex_colors") if len(parts) == 1 else None
-        return Cloud(
-            np.concatenate([np.empty((0, 3)), *vertices]),
-            None if colours is None else eight_bit(np.asarray(colours)[:, :3]),
-            faces=np.concatenate(faces) if faces else None,
-        )
+def _obj_indices(words: list[str], corners: np.ndarray, earlier: np.ndarray) -> np.ndarray:
+    indices = np.array(list(map(int, words)), np.int64)[corners]
+    return np.where(indices < 0, indices + earlier, indices - 1)

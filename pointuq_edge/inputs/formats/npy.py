@@ -6,10 +6,12 @@ from tokenize import TokenError
 import numpy as np
 
 from pointuq_edge.errors import ScanError
+from pointuq_edge.inputs.arrays import check_array_size
 
 
 def load_npy(path: Path) -> np.ndarray:
-    return np.array(map_npy(path))
+    check_array_size(mapped := map_npy(path))
+    return np.array(mapped)
 
 
 def map_npy(path: Path) -> np.ndarray:

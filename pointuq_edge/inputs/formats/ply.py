@@ -5,7 +5,6 @@ trimesh refuses the binary files that PCL writes and accepts truncated ascii one
 
 import re
 from array import array
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
@@ -13,18 +12,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pointuq_edge.errors import ScanError
+from pointuq_edge.errors import ScanError, library_errors
+from pointuq_edge.inputs.arrays import check_point_count, named_colours
 from pointuq_edge.inputs.cloud import Cloud
-from pointuq_edge.inputs.colours import CHANNEL_NAMES, eight_bit
+from pointuq_edge.inputs.formats.meshes import fans
 from pointuq_edge.inputs.textures import Texture, texture_image
 
 _TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4"}
 _TYPES |= {"float": "f4", "double": "f8"}
 _TYPES |= {np.dtype(code).name: code for code in _TYPES.values()}
 _BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
+_LONGEST_HEADER = 2**20  # bytes
 
-# A list property whose rows differ in length is a list of arrays.
-_Columns = dict[str, np.ndarray | list[np.ndarray]]
+
+class _List(NamedTuple):
+    values: np.ndarray  # of all rows, end to end
+    sizes: np.ndarray
+
+
+_Columns = dict[str, Any]  # an array, or a _List
 
 
 class _Property(NamedTuple):
@@ -42,37 +48,37 @@ class _Element:
 
 
 def read_ply(path: Path, textured: bool = True) -> Cloud:
-    data = path.read_bytes()
-    end = re.search(rb"^end_header[ \t]*\r?\n", data, re.MULTILINE)
-    if end is None:
-        raise ScanError("it is truncated or not a PLY file: it has no end_header line. Copy or save it again.")
-    try:
-        header = data[: end.start()].decode("utf-8-sig", errors="replace")
+    with path.open("rb") as file, library_errors():
+        end = re.search(rb"^end_header[ \t]*\r?\n", start := file.read(_LONGEST_HEADER), re.MULTILINE)
+        if end is None:
+            raise ScanError("it is truncated or not a PLY file: it has no end_header line. Copy or save it again.")
+        header = start[: end.start()].decode("utf-8-sig", errors="replace")
         encoding, elements = _parse_header(header)
-        body = _as_doubles(elements, data[end.end() :]) if encoding == "ascii" else data[end.end() :]
+        check_point_count(sum(element.count for element in elements if element.name == "vertex"))
+        file.seek(end.end())
+        body = _as_doubles(elements, file.read()) if encoding == "ascii" else file.read()
         tables, at = {}, 0
         for element in elements:
             tables[element.name], at = _read_element(element, body, at)
-    except (ValueError, IndexError, KeyError, OverflowError) as error:
-        raise ScanError(f"it is malformed ({error}). Copy or save the file again.") from error
-    if body[at:].strip():
-        raise ScanError("it is longer than its header says. Copy or save the file again.")
+        if body[at:].strip():
+            raise ScanError("it is longer than its header says. Copy or save the file again.")
 
-    scalars = {
-        element.name: {p.name: _typed(tables[element.name][p.name], p) for p in element.properties if p.length is None}
-        for element in {element.name: element for element in elements}.values()
-    }
-    vertices, faces = scalars.get("vertex", {}), tables.get("face", {})
-    if not set("xyz") <= set(vertices):
-        raise ScanError("its vertices have no x, y and z. Save it with them.")
-    points = np.stack([vertices[axis] for axis in "xyz"], axis=1, dtype=np.float64)
-    polygons = faces.get("vertex_indices", faces.get("vertex_index", []))
-    triangles = _fans(polygons)
-    cloud = Cloud(points, _colours(vertices), shape=_grid_shape(scalars.get("camera", {}), len(points)))
-    if triangles is None:
-        return cloud
-    mesh = replace(cloud, faces=triangles.astype(np.int64))
-    return replace(mesh, texture=_texture(path, header, mesh, vertices, faces, polygons) if textured else None)
+        vertices, faces = tables.get("vertex", {}), tables.get("face", {})
+        if not set("xyz") <= set(vertices):
+            raise ScanError("its vertices have no x, y and z. Save it with them.")
+        points = np.stack([vertices[axis] for axis in "xyz"], axis=1, dtype=np.float64)
+        cloud = Cloud(points, named_colours(vertices), shape=_grid_shape(tables.get("camera", {}), len(points)))
+        if (polygons := faces.get("vertex_indices", faces.get("vertex_index"))) is None or not len(polygons.values):
+            return cloud
+        corners, owners = fans(polygons.sizes)
+        mesh = replace(cloud, faces=polygons.values[corners].astype(np.int64))
+        names = re.findall(r"(?mi)^comment[ \t]+TextureFile[ \t]+(.*\S)", header) if textured else []
+        images = [image for name in names if (image := texture_image(path, name)) is not None]
+        if images and len(images) == len(names) and (uv := _texture_places(mesh, vertices, faces, corners)) is not None:
+            materials = faces.get("texnumber", np.zeros(len(polygons.sizes)))[owners]
+            return replace(mesh, texture=Texture.of(uv, materials, images))
+        colours = named_colours(faces) if textured and mesh.rgb is None else None
+        return mesh if colours is None else replace(mesh, texture=Texture.of_faces(colours[owners]))
 
 
 def _parse_header(header: str) -> tuple[str, list[_Element]]:
@@ -119,7 +125,7 @@ def _as_doubles(elements: list[_Element], text: bytes) -> bytes:
 def _read_element(element: _Element, body: bytes, start: int) -> tuple[_Columns, int]:
     """The element's columns, and where the next one starts."""
     if element.count == 0 or not element.properties:
-        return {p.name: np.empty(0) for p in element.properties}, start
+        return {p.name: _column(p, np.empty(0), []) for p in element.properties}, start
     # Nearly always each list is as long as in the first row, and the element is one block of records.
     first, end = _read_row(element, body, start, row=0)
     if (stop := start + element.count * (end - start)) <= len(body):
@@ -132,7 +138,8 @@ def _read_element(element: _Element, body: bytes, start: int) -> tuple[_Columns,
         records = np.frombuffer(body, np.dtype(layout), element.count, start)
         lists = [p.name for p in element.properties if p.length is not None]
         if all((records[f"{name} length"] == len(first[name])).all() for name in lists):
-            return {p.name: records[p.name] for p in element.properties}, stop
+            sizes = {name: records[f"{name} length"] for name in lists}
+            return {p.name: _column(p, records[p.name], sizes.get(p.name)) for p in element.properties}, stop
     elif all(p.length is None for p in element.properties):
         raise ScanError.wrong_length(element.count, (len(body) - start) // (end - start), f"{element.name} rows")
 
@@ -141,7 +148,7 @@ def _read_element(element: _Element, body: bytes, start: int) -> tuple[_Columns,
         values, end = _read_row(element, body, end, len(rows))
         rows.append(values)
     return {
-        p.name: np.concatenate([row[p.name] for row in rows]) if p.length is None else [row[p.name] for row in rows]
+        p.name: _column(p, np.concatenate([row[p.name] for row in rows]), [len(row[p.name]) for row in rows])
         for p in element.properties
     }, end
 
@@ -158,14 +165,11 @@ def _read_row(element: _Element, body: bytes, at: int, row: int) -> tuple[dict[s
     return values, at
 
 
-def _typed(column: Any, declared: _Property) -> np.ndarray:
-    """An ascii file's values are all read as floats, which would make a dark colour of 0s and 1s a bright one."""
-    return column.clip(0, 255).astype(np.uint8) if declared.declared == np.uint8 else np.asarray(column)
-
-
-def _colours(columns: Mapping[str, Any]) -> np.ndarray | None:
-    names = next((names for names in CHANNEL_NAMES if set(names) <= set(columns)), None)
-    return None if names is None else eight_bit(np.stack([columns[name] for name in names], axis=1))
+def _column(of: _Property, values: np.ndarray, sizes: Any) -> np.ndarray | _List:
+    if of.length is not None:
+        return _List(values.ravel(), np.asarray(sizes))
+    # An ascii file's values are all read as floats, which would make a dark colour of 0s and 1s a bright one.
+    return values.clip(0, 255).astype(np.uint8) if of.declared == np.uint8 else values
 
 
 def _grid_shape(camera: dict[str, np.ndarray], count: int) -> tuple[int, int] | None:
@@ -174,40 +178,10 @@ def _grid_shape(camera: dict[str, np.ndarray], count: int) -> tuple[int, int] | 
     return (int(height), int(width)) if count and height % 1 == width % 1 == 0 and height * width == count else None
 
 
-def _fans(polygons: np.ndarray | list[np.ndarray]) -> np.ndarray | None:
-    """Polygons are cut into triangles, whether their corners are vertices' numbers or pairs of coordinates."""
-    blocks = [polygons] if isinstance(polygons, np.ndarray) else [polygon[None] for polygon in polygons]
-    fans = [block[:, [0, i, i + 1]] for block in blocks if block.ndim >= 2 for i in range(1, block.shape[1] - 1)]
-    return np.concatenate(fans) if fans else None
-
-
-def _texture(
-    path: Path, header: str, mesh: Cloud, vertices: Mapping[str, Any], faces: _Columns, polygons: Any
-) -> Texture | None:
-    """From the images that a comment names, as MeshLab and BOP write it, or from the faces' own colours."""
-    if isinstance(polygons, np.ndarray):
-        face_numbers: Any = np.broadcast_to(np.arange(len(polygons))[:, None], polygons.shape)
-    else:
-        face_numbers = [np.full(len(polygon), number) for number, polygon in enumerate(polygons)]
-    face_of_corner = _fans(face_numbers)
-    names = re.findall(r"(?mi)^comment[ \t]+TextureFile[ \t]+(.*\S)", header)
-    images = [image for name in names if (image := texture_image(path, name)) is not None]
-    try:
-        if not images or len(images) < len(names):
-            colours = None if mesh.rgb is not None else _colours(faces)
-            return None if colours is None else Texture.of_faces(colours[face_of_corner][:, 0])
-        places = _texture_places(mesh, vertices, faces)
-        numbers = np.asarray(faces.get("texnumber", np.zeros(len(polygons))))[face_of_corner]
-        return None if places is None else Texture(np.dstack([places, numbers]), images)
-    except (ValueError, IndexError) as error:
-        raise ScanError(f"its faces' colours are malformed ({error}). Save it again, or pass --no-rgb.") from error
-
-
-def _texture_places(mesh: Cloud, vertices: Mapping[str, Any], faces: _Columns) -> np.ndarray | None:
-    if isinstance(pairs := faces.get("texcoord"), np.ndarray):
-        return _fans(pairs.reshape(len(pairs), -1, 2))
-    if pairs is not None:
-        return _fans([pair.reshape(-1, 2) for pair in pairs])
+def _texture_places(mesh: Cloud, vertices: _Columns, faces: _Columns, corners: np.ndarray) -> np.ndarray | None:
+    """(T, 3, 2), which MeshLab writes with the faces, and BOP with the vertices."""
+    if "texcoord" in faces:
+        return faces["texcoord"].values.reshape(-1, 2)[corners]
     for u, v in (("texture_u", "texture_v"), ("s", "t"), ("u", "v")):
         if u in vertices and v in vertices:
             return np.stack([vertices[u], vertices[v]], axis=1)[mesh.faces]

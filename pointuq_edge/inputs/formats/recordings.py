@@ -4,7 +4,6 @@ A ROS 2 bag is read from its files alone. Its metadata.yaml is missing if the re
 it may list the files out of order or forget their compression.
 """
 
-import logging
 import re
 import shutil
 import sqlite3
@@ -17,10 +16,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pointuq_edge.errors import ScanError, library_errors, needs_extra
+from pointuq_edge.remarks import warn
 
 _BAG_FILE = re.compile(r"(?P<name>.*?)(_(?P<number>\d+))?\.(?P<kind>bag|mcap|db3)(\.zstd?|\.active)?", re.IGNORECASE)
 _ZSTD, _MCAP = b"\x28\xb5\x2f\xfd", b"\x89MCAP0\r\n"
-_log = logging.getLogger(__name__)
 
 
 class Record(NamedTuple):
@@ -40,6 +39,13 @@ class Record(NamedTuple):
 class Recording(NamedTuple):
     topics: dict[str, str]  # each one's type, without its package: "Image"
     records: Callable[[str], Iterator[Record]]
+
+
+def decodable(records: Iterator[Record]) -> Iterator[tuple[Record, Any]]:
+    """Those that are not damaged, each with its message."""
+    for record in records:
+        with suppress(ScanError):
+            yield record, record.decode()
 
 
 def is_bag(path: Path) -> bool:
@@ -83,7 +89,7 @@ def _warn_of_missing_parts(folder: Path, files: list[Path]) -> None:
     listed = set(re.findall(r"[^\s/\"']+\.(?:db3|mcap)", text))
     if len(listed) > len(files):
         missing = sorted(name for name in listed if not any(file.name.startswith(name) for file in files))
-        _log.warning("%s: the bag lacks %s, so only the rest is read", folder, ", ".join(missing))
+        warn("bag-incomplete", f"{folder}: the bag lacks {', '.join(missing)}, so only the rest is read")
 
 
 def _open_part(path: Path, stack: ExitStack) -> Recording:
@@ -92,7 +98,7 @@ def _open_part(path: Path, stack: ExitStack) -> Recording:
         _decompress(path, plain)
         path = plain
     if path.stat().st_size == 0:  # a recorder that is killed as it splits leaves one
-        _log.warning("%s: skipped, as it is empty", path)
+        warn("bag-incomplete", f"{path}: skipped, as it is empty")
         return Recording({}, lambda _: iter(()))
     opener = {".mcap": _mcap, ".db3": _sqlite}.get(path.suffix.lower(), _ros1)
     return opener(path, stack)
@@ -181,7 +187,7 @@ def _mcap(path: Path, _: ExitStack) -> Recording:
     if not is_finished:
         if not schemas:
             raise ScanError("it is truncated before its first message. Copy it again.")
-        _log.warning("%s: it is truncated, as when a recorder is killed, so it is read only as far as it goes", path)
+        warn("bag-incomplete", f"{path}: it is truncated, as when a recorder is killed, and is read as far as it goes")
     return Recording({topic: _bare(schema.name) for topic, schema in schemas.items() if schema}, records)
 
 

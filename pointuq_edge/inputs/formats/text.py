@@ -1,9 +1,11 @@
 """Tables of numbers: XYZ, PTS and CSV, as scanners, spreadsheets and people write them."""
 
 import csv
-import logging
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from pointuq_edge.errors import ScanError
 from pointuq_edge.inputs.arrays import check_point_count
 from pointuq_edge.inputs.cloud import Cloud
 from pointuq_edge.inputs.colours import CHANNEL_NAMES, among_columns, eight_bit, unpack_colours
+from pointuq_edge.remarks import warn
 
 _NUMBER = re.compile(r"[+-]?((\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?|nan|inf|infinity)", re.IGNORECASE)
 _GROUPED = re.compile(r"[+-]?\d{1,3}([.,'\s]\d{3})+([.,]\d*)?")
@@ -24,36 +27,82 @@ _CHANNEL = re.compile(
     r"(?:(?:colou?rs?|rgba?|diffuse)[ _.:])?(red|green|blue|rgba?|[rgb]|(?<=:)[012])f?(?: *[\[(].*)?", re.I
 )
 _UNIT_APART = re.compile(r"\s+(?=[\[(])")
-_log = logging.getLogger(__name__)
 
 Line = tuple[int, str]  # its number, and its text
 
 
-def read_text(path: Path) -> Cloud:
+class Table(NamedTuple):
+    headers: list[list[str]]  # the cells of each line above the data
+    rows: list[list[str]]
+    lines: list[Line]  # that the rows came from
+    delimiter: str | None
+
+    def numbers(self, columns: Iterable[int]) -> np.ndarray:
+        """(N, columns), with NaN for an empty cell."""
+        columns = list(columns)
+        flat = [row[column].strip() for row in self.rows for column in columns]
+        commas = [i for i, cell in enumerate(flat) if "," in cell]
+        if commas and (any("." in cell for cell in flat) or all(_THOUSANDS.fullmatch(flat[i]) for i in commas)):
+            raise ScanError(
+                f"on line {self.lines[commas[0] // len(columns)][0]}, the comma in {flat[commas[0]][:30]!r} may mark "
+                "decimals or thousands. Save the file with decimal points, and nothing between thousands."
+            )
+        values = np.empty(len(flat))
+        for i, cell in enumerate(flat):
+            try:
+                values[i] = float(cell.replace(",", ".") or "nan")
+            except ValueError:
+                line = self.lines[i // len(columns)][0]
+                raise ScanError(f"on line {line}, {cell[:30]!r} is not a number. Mend that line.") from None
+        return values.reshape(-1, len(columns))
+
+    @property
+    def width(self) -> int:
+        return _filled_width(self.rows[0])
+
+
+def read_table(path: Path) -> Table:
     text = path.read_text("utf-8-sig", errors="replace")
     if "\0" in text:
         raise ScanError("it is not UTF-8 text. Save it as UTF-8, or give it the extension of its format.")
+    check_point_count(text.count("\n") - 1)
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip(' \t,;"\xa0')]
     if path.suffix.lower() == ".pts":
         lines = _without_counts(lines)
     first = next((i for i, (_, line) in enumerate(lines) if _is_data(line)), len(lines))
     data = [(number, line) for number, line in lines[first:] if not _COMMENT.match(line)]
-    if not data:
-        if lines and _axes(re.split(r"[\s,;]+", lines[-1][1])) is None:
-            raise ScanError("it has no rows of numbers. Save one point a line, with x, y and z.")
-        return Cloud(np.empty((0, 3)))
-    delimiter = _delimiter(data[0][1])
+    delimiter = _delimiter(data[0][1]) if data else None
     rows = _cells([line for _, line in data], delimiter)
-    columns, names = _coordinate_columns([line for _, line in lines[:first]], rows, delimiter)
     for (number, _), row in zip(data, rows, strict=True):
         if len(row) != len(rows[0]):
             raise ScanError(f"line {number} has {len(row)} values, and the first row {len(rows[0])}. Mend that line.")
-    points = _numbers(rows, columns, data)
+    above = [_UNIT_APART.sub("", line.lstrip("#/ ")) for _, line in lines[:first]]
+    return Table([_cells([line], _delimiter(line) or delimiter)[0] for line in above], rows, data, delimiter)
+
+
+def read_text(path: Path) -> Cloud:
+    table = read_table(path)
+    names = next((names for names in reversed(table.headers) if _axes(names)), None)
+    if not table.rows:
+        if table.headers and names is None:
+            raise ScanError("it has no rows of numbers. Save one point a line, with x, y and z.")
+        return Cloud(np.empty((0, 3)))
     if names is not None:
-        return Cloud(points, _named_colours(path, names, rows, data))
+        if max(columns := _axes(names)) >= len(table.rows[0]) or _filled_width(names) < table.width:
+            raise ScanError(
+                f"its header names {len(names)} columns, and its first row has {len(table.rows[0])}. "
+                "Name every column, and do not use commas both between and within numbers."
+            )
+        return Cloud(table.numbers(columns), _named_colours(path, names, table))
+    if table.width < 3:
+        raise ScanError(f"its rows have {table.width} values. Save one point a line, with x, y and z.")
+    if doubt := _reason_to_doubt_the_first_three(table):
+        raise ScanError(f"{doubt}. Put a header above the data that names the columns x, y and z.")
     # In a PTS file, intensity comes before colour.
-    extras = range(3 + (path.suffix.lower() == ".pts" and _filled_width(rows[0]) in (7, 10)), _filled_width(rows[0]))
-    return Cloud(points, _unnamed_colours(rows, list(extras), data))
+    extras, colours = range(3 + (path.suffix.lower() == ".pts" and table.width in (7, 10)), table.width), None
+    with suppress(ScanError):  # they may be labels, or some such
+        colours = among_columns(table.numbers(extras)) if len(extras) >= 3 else None
+    return Cloud(table.numbers(range(3)), colours)
 
 
 def _without_counts(lines: list[Line]) -> list[Line]:
@@ -95,8 +144,8 @@ def _cells(lines: list[str], delimiter: str | None) -> list[list[str]]:
     return rows
 
 
-def _axes(names: list[str]) -> list[int] | None:
-    """The columns that these names give to x, y and z."""
+def _axes(names: list[str]) -> list[int]:
+    """The columns that these names give to x, y and z, if they give one to each."""
     matches = [_AXIS.fullmatch(name.strip().lower()) for name in names]
     # A suffix is a unit only if something sets it apart: "x_mm" and "x [m]" are x, and "year" is not y.
     axes = [
@@ -105,37 +154,15 @@ def _axes(names: list[str]) -> list[int] | None:
         else None
         for match in matches
     ]
-    return [axes.index(axis) for axis in "xyz"] if all(axes.count(axis) == 1 for axis in "xyz") else None
-
-
-def _coordinate_columns(
-    above: list[str], rows: list[list[str]], delimiter: str | None
-) -> tuple[list[int], list[str] | None]:
-    """With the names of all columns, if a header gives them."""
-    width = _filled_width(rows[0])
-    headers = [_cells([_UNIT_APART.sub("", line.lstrip("#/ "))], _delimiter(line) or delimiter)[0] for line in above]
-    for names in reversed(headers):
-        if (columns := _axes(names)) is not None:
-            if max(columns) >= len(rows[0]) or _filled_width(names) < width:
-                raise ScanError(
-                    f"its header names {len(names)} columns, and its first row has {len(rows[0])}. "
-                    "Name every column, and do not use commas both between and within numbers."
-                )
-            return columns, names
-    if width < 3:
-        raise ScanError(f"its rows have {width} values. Save one point a line, with x, y and z.")
-    if doubt := _reason_to_doubt_the_first_three(headers, rows, width, delimiter):
-        raise ScanError(f"{doubt}. Put a header above the data that names the columns x, y and z.")
-    return [0, 1, 2], None
+    return [axes.index(axis) for axis in "xyz"] if all(axes.count(axis) == 1 for axis in "xyz") else []
 
 
 def _filled_width(cells: list[str]) -> int:
     return max((i + 1 for i, cell in enumerate(cells) if cell.strip()), default=0)
 
 
-def _reason_to_doubt_the_first_three(
-    headers: list[list[str]], rows: list[list[str]], width: int, delimiter: str | None
-) -> str | None:
+def _reason_to_doubt_the_first_three(table: Table) -> str | None:
+    headers, rows, width, delimiter = table.headers, table.rows, table.width, table.delimiter
     if width == 3:
         return None
     if headers and len(headers[-1]) == len(rows[0]) and delimiter is not None:
@@ -147,43 +174,17 @@ def _reason_to_doubt_the_first_three(
     return None
 
 
-def _named_colours(path: Path, names: list[str], rows: list[list[str]], lines: list[Line]) -> np.ndarray | None:
-    channels = [
-        match[1].lower() if (match := _CHANNEL.fullmatch(name.strip())) else "" for name in names[: len(rows[0])]
-    ]
+def _named_colours(path: Path, names: list[str], table: Table) -> np.ndarray | None:
+    matches = [_CHANNEL.fullmatch(name.strip()) for name in names[: len(table.rows[0])]]
+    channels = [match[1].lower() if match else "" for match in matches]
     try:
         for wanted in (*CHANNEL_NAMES, ("0", "1", "2")):
             if set(wanted) <= set(channels):
-                levels = _numbers(rows, [channels.index(channel) for channel in wanted], lines)
-                if np.isnan(levels).all(axis=0).any():
+                if np.isnan(levels := table.numbers(map(channels.index, wanted))).all(axis=0).any():
                     raise ScanError("one of its columns is empty.")
                 return eight_bit(levels)
         packed = [column for column, channel in enumerate(channels) if channel in ("rgb", "rgba")]
-        return unpack_colours(np.nan_to_num(_numbers(rows, packed[:1], lines)[:, 0])) if packed else None
+        return unpack_colours(np.nan_to_num(table.numbers(packed[:1])[:, 0])) if packed else None
     except ScanError as error:
-        _log.warning("%s: colour is left out: %s", path, str(error).rstrip("."))
+        warn("colour-left-out", f"{path}: colour is left out: {str(error).rstrip('.')}")
         return None
-
-
-def _unnamed_colours(rows: list[list[str]], columns: list[int], lines: list[Line]) -> np.ndarray | None:
-    try:
-        return among_columns(_numbers(rows, columns, lines)) if len(columns) >= 3 else None
-    except ScanError:  # they are labels, or some such
-        return None
-
-
-def _numbers(rows: list[list[str]], columns: list[int], lines: list[Line]) -> np.ndarray:
-    flat, width = [row[column].strip() for row in rows for column in columns], len(columns)
-    with_commas = [i for i, cell in enumerate(flat) if "," in cell]
-    if with_commas and (any("." in cell for cell in flat) or all(_THOUSANDS.fullmatch(flat[i]) for i in with_commas)):
-        raise ScanError(
-            f"on line {lines[with_commas[0] // width][0]}, the comma in {flat[with_commas[0]][:30]!r} may mark "
-            "decimals or thousands. Save the file with decimal points, and nothing between thousands."
-        )
-    values = np.empty(len(flat))
-    for i, cell in enumerate(flat):
-        try:
-            values[i] = float(cell.replace(",", ".") or "nan")
-        except ValueError:
-            raise ScanError(f"on line {lines[i // width][0]}, {cell[:30]!r} is not a number. Mend that line.") from None
-    return values.reshape(-1, width)
