@@ -76,7 +76,7 @@ def check_is_z(points: np.ndarray) -> None:
 
 def _is_flatter(bends: np.ndarray, others: np.ndarray) -> bool:
     wins, losses = np.count_nonzero(5 * bends < others), np.count_nonzero(5 * others < bends)
-    return bool(wins > 3 * losses + 0.05 * len(bends))
+    return bool(wins > 2.5 * losses + 0.02 * len(bends))
 
 
 def _is_squeezed_below_one(z: np.ndarray) -> bool:

@@ -94,10 +94,11 @@ def _labels(image: np.ndarray) -> np.ndarray:
         return image
     values, numbers, is_thin, roughness = _regions(image)
     is_shaded = is_thin.sum() >= 3 and is_thin.mean() > 0.5
-    if len(values) > _MANY_VALUES and (roughness > 0.2 or (is_shaded and _VOID < top < 65535)):
-        raise ScanError(
-            f"the masks have {len(values)} values that run into each other, as a depth image has. {_NOT_MASKS}"
-        )
+    # A soft edge runs through many values too, but down to nothing, and on few pixels.
+    is_between = is_thin & (values > 0.1 * top) & (values < 0.9 * top)
+    fades = is_shaded and values[1] < 0.05 * top and is_between[numbers].mean() < 0.25
+    if len(values) > _MANY_VALUES and (is_shaded or roughness > 0.2) and not fades:
+        raise ScanError(f"the masks have {len(values)} values in gradients, as a depth image has. {_NOT_MASKS}")
     if is_shaded:
         solid = values[~is_thin]
         is_one_object = ((solid < 0.1 * top) | (solid > 0.9 * top)).all() and top > 127

@@ -40,8 +40,8 @@ def fitted_colour(
         raise ScanError(f"it is not organised, so {name} cannot be laid over it. Give a depth image or a whole frame.")
     depth = frame.points[:, 2].reshape(shape)
     alike = [each for each in images if abs(len(each) / height * width / each.shape[1] - 1) <= _SAME_PROPORTIONS]
-    if len(alike) > 1 and is_registered(depth, resized(alike[1], shape)):
-        alike.reverse()
+    if len(alike) > 1:
+        alike.sort(key=lambda each: not is_registered(depth, resized(each, shape)))
     image = (alike or images)[0]
     if image.shape[:2] != shape:
         size = f"{image.shape[1]}×{image.shape[0]}"

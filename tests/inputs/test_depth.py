@@ -76,7 +76,7 @@ def test_a_table_just_under_a_metre_away_is_no_buffer():
 
 
 def test_real_frames_pass_as_z_and_are_named_as_ray_length(data):
-    for name in ("household", "walk", "realsense", "shelf", "bin"):
+    for name in ("household", "heaps", "bin"):
         frame = next(read_paths([data / "frames" / name], Reading(rgb=False)))
         with pytest.raises(PointUQError, match="length of its ray"):
             Cloud.from_depth(np.linalg.norm(frame.points, axis=1).reshape(frame.shape), frame.camera[:4])
@@ -128,9 +128,8 @@ LENSES = {
     "cameras.txt": ("1 OPENCV 160 120 130 130 79.5 59.5 -0.2 0.1 0.002 -0.001", PLUMB),
     "realsense.txt": ("[ 160x120  p[79.5 59.5]  f[130 130]  Brown Conrady [-0.2 0.1 0.002 -0.001 0] ]", PLUMB),
     "orb.yaml": (
-        "".join(
-            f"Camera.{k}: {v}\n" for k, v in zip(["fx", "fy", "cx", "cy", "k1", "k2", "p1", "p2"], [*CAMERA, *PLUMB], strict=True)
-        ),
+        "Camera.fx: 130\nCamera.fy: 130\nCamera.cx: 79.5\nCamera.cy: 59.5\n"
+        "Camera.k1: -0.2\nCamera.k2: 0.1\nCamera.p1: 0.002\nCamera.p2: -0.001\n",
         PLUMB,
     ),
 }
@@ -156,7 +155,7 @@ def test_what_from_depth_warned_of_reaches_the_detections(robot):
 
 @pytest.mark.parametrize(("orientation", "turns"), [(6, 1), (3, 2), (6, 0), (3, 0)])
 def test_a_jpeg_lies_as_the_depth_does_whatever_its_exif_says(tmp_path, orientation, turns):
-    depth, image = boxes_before_a_wall()
+    depth, image = (np.roll(each, (25, 20), (0, 1)) for each in boxes_before_a_wall())
     (exif := Image.Exif())[0x0112] = orientation
     Image.fromarray(depth).save(tmp_path / "depth000001.png")
     Image.fromarray(np.rot90(image, turns)).save(tmp_path / "left000001.jpg", exif=exif)

@@ -63,7 +63,8 @@ def test_a_glbs_parts_keep_their_places_and_their_colours(tmp_path):
     scene.add_geometry(green, transform=trimesh.transformations.translation_matrix((5, 0, 0)))
     scene.export(tmp_path / "pair.glb")
     scan = read_frame(tmp_path / "pair.glb", Reading())
-    assert (is_green := scan.points[:, :1] > 4).sum() == 2048
+    is_green = scan.points[:, :1] > 4
+    assert is_green.sum() == 2048
     np.testing.assert_array_equal(scan.rgb, np.where(is_green, (0, 200, 0), (255, 0, 0)))
 
 
