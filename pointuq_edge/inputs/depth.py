@@ -84,11 +84,9 @@ def _is_squeezed_below_one(z: np.ndarray) -> bool:
     drawn = z[z < 1]
     if len(drawn) < z.size / 2:
         return False
-    # A camera that looks straight down at a table is as narrow in range, but has few different values.
-    return bool(
-        ((z == 1).any() and drawn.min() > 0.5)
-        or (drawn.min() > 0.95 and len(np.unique(drawn.round(4))) < len(np.unique(drawn)) / 2)
-    )
+    # A camera that looks straight down at a table is as narrow in range, but measures in whole steps.
+    is_stepless = len(np.unique(drawn[np.abs(drawn - drawn.round(4)) > 1e-6])) > 10
+    return bool(drawn.min() > (0.5 if (z == 1).any() else 0.95) and is_stepless)
 
 
 def _from_buffer(buffer: np.ndarray, near: float, far: float) -> np.ndarray:

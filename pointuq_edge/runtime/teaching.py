@@ -35,7 +35,7 @@ def objects_to_teach(
                     "it, or --no-scene if all of it is the object (scene=True or False in Python)."
                 )
             if pipeline.scorer.use_size:
-                warn_if_too_long(seen.source, seen.points)
+                warn_if_too_long(seen.source, seen.points, is_mesh=seen.mesh is not None)
             yield seen
 
 

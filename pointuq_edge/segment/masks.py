@@ -1,12 +1,10 @@
 """Objects from the user's own masks. Those of SAM or YOLO bleed, so each is cleaned against what surrounds it."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from pointuq_edge.config.segmenting import Segmenting
-from pointuq_edge.errors import ScanError
 from pointuq_edge.geometry.cleaning import MIN_POINTS, has_enough_points, is_return
 from pointuq_edge.geometry.scene.records import Support
 from pointuq_edge.inputs.frame import Frame
@@ -19,9 +17,10 @@ from pointuq_edge.segment.contract import Scene, without_black_image
 def segment_by_masks(frame: Frame, config: Segmenting) -> Scene:
     """An object for each of the frame's masks that has enough points."""
     frame = without_black_image(frame)
+    assert frame.masks is not None
     supports = find_background(frame, config).supports
     objects, sparse = [], []
-    for number, mask in _numbered(frame.masks, frame):
+    for number, mask in _numbered(frame.masks):
         rows, pixels = _cleaned(frame, mask, config)
         if not has_enough_points(frame.points[rows]):
             sparse.append(number)
@@ -32,22 +31,10 @@ def segment_by_masks(frame: Frame, config: Segmenting) -> Scene:
     return Scene.of(objects, supports)
 
 
-def _numbered(given: Any, frame: Frame) -> Iterator[tuple[int, np.ndarray]]:
+def _numbered(masks: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
     """Each mask that is not empty, as (H, W) booleans."""
-    masks = np.asarray(given)
-    if masks.size == 0:
-        return
-    grid = masks.shape[-2:]
-    if masks.ndim not in (2, 3) or grid != (frame.shape or grid) or grid[0] * grid[1] != len(frame.points):
-        size = "{}×{} pixels".format(*frame.shape[::-1]) if frame.shape else f"{len(frame.points)} points and no grid"
-        raise ScanError(
-            f"the masks have shape {masks.shape}, and the frame has {size}. Give an organised frame, with "
-            "(H, W) integers or (M, H, W) booleans of its size."
-        )
-    if masks.min() < 0:
-        raise ScanError("the masks hold negative numbers. Give 0 for no object, and number the objects from 1.")
     if masks.ndim == 3:
-        yield from ((number, mask != 0) for number, mask in enumerate(masks, 1) if mask.any())
+        yield from ((number, mask) for number, mask in enumerate(masks, 1) if mask.any())
     else:
         yield from ((int(number), masks == number) for number in np.unique(masks[masks != 0]))
 

@@ -1,12 +1,12 @@
 """The table of the README's picture: things to teach, things of the base classes, and one stranger."""
 
-from dataclasses import replace
-
 import numpy as np
 from PIL import Image, ImageFilter
 
 from pointuq_edge.geometry.surface import sample_surface
 from pointuq_edge.inputs.cloud import Cloud
+from pointuq_edge.inputs.intake import read_frame
+from pointuq_edge.inputs.options import Reading
 from pointuq_edge.simulation import demo_objects
 from pointuq_edge.simulation.everyday import EVERYDAY_SHAPES
 from pointuq_edge.simulation.paint import Light, Paint, plain
@@ -27,7 +27,7 @@ def shown_alone(name: str, rng: np.random.Generator, count: int) -> list[Cloud]:
     )
     shapes = (placed(shape, 0, 0, turn=turn) for turn in np.arange(count) * 2 * np.pi / count)
     frames = (photograph([each], rng, paints=[paint], pose=pose, camera=camera, light=_LIGHT) for each in shapes)
-    return [replace(frame.cloud(), masks=frame.objects.reshape(camera.shape)) for frame in frames]
+    return [read_frame(frame.cloud(), Reading(masks=frame.objects.reshape(camera.shape))) for frame in frames]
 
 
 def laid_table(rng: np.random.Generator) -> Cloud:

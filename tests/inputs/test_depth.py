@@ -12,7 +12,6 @@ from pointuq_edge import Cloud, PointUQError, read_cloud
 from pointuq_edge.inputs.intake import read_frame, read_paths
 from pointuq_edge.inputs.intrinsics import as_intrinsics
 from pointuq_edge.inputs.options import Reading
-from tests.inputs.samples import boxes_before_a_wall
 
 CAMERA = (130.0, 130.0, 79.5, 59.5)
 ROWS, COLUMNS = np.mgrid[:120, :160]
@@ -154,12 +153,12 @@ def test_what_from_depth_warned_of_reaches_the_detections(robot):
 
 
 @pytest.mark.parametrize(("orientation", "turns"), [(6, 1), (3, 2), (6, 0), (3, 0)])
-def test_a_jpeg_lies_as_the_depth_does_whatever_its_exif_says(tmp_path, orientation, turns):
-    depth, image = (np.roll(each, (25, 20), (0, 1)) for each in boxes_before_a_wall())
+def test_a_jpeg_lies_as_the_depth_does_whatever_its_exif_says(data, tmp_path, orientation, turns):
+    depth, image = (np.array(Image.open(data / "frames/walk" / name)) for name in ("080-depth.png", "080-color.jpg"))
     (exif := Image.Exif())[0x0112] = orientation
     Image.fromarray(depth).save(tmp_path / "depth000001.png")
     Image.fromarray(np.rot90(image, turns)).save(tmp_path / "left000001.jpg", exif=exif)
-    frame = read_frame(tmp_path / "depth000001.png", Reading(intrinsics=(200, 200, 160, 120)))
+    frame = read_frame(tmp_path / "depth000001.png", Reading(intrinsics=(570, 570, 320, 240)))
     assert np.abs(frame.rgb - image.reshape(-1, 3).astype(int)).mean() < 3
 
 

@@ -89,7 +89,9 @@ class Tracking:
                 cloud = point_cloud2(messages["points"])
         else:
             with about_scan(self._topics["depth"]):
-                cloud = frame_from_messages(messages["depth"], messages["camera_info"], depth_scale=depth_scale)
+                cloud = frame_from_messages(
+                    messages["depth"], messages["camera_info"], depth_scale, self._topics["depth"]
+                )
         # Colour that cannot be used costs the frame. Without it, look-alikes would get each other's names.
         if "color" in messages:
             with about_scan(self._topics["color"]):
