@@ -80,7 +80,7 @@ def look_alike_episodes(model: Path) -> dict:
             photos = with_image_rows(cues, np.array([pipeline.image_model.row(seen, [PHOTO]) for seen in objects]))
             quick, slow = (pipeline.scorer.score(each, candidates) for each in (cues, photos))
         never, always = (np.array(candidates.names)[each.logits.argmax(axis=1)] for each in (quick, slow))
-        places = np.argsort(np.argsort(-doubt_of(quick, candidates))) / len(truth)
+        places = np.argsort(np.argsort(-doubt_of(quick, candidates, pipeline.scorer.settings.consulting))) / len(truth)
         curves.append([mean_per_class(truth, np.where(places < share, always, never)) for share in SHARES])
         top = np.array([answer.ranking[0][0] for answer in answers])
         gate.append((mean_per_class(truth, top), np.mean([answer.consulted for answer in answers])))

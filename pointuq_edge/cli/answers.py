@@ -1,5 +1,6 @@
 """Predictions and detections, as JSON and as a table."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from pointuq_edge.runtime.detection import Detection, Detections
 from pointuq_edge.runtime.names import shown_label
 from pointuq_edge.runtime.scoring.scorer import Prediction
 
-_PREDICTION_FIELDS = ("label", "ranking", "novelty", "entropy", "alpha", "confidence", "consulted")
+_PREDICTION_FIELDS = ("label", "ranking", "novelty", "entropy", "alpha", "confidence", "consulted", "like")
 
 
 def scan_fields(scan: Frame, prediction: Prediction) -> dict[str, Any]:
@@ -26,7 +27,9 @@ def frame_fields(scan: Frame, found: Detections, with_masks: bool) -> dict[str, 
         for number, each in enumerate(found, 1)
     ]
     header = {"source": scan.source, "stamp": scan.stamp, "frame_id": scan.frame_id}
-    return {**header, "objects": objects, "supports": [_support_fields(each) for each in found.supports]}
+    supports = [_support_fields(each) for each in found.supports]
+    remarks = [{"code": each.code, "message": each.message} for each in found.remarks]
+    return {**header, "objects": objects, "supports": supports, "remarks": remarks}
 
 
 def run_lengths(rows: np.ndarray, frame: Cloud) -> dict[str, list[int]]:
@@ -38,22 +41,34 @@ def run_lengths(rows: np.ndarray, frame: Cloud) -> dict[str, list[int]]:
     return {"size": [height, width], "counts": np.diff([0, *changes, height * width]).tolist()}
 
 
+def show_predictions(answers: Iterable[tuple[str, Prediction]]) -> None:
+    sources, predictions = zip(*answers, strict=True)
+    _show_columns({"SCAN": sources, **_name_columns(predictions)})
+
+
 def show_detections(source: str, found: Detections) -> None:
     """Objects are numbered as `enroll --object` takes them."""
     on = f" on {counted(len(found.supports), 'support')}" if found.supports else ""
     show(f"{source}: {counted(len(found), 'object')}{on}")
-    columns: dict[str, list[Any]] = {
-        "OBJECT": list(range(1, len(found) + 1)),
+    columns: dict[str, Sequence[Any]] = {
+        "OBJECT": range(1, len(found) + 1),
         "TRACK": [each.track_id and f"#{each.track_id}" for each in found],
         "MASK": [each.mask_id for each in found],
-        "LABEL": [shown_label(each.prediction.label) for each in found],
-        "NOVELTY": [f"{each.prediction.novelty:.2f}" for each in found],
+        **_name_columns([each.prediction for each in found]),
         "CENTRE (m)": [" ".join(f"{value:6.3f}" for value in each.centre) for each in found],
         "SIZE (cm)": [" × ".join(f"{100 * side:.1f}" for side in each.extents) for each in found],
-        "POINTS": [len(each.indices) for each in found],
     }
-    if found:
-        show_table(zip(*([title, *cells] for title, cells in columns.items() if any(cells)), strict=True))
+    _show_columns(columns)
+
+
+def _name_columns(predictions: Sequence[Prediction]) -> dict[str, Sequence[Any]]:
+    names = [shown_label(each.label) + (f" like {each.like}" if each.like else "") for each in predictions]
+    return {"LABEL": names, "CONFIDENCE": [f"{each.confidence:.0%}" for each in predictions]}
+
+
+def _show_columns(columns: dict[str, Sequence[Any]]) -> None:
+    """One with nothing in it is left out."""
+    show_table(zip(*([title, *cells] for title, cells in columns.items() if any(cells)), strict=True))
 
 
 def _prediction_fields(prediction: Prediction) -> dict[str, Any]:

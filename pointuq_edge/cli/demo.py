@@ -7,8 +7,8 @@ import numpy as np
 import typer
 
 from pointuq_edge.cli import options
-from pointuq_edge.cli.answers import show_detections
-from pointuq_edge.cli.output import show, show_predictions
+from pointuq_edge.cli.answers import show_detections, show_predictions
+from pointuq_edge.cli.output import show
 from pointuq_edge.errors import PointUQError
 from pointuq_edge.runtime.recognizer import Recognizer
 

@@ -1,6 +1,5 @@
 """The commands that teach: what a class looks like, and what is none of the classes."""
 
-import logging
 from collections import defaultdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,13 +13,13 @@ from pointuq_edge.cli.reading_options import of_frames
 from pointuq_edge.errors import ScanError
 from pointuq_edge.inputs.folders import class_folders
 from pointuq_edge.inputs.options import Reading
+from pointuq_edge.remarks import note
 from pointuq_edge.runtime.names import canonical
 from pointuq_edge.runtime.recognizer import Recognizer
 
 Scene = Annotated[
     bool | None, typer.Option("--scene/--no-scene", help="Whether the object stands alone on a table in a whole frame.")
 ]
-_log = logging.getLogger(__name__)
 
 
 @options.sharing(reading=of_frames, settings=options.to_teach)
@@ -38,7 +37,7 @@ def enroll(
         typer.Option(
             "--instance/--kind",
             help="One product, whose colours count in full, or a kind of thing. With no scans, it switches the class.",
-            show_default="as it is; a new class is a kind",
+            show_default="as it is; a new class's scans decide",
         ),
     ] = None,
     name_only: Annotated[bool, typer.Option("--name-only", help="Add the class with no scans. It is weak.")] = False,
@@ -94,12 +93,13 @@ def _show_enrolled(robot: Recognizer, added: dict[str, int], json: bool) -> None
     for name, new in added.items():
         total = totals.get(name, 0)
         if name in options.KEYWORDS:
-            _log.info("--among %s does not mean this class. To ask for it alone, pass --among class:%s", name, name)
+            note("name-is-keyword", f"--among {name} does not mean this class. For that, pass --among class:{name}")
         if json:
             show_json({"class": name, "added": new, "scans": total})
         else:
-            notes = ["an instance"] * (name in instances) + ["refines a base class"] * (name in base)
-            show(f"{name}: {counted(new, 'new scan')}, {total} in all" + (f" ({', '.join(notes)})" if notes else ""))
+            what, effect = ("an instance", "replaces") if name in instances else ("a kind", "refines")
+            what += f", which {effect} a base class" * (name in base)
+            show(f"{name}: {counted(new, 'new scan')}, {total} in all ({what})")
 
 
 def _enroll_name(robot: Recognizer, name: str, description: str | None, json: bool) -> None:

@@ -1,19 +1,13 @@
 """Results go to stdout and all else to stderr. Names and paths are shown as text, whatever they hold."""
 
-from __future__ import annotations
-
 import codecs
 import io
 import json
 import logging
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
-
-if TYPE_CHECKING:
-    from pointuq_edge.runtime.scoring.scorer import Prediction
 
 _PLAIN_SIGNS = str.maketrans({"×": "x", "−": "-", "…": "...", "≥": ">=", "≤": "<="})
 
@@ -46,16 +40,6 @@ def show_table(rows: Iterable[Sequence[object]]) -> None:
     for row in cells:
         padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
         print("  ".join(padded).rstrip())
-
-
-def show_predictions(answers: Iterable[tuple[str, Prediction]]) -> None:
-    from pointuq_edge.runtime.names import shown_label
-
-    rows = [("SCAN", "LABEL", "NOVELTY", "BEST MATCHES")]
-    for source, prediction in answers:
-        matches = ", ".join(f"{name} {probability:.0%}" for name, probability in prediction.ranking[:3])
-        rows.append((source, shown_label(prediction.label), f"{prediction.novelty:.2f}", matches))
-    show_table(rows)
 
 
 def counted(count: int, noun: str) -> str:

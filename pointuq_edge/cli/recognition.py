@@ -9,8 +9,8 @@ from typing import Annotated, Any
 import typer
 
 from pointuq_edge.cli import options
-from pointuq_edge.cli.answers import frame_fields, scan_fields, show_detections
-from pointuq_edge.cli.output import report_error, show_json, show_predictions
+from pointuq_edge.cli.answers import frame_fields, scan_fields, show_detections, show_predictions
+from pointuq_edge.cli.output import report_error, show_json
 from pointuq_edge.cli.progress import wait_for_backlog
 from pointuq_edge.cli.reading_options import of_frames
 from pointuq_edge.errors import PointUQError, ScanError

@@ -1,11 +1,11 @@
 """Every number that the scorer uses. A bundle holds them all.
 
-Scores are in units of similarity, the cosine between two shape descriptors. `train` fits most of them: the gate
-and the thresholds on held-out scans, and the rest on simulated open-set episodes.
+Scores are in units of similarity, the cosine between two shape descriptors. `train` fits the gate, the thresholds, the
+temperature and the odds of kinds. The rest were chosen once, on the data that docs/method.md names.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import Any
 
 
@@ -19,11 +19,38 @@ class CueWeights:
 
 
 @dataclass(frozen=True)
-class UnknownOdds:
-    """P(unknown) = σ((novelty − midpoint) / width), with the midpoint given relative to the threshold."""
+class Standard:
+    """What the best class must show before its name is given, and how often it is then right."""
 
-    midpoint: float = 0.0
+    margin: float = 0.0  # its novelty must lie this far below the threshold
+    least_share: float = 0.0  # of the probability, against the classes that it may be taken for
+    midpoint: float = 0.0  # P(unknown) = σ((novelty − the model's threshold − midpoint) / width)
     width: float = 0.1
+
+
+@dataclass(frozen=True)
+class Consulting:
+    """When the image model is asked."""
+
+    unknown_share: float = 0.11  # most scans have some chance of being unknown, so only this share of it is doubt
+    recent_scans: int = 200  # whose doubts tell which scans are worth the budget
+    most_saved: float = 8.0  # consultations. An easy stretch must not buy a long stall
+
+
+@dataclass(frozen=True)
+class Teaching:
+    """Which scans are taken, and what is advised about them."""
+
+    crumb_share: float = 0.15  # beside the object to enroll, anything with under this share of its points is ignored
+    sliver_spread: float = 0.002  # metres across the line of sight. A sliver spreads less, and less than a pixel
+    sliver_points: int = 500  # a scan with more is a surface seen edge-on, and no stray strip of a mask
+    most_classes: int = 200  # advised on in one enrollment. Nobody reads more warnings
+    most_scans: int = 20  # of each class, that are checked
+    neighbours: int = 12  # the classes that a new one is compared with
+    odd_margin: float = 0.25  # an odd scan fits its fellows this much worse than they usually do
+    close_call: float = 0.1  # a rival whose geometry fits within this much of the scan's own class
+    rival_share: float = 0.4  # of the new scans, for which a rival must come that close
+    twin_similarity: float = 0.8  # stands in for the fellows of a class with one scan
 
 
 @dataclass(frozen=True)
@@ -32,6 +59,8 @@ class Settings:
     core_scans: int = 5  # the paper's m
     prototype_scans: int | None = 10  # a class with more scans leans less on their mean
     likeness_temperature: float = 0.05  # of the softmax that finds the base examples most like a name
+    few_classes: int = 128  # with more enrolled, a scan's looks are compared with most classes' prototypes alone
+    shortlist: int = 16  # and with the examples of only this many, as an appearance cue is wide
 
     # Size.
     use_size: bool = True
@@ -45,6 +74,14 @@ class Settings:
     appearance: Mapping[str, CueWeights] = field(
         default_factory=lambda: {"colour": CueWeights(5.0, 0.4, 0.4), "outline": CueWeights(4.0, 0.0, 0.06)}
     )
+    mesh_colour_share: float = 0.4  # a mesh's colours are not a camera's, so they count this share of a scan's
+    mesh_colour_neutral: float = 0.62  # and this distance from them says nothing
+
+    # A class of which nobody has said what it is becomes a kind once its scans clearly show several objects.
+    apart_colour: float = 0.55  # two scans whose colours lie farther apart than this show different objects
+    apart_fit: float = -0.8  # as do two that fit each other worse than this
+    apart_geometry: float = -0.3  # or than this, where colour cannot speak for them
+    apart_share: float = 0.3  # of the scans, and at least two, must lie apart from the largest group
 
     # What a class gains before the scan is seen.
     enrolled_bonus: float = 0.14  # a name that the user taught wins a close call against a base class
@@ -63,19 +100,33 @@ class Settings:
     # Unknown.
     threshold: float = 0.5
     threshold_without_size: float = 0.5
-    instance_margin: float = 0.1  # one product varies less than a kind, so it must fit this much better
+    instance_margin: float = 0.45  # one product varies less than a kind, so it must fit this much better
+    colour_credit: float = 0.5  # the most by which colour makes up for a poor shape: a blue can is no blue teapot
     usual_scatter: float = 0.35  # how far an instance's scans usually lie from each other, in similarity
-    scatter_share: float = 0.3  # an instance whose scans lie farther apart is forgiven this share of the excess
-    rival_share: float = 0.35  # novelty gains this share of how far the runner-up's fit exceeds `rival_floor`
+    scatter_share: float = 0.48  # an instance whose scans lie farther apart is forgiven this share of the excess
+    usual_colour_scatter: float = 0.25  # the same as a distance between colours, which a plain object keeps low
+    colour_scatter_reach: float = 0.05  # scans taken moments apart say little, so it counts only this far either way
+    colour_scatter_share: float = 2.5  # similarity that is forgiven, or demanded, for each unit of that
+    rival_share: float = 0.2  # novelty gains this share of how far the runner-up's fit exceeds `rival_floor`
     rival_floor: float = -1.0
-    kind_odds: UnknownOdds = UnknownOdds()
-    instance_odds: UnknownOdds = UnknownOdds(width=0.25)
+
+    # When a name is given. A wrong one costs a picking robot far more than "unknown" does.
+    as_kind: Standard = Standard()  # also for a class that rests on its name
+    as_base: Standard = Standard(0.2, 0.8, -0.05, 0.15)
+    by_colour: Standard = Standard(0.0, 0.8, 0.1, 0.25)  # an instance, where both it and the scan have colour
+    by_shape: Standard = Standard(0.1, 0.8, -0.4, 0.3)  # an instance, where either has none
+    by_mesh: Standard = Standard(0.0, 0.6, 0.0, 0.2)  # an instance whose colours are a mesh's
+
+    consulting: Consulting = Consulting()
+    teaching: Teaching = Teaching()
 
     @staticmethod
     def from_json(given: dict[str, Any]) -> "Settings":
         if "appearance" not in given:
             return _from_format_1(given)
-        nested: dict[str, Any] = {name: UnknownOdds(**given[name]) for name in ("kind_odds", "instance_odds")}
+        given = _from_format_2(given) if "kind_odds" in given else given
+        groups = {each.name: type(each.default) for each in fields(Settings) if is_dataclass(each.default)}
+        nested: dict[str, Any] = {name: groups[name](**given[name]) for name in groups.keys() & given.keys()}
         nested["appearance"] = {name: CueWeights(**weights) for name, weights in given["appearance"].items()}
         return Settings(**given | nested)
 
@@ -85,3 +136,9 @@ def _from_format_1(given: dict[str, Any]) -> Settings:
     kept = {name: value for name, value in given.items() if name != "base_handicap"}
     appearance = {name: replace(weights, kind=0.0) for name, weights in Settings().appearance.items()}
     return Settings(**kept, base_size_loss=given["base_handicap"], appearance=appearance, prototype_scans=None)
+
+
+def _from_format_2(given: dict[str, Any]) -> dict[str, Any]:
+    """The same. Its numbers for instances named too many strangers."""
+    outdated = ("instance_margin", "scatter_share", "rival_share", "instance_odds", "kind_odds")
+    return {name: value for name, value in given.items() if name not in outdated} | {"as_kind": given["kind_odds"]}

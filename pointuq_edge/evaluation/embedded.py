@@ -33,6 +33,7 @@ class Answers(NamedTuple):
     novelty: np.ndarray
     entropy: np.ndarray
     alpha: np.ndarray
+    least_threshold: np.ndarray  # at which `top` is the label
     consulted: np.ndarray
 
     @property
@@ -81,7 +82,7 @@ class EmbeddedSet:
             return self.cues[rows]
         return with_image_rows(self.cues[rows], np.array([self.image_row(row) for row in rows.tolist()]))
 
-    def enroll(self, rows: np.ndarray, knowledge: BaseKnowledge, instance: bool = False) -> list[ClassModel]:
+    def enroll(self, rows: np.ndarray, knowledge: BaseKnowledge, instance: bool | None = False) -> list[ClassModel]:
         """A `ClassModel` for each class among the rows."""
         names = np.unique(self.labels[rows]).tolist()
         return [
@@ -92,11 +93,10 @@ class EmbeddedSet:
         candidates, parts = Candidates(models), []
         for chunk in np.array_split(rows, len(rows) // _CHUNK + 1):
             cues = self._after_the_gate(chunk, candidates, scorer)
-            logits, *figures, _ = scorer.score(cues, candidates)
-            top = np.array(candidates.names)[logits.argmax(axis=1)]
-            parts.append(
-                Answers._make([chunk, self.labels[chunk], top, softmax(logits).max(axis=1), *figures, was_shown(cues)])
-            )
+            scores = scorer.score(cues, candidates)
+            top, share = np.array(candidates.names)[scores.logits.argmax(axis=1)], softmax(scores.logits).max(axis=1)
+            figures = scores.novelty, scores.entropy, scores.alpha, scores.least_threshold
+            parts.append(Answers(chunk, self.labels[chunk], top, share, *figures, was_shown(cues)))
         return Answers.join(parts)
 
     def _after_the_gate(self, rows: np.ndarray, candidates: Candidates, scorer: Scorer) -> Cues:
@@ -104,7 +104,7 @@ class EmbeddedSet:
             return self.cues[rows]
         cues = self.cues[rows]
         coloured = [bool(row.any()) for row in cues.rows_of("colour", 1)]
-        return Consultant(self.image_model.knowledge, self.consult).consult(
+        return Consultant(self.image_model.knowledge, scorer.settings.consulting, self.consult).consult(
             lambda at, wanted: self.image_row(int(rows[at]), wanted), coloured, cues, candidates, scorer
         )
 

@@ -53,7 +53,7 @@ def is_whole(points: np.ndarray) -> bool:
     if len(points) < _FEWEST_POINTS:
         return False
     middle = points.mean(axis=0)
-    if not (spacing := _spacing(points - middle)) > 0:
+    if not (spacing := point_spacing(points - middle)) > 0:
         return False
     scaled = ((points - middle) / spacing).astype(np.float32)
     # Most scans are in their sensor's frame, and that settles it at once.
@@ -85,7 +85,7 @@ def _normals(points: np.ndarray) -> np.ndarray:
     return np.linalg.eigh(patches.transpose(0, 2, 1) @ patches)[1][:, :, 0]
 
 
-def _spacing(points: np.ndarray) -> float:
+def point_spacing(points: np.ndarray) -> float:
     probes = points[:: len(points) // 128 + 1]
     fifth = points[nearest_neighbours(points, probes, 6)[:, -1]]
     # On a square grid, the fifth neighbour lies √2 spacings away.

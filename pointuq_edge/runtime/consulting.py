@@ -7,6 +7,7 @@ from numbers import Real
 
 import numpy as np
 
+from pointuq_edge.config.scoring import Consulting
 from pointuq_edge.errors import PointUQError
 from pointuq_edge.runtime.maths import softmax
 from pointuq_edge.runtime.model.cues import Cues
@@ -15,10 +16,6 @@ from pointuq_edge.runtime.scoring.candidates import Candidates
 from pointuq_edge.runtime.scoring.scorer import Scorer, Scores
 
 CONSULT = ("in_doubt", "always", "never")
-# Most scans have some chance of being unknown, so that doubt counts only when it is nearly a toss-up.
-_UNKNOWN_SHARE = 0.11
-_RECENT = 200  # scans, whose doubts tell which are worth the budget
-_MOST_SAVED = 8.0  # consultations. An easy stretch must not buy a long stall
 # From a scan's number and the cues that are wanted, to the image model's row for it.
 Look = Callable[[int, Sequence[str]], np.ndarray]
 
@@ -35,9 +32,10 @@ def check_consult(mode: str, budget: float | None) -> None:
 class Budget:
     """Of any first N scans, at most 1 + share × N are consulted: those that are most in doubt, going by recent ones."""
 
-    def __init__(self, share: float) -> None:
+    def __init__(self, share: float, settings: Consulting) -> None:
         self._share, self._saved = share, float(share > 0)
-        self._recent: deque[float] = deque(maxlen=_RECENT)
+        self._recent: deque[float] = deque(maxlen=settings.recent_scans)
+        self._most_saved = settings.most_saved
         self._lock = threading.Lock()
 
     def grant(self, doubts: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -47,14 +45,16 @@ class Budget:
             self._saved += self._share * len(doubts)
             worthy = wanted[doubts[wanted] >= np.quantile(self._recent, 1 - self._share, method="lower")]
             granted = worthy[np.argsort(-doubts[worthy], kind="stable")][: int(self._saved + 1e-9)]
-            self._saved = min(self._saved - len(granted), _MOST_SAVED)
+            self._saved = min(self._saved - len(granted), self._most_saved)
             return granted
 
 
 class Consultant:
-    def __init__(self, image: ImageKnowledge, mode: str = "in_doubt", budget: float | None = None) -> None:
+    def __init__(
+        self, image: ImageKnowledge, settings: Consulting, mode: str = "in_doubt", budget: float | None = None
+    ) -> None:
         self._image, self._mode = image, mode
-        self._budget = None if budget is None else Budget(budget)
+        self._budget = None if budget is None else Budget(budget, settings)
 
     def consult(self, look: Look, coloured: Sequence[bool], cues: Cues, candidates: Candidates, scorer: Scorer) -> Cues:
         """The scans' cues, with the image model's added for those that the gate lets through."""
@@ -63,7 +63,7 @@ class Consultant:
             needs = {row: need or [PHOTO if coloured[row] else DRAWING] for row, need in needs.items()}
         chosen = np.flatnonzero([bool(need) for need in needs.values()])
         if self._mode == "in_doubt" and len(chosen):
-            doubts = doubt_of(scorer.score(cues, candidates), candidates)
+            doubts = doubt_of(scorer.score(cues, candidates), candidates, scorer.settings.consulting)
             chosen = chosen[doubts[chosen] > self._image.weights.doubt]
             chosen = chosen if self._budget is None else self._budget.grant(doubts, chosen)
         if not len(chosen):
@@ -73,16 +73,16 @@ class Consultant:
         return with_image_rows(cues, rows)
 
 
-def doubt_of(scores: Scores, candidates: Candidates) -> np.ndarray:
+def doubt_of(scores: Scores, candidates: Candidates, settings: Consulting) -> np.ndarray:
     """(B,): the chance that the small model has the wrong class on top. It is also in doubt at the threshold."""
-    at_threshold = _UNKNOWN_SHARE * np.minimum(scores.unknown, 1 - scores.unknown)
+    at_threshold = settings.unknown_share * np.minimum(scores.unknown, 1 - scores.unknown)
     doubt = np.maximum(1 - softmax(scores.logits).max(axis=1), at_threshold)
     if not candidates.has_meaning.any():
         return doubt
     # It cannot read names, so its confidence counts only in a class that it was shown.
     taught = {model.name for model in candidates.models if model.enrolled}
     shown = np.array([name in taught for name in candidates.names])[scores.logits.argmax(axis=1)]
-    return np.where(shown, np.maximum(doubt, _UNKNOWN_SHARE * scores.unknown), 1)
+    return np.where(shown, np.maximum(doubt, settings.unknown_share * scores.unknown), 1)
 
 
 def cues_worth_seeing(has_colour: bool, candidates: Candidates) -> list[str]:

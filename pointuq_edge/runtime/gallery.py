@@ -198,7 +198,9 @@ class Gallery:
             elif scans is None:
                 enrolled.pop(name, None)
             else:
-                enrolled[name] = enrolled_class(self._spelled(name), scans, self._knowledge, self._instances.get(name))
+                tables, instance = self._shape.tables, self._instances.get(name)
+                views = [len(tables[content]) for content in self._members[name].values() if content in tables]
+                enrolled[name] = enrolled_class(self._spelled(name), scans, self._knowledge, instance, views)
         named = self._named_classes(names) if renamed else old.named
         self._names, self.snapshot = names, Snapshot(old.path, old.base, enrolled, named, rejected)
 

@@ -15,10 +15,10 @@ from pointuq_edge.remarks import collect_remarks
 from pointuq_edge.runtime.consulting import Consultant
 from pointuq_edge.runtime.detection import Detection, Detections
 from pointuq_edge.runtime.gallery import Gallery
+from pointuq_edge.runtime.model.colour import has_colour
 from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.model.embedder import Embedder
 from pointuq_edge.runtime.model.image_model import ImageModel
-from pointuq_edge.runtime.model.pictures import has_colour
 from pointuq_edge.runtime.scoring.candidates import Candidates
 from pointuq_edge.runtime.scoring.scorer import Prediction, Scorer
 from pointuq_edge.runtime.snapshot import Among

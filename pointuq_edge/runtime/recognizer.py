@@ -12,7 +12,7 @@ from pointuq_edge.inputs.frame import Frame
 from pointuq_edge.inputs.intake import Scan, read_all, read_each, read_scene
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.inputs.options import Reading, reads_input
-from pointuq_edge.runtime.changes import remark_on_added, remark_on_merge
+from pointuq_edge.runtime.advice import remark_on_added, remark_on_merge
 from pointuq_edge.runtime.consulting import Consultant, check_consult
 from pointuq_edge.runtime.detection import Detections
 from pointuq_edge.runtime.gallery import Gallery
@@ -79,7 +79,7 @@ class Recognizer:
         image_model = consultant = None
         if self._bundle.image is not None and consult != "never":
             image_model = ImageModel(self._bundle, backend, threads or 1)
-            consultant = Consultant(image_model.knowledge, consult, budget)
+            consultant = Consultant(image_model.knowledge, scorer.settings.consulting, consult, budget)
         self._store = Store(default_store() if store is None else Path(store))
         self._gallery, self._use_rgb = Gallery(self._store, embedder, image_model), use_rgb
         segmenter = BuiltInSegmenter(self._bundle.config.segmenting, self._bundle.segmenter)
@@ -123,7 +123,8 @@ class Recognizer:
         """Add scans to a class, all of them or none, and return how many were new to it.
 
         `instance` True makes the class one product, whose colours count in full, and False makes it a kind. None
-        leaves it as it is, and a new class is a kind. To switch a class, give `instance` and an empty list.
+        leaves it as it is: a new class is an instance until its scans clearly show several objects. To switch a class,
+        give `instance` and an empty list.
 
         A path may be a folder of scans, or a bag. With `scene` True, each scan is a frame in which the object stands
         alone on a table. With None, a scan that looks like such a frame is refused.
@@ -167,7 +168,7 @@ class Recognizer:
 
     @reads_input
     def classify(self, scan: Scan, among: Among = "all", **keywords: Any) -> Prediction:
-        """Name one scan. `among` is "all", "enrolled", or a list of class names."""
+        """Name one scan. `among` limits the answer to "all", "enrolled", or a list of class names."""
         return self.classify_many([scan], among, **keywords)[0]
 
     @reads_input
@@ -187,8 +188,11 @@ class Recognizer:
         return list(self.scan_counts())
 
     def instances(self) -> list[str]:
-        """Those of the enrolled classes that are instances. The others are kinds."""
-        return self._open_store().instances()
+        """Those of the enrolled classes that are instances, as was said or as their scans show. The rest are kinds."""
+        said, names = self._open_store().instances(), self.classes()
+        self._gallery.refresh()
+        enrolled = self._gallery.snapshot.enrolled
+        return [name for name in names if (enrolled[name].instance if name in enrolled else name in said)]
 
     def scan_counts(self) -> dict[str, int]:
         """How many scans each enrolled class has. One that rests on its name alone has 0."""

@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
-
 from pointuq_edge.errors import PointUQError
 from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.names import canonical
@@ -14,7 +12,6 @@ from pointuq_edge.runtime.scoring.candidates import Candidates
 from pointuq_edge.runtime.scoring.prototypes import ClassModel
 
 Among = Literal["all", "enrolled"] | Iterable[str]
-_NEIGHBOURS = 12  # the classes that advice compares a new one with
 _KEPT_SELECTIONS = 8
 
 
@@ -33,34 +30,29 @@ class Snapshot:
         if (found := self._selections.get(key)) is None:
             if len(self._selections) >= _KEPT_SELECTIONS:
                 self._selections.clear()
-            found = self._selections[key] = Candidates(self._select(key), self.rejected)
+            found = self._selections[key] = self._select(key)
         return found
 
-    def neighbourhoods(self, names: Iterable[str]) -> Iterable[Candidates]:
-        """Each of these enrolled classes, with the few others whose prototypes are most like its own."""
-        models = list(self.enrolled.values())
-        prototypes = np.concatenate([model.prototype.descriptors for model in models])
-        for own in map(self.enrolled.__getitem__, names):
-            nearest = np.argsort(prototypes @ own.prototype.descriptors[0])[-_NEIGHBOURS - 1 :]
-            yield Candidates([own, *(models[row] for row in nearest if models[row] is not own)])
-
-    def _select(self, among: str | frozenset[str]) -> list[ClassModel]:
-        # Scans take over from a name, and a base class's name stands for that class.
-        taught, base = list({**self.named, **self.enrolled}.values()), {model.name for model in self.base}
-        added = [model for model in taught if model.enrolled or model.meaning is not None or model.name not in base]
-        everything = [*self.base, *added]
-        if among == "all":
-            return everything
+    def _select(self, among: str | frozenset[str]) -> Candidates:
+        """Taught classes always compete. A base class does so only if it may be reported."""
+        taught = list({**self.named, **self.enrolled}.values())  # scans take over from a name
         if among == "enrolled":
             if not taught:
                 raise PointUQError(f"{self.path}: nothing is enrolled. Enroll a class, or ask among all.")
-            return taught
+            return Candidates(taught, self.rejected)
+        # A kind refines the base class of its name, whereas an instance says that the name means this one object.
+        taken = {model.name for model in taught if model.instance}
+        base = [model for model in self.base if model.name not in taken]
+        added = [model for model in taught if not model.trained or model.meaning is not None]
+        if among == "all":
+            return Candidates(base + added, self.rejected)
         if isinstance(among, str) or not among:
             raise _not_a_selection(among or [])
-        if missing := among - {canonical(model.name) for model in everything}:
+        reported = {model.name for model in base + added if canonical(model.name) in among}
+        if missing := among - set(map(canonical, reported)):
             listed = ", ".join(sorted(map(repr, missing)))
             raise PointUQError(f"there is no class {listed}. `pointuq-edge classes --all` lists the classes.")
-        return [model for model in everything if canonical(model.name) in among]
+        return Candidates([model for model in base if model.name in reported] + added, self.rejected, reported)
 
 
 def _names_in(among: Iterable[str]) -> frozenset[str]:

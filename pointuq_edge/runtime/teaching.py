@@ -2,18 +2,23 @@
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
+from pointuq_edge.config.scoring import Teaching
 from pointuq_edge.errors import ScanError
+from pointuq_edge.geometry.cleaning import MIN_POINTS
+from pointuq_edge.geometry.kernels import hash_order
 from pointuq_edge.geometry.scene.boxes import oriented_box
 from pointuq_edge.geometry.scene.supports import looks_like_scene
+from pointuq_edge.geometry.views import point_spacing
 from pointuq_edge.inputs.frame import Frame
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.inputs.surfaces import as_scene
 from pointuq_edge.inputs.units import warn_if_scene_too_wide, warn_if_too_long
 from pointuq_edge.remarks import note, warn
+from pointuq_edge.runtime.maths import unit
 from pointuq_edge.runtime.pipeline import Pipeline
 from pointuq_edge.segment.contract import Scene
-
-_CRUMB = 0.15  # beside the object to enroll, anything with under this share of its points does not count
 
 
 def objects_to_teach(
@@ -21,21 +26,8 @@ def objects_to_teach(
 ) -> Iterator[Observation]:
     """With `scene` or masks, each frame's one object is cut out. Without, all of a frame is the object."""
     for scan in scans:
-        if isinstance(scan, Observation):
-            yield scan
-        elif scene or scan.masks is not None:
-            warn_if_scene_too_wide(scan.source, scan.points)
-            if (seen := _lone_object(scan, pipeline.segment(as_scene(scan)))) is not None:
-                yield seen
-        else:
-            seen = Observation.whole(scan)
-            if scene is None and looks_like_scene(seen.points if seen.as_given is None else seen.as_given):
-                raise ScanError(
-                    f"{scan.source}: it looks like a whole scene, table and all. Pass --scene to take the object from "
-                    "it, or --no-scene if all of it is the object (scene=True or False in Python)."
-                )
-            if pipeline.scorer.use_size:
-                warn_if_too_long(seen.source, seen.points, is_mesh=seen.mesh is not None)
+        if (seen := scan if isinstance(scan, Observation) else _object_in(scan, scene, pipeline)) is not None:
+            _refuse_sliver(seen, pipeline.scorer.settings.teaching)
             yield seen
 
 
@@ -45,10 +37,41 @@ def report_taken(seen: Observation) -> None:
     note("object-taken", f"{seen.source}: took an object of {len(seen.points)} points, {size} cm, at ({place})")
 
 
-def _lone_object(frame: Frame, found: Scene) -> Observation | None:
+def _object_in(frame: Frame, scene: bool | None, pipeline: Pipeline) -> Observation | None:
+    if scene or frame.masks is not None:
+        warn_if_scene_too_wide(frame.source, frame.points)
+        return _lone_object(frame, pipeline.segment(as_scene(frame)), pipeline.scorer.settings.teaching)
+    seen = Observation.whole(frame)
+    if scene is None and looks_like_scene(seen.points if seen.as_given is None else seen.as_given):
+        raise ScanError(
+            f"{frame.source}: it looks like a whole scene, table and all. Pass --scene to take the object from "
+            "it, or --no-scene if all of it is the object (scene=True or False in Python)."
+        )
+    if pipeline.scorer.use_size:
+        warn_if_too_long(seen.source, seen.points, is_mesh=seen.mesh is not None)
+    return seen
+
+
+def _refuse_sliver(seen: Observation, settings: Teaching) -> None:
+    """A strip of a few pixels has no shape of its own, and would give its name to every scrap of an edge."""
+    points = seen.points[hash_order(seen.points, settings.sliver_points)]
+    if not MIN_POINTS <= len(points) < settings.sliver_points:
+        return
+    middle = points.mean(axis=0)
+    # Noise runs along the line of sight, and would widen it.
+    across = points - middle - np.outer((points - middle) @ unit(middle), unit(middle))
+    length, width, _ = np.linalg.svd(across, compute_uv=False) / len(points) ** 0.5
+    if width < settings.sliver_spread < length and width < point_spacing(points - middle):
+        raise ScanError(
+            f"{seen.source}: it is only a sliver, of {len(points)} points in a strip a few pixels wide. "
+            "Check its mask, or scan the object from closer."
+        )
+
+
+def _lone_object(frame: Frame, found: Scene, settings: Teaching) -> Observation | None:
     """What `detect` finds, if that is one object."""
     masked, sizes = frame.masks is not None, [len(seen.points) for seen in found.objects]
-    count = sum(masked or size >= _CRUMB * sizes[0] for size in sizes)
+    count = sum(masked or size >= settings.crumb_share * sizes[0] for size in sizes)
     if masked and count > 1:
         numbers = ", ".join(map(str, sorted(seen.mask_id or 0 for seen in found.objects)))
         raise ScanError(

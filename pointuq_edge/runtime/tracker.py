@@ -14,6 +14,7 @@ from pointuq_edge.inputs.options import reads_input
 from pointuq_edge.remarks import collect_remarks, warn
 from pointuq_edge.runtime.detection import Detection, Detections
 from pointuq_edge.runtime.model.cues import Cues
+from pointuq_edge.runtime.names import canonical
 from pointuq_edge.runtime.recognizer import Recognizer
 from pointuq_edge.runtime.scoring.candidates import Candidates
 from pointuq_edge.runtime.scoring.scorer import Prediction
@@ -30,13 +31,14 @@ class Tracker:
 
     Args:
         robot: Finds and names the objects. What is enrolled in it or forgotten applies from the next frame.
-        among: The classes that compete, as for `Recognizer.classify`.
+        among: The classes that may be reported, as for `Recognizer.classify`. One that is forgotten is left out.
     """
 
     def __init__(self, robot: Recognizer, among: Among = "all") -> None:
         self._robot, self._pipeline = robot, robot.pipeline
         self._among = among if isinstance(among, str) else list(among)
         self._config = robot.pipeline.config.tracking
+        self._once_known = set(robot.classes())  # so that a forgotten name is told from a mistyped one
         self._ids = itertools.count(1)
         self._updating = threading.Lock()
         self.reset()
@@ -77,14 +79,24 @@ class Tracker:
             self._odometry, self._has_pose = Odometry(), False
 
     def _candidates(self, among: Among) -> Candidates | None:
-        """None while nothing is enrolled. Tracking goes on, or the first object could never be taught by its id."""
+        """None while there is no class to report. Tracking goes on, or no object could be taught by its id."""
+        gallery = self._pipeline.gallery
         try:
-            return self._pipeline.gallery.candidates(among)
+            candidates = gallery.candidates(among)
         except PointUQError:
-            if not isinstance(among, str) or among != "enrolled" or self._robot.classes():
+            present = {*self._robot.classes(), *map(canonical, self._robot.base_classes)}
+            if among == "enrolled" and not self._robot.classes():
+                warn("nothing-enrolled", "nothing is enrolled yet, so every track is unknown")
+                return None
+            gone = [name for name in among if isinstance(name, str) and canonical(name) not in present]
+            if isinstance(among, str) or not gone or not self._once_known.issuperset(map(canonical, gone)):
                 raise
-        warn("nothing-enrolled", "nothing is enrolled yet, so every track is unknown")
-        return None
+            warn("class-forgotten", f"{', '.join(map(repr, gone))} is no longer enrolled, so no track gets that name")
+            left = [name for name in among if name not in gone]
+            return gallery.candidates(left) if left else None
+        if not isinstance(among, str):
+            self._once_known.update(map(canonical, among))
+        return candidates
 
     def _locate_camera(self, given: np.ndarray | None, sightings: list[Sighting], up: np.ndarray | None) -> np.ndarray:
         if given is None or not self._has_pose:
@@ -154,7 +166,7 @@ class Tracker:
 
     def _predictions(self, tracks: list[Track], candidates: Candidates | None) -> list[Prediction]:
         if candidates is None:
-            return [Prediction(None, [], novelty=1.0, entropy=0.0, alpha=1.0, unknown=1.0) for _ in tracks]
+            return [Prediction(None, [], novelty=1.0, entropy=0.0, alpha=1.0) for _ in tracks]
         scorer = self._pipeline.scorer
         answers = {track: track.answer[1] for track in tracks if track.answer and track.answer[0] is candidates}
         # With one view there is nothing to fuse, and a batch is much quicker.
@@ -164,4 +176,4 @@ class Tracker:
             if track not in answers:
                 answers[track] = scorer.fuse(track.views.cues(), candidates, track.views.weights)
             track.answer = candidates, answers[track]
-        return [answers[track] for track in tracks]
+        return [replace(answers[track], ranking=list(answers[track].ranking)) for track in tracks]

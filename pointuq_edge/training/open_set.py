@@ -3,8 +3,8 @@
 An episode enrolls some products, as instances or as kinds, and asks about other scans of them and about strangers,
 many of them look-alikes. The base classes compete in half of the episodes, and a quarter have no colour.
 
-The weights of colour and outline stay as `Settings` has them. Episodes put that of colour at 3.7, as simulated depth is
-better than real depth, and real frames did better with more.
+Only the temperature and the odds of kinds are fitted. Real cut-outs of one product differ more than simulated ones do,
+so the numbers for instances stay as `Settings` has them, chosen on real frames.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,7 +15,7 @@ import numpy as np
 from scipy.optimize import minimize
 from tqdm import tqdm
 
-from pointuq_edge.config.scoring import Settings, UnknownOdds
+from pointuq_edge.config.scoring import Settings
 from pointuq_edge.geometry.preprocessing import Preprocessing
 from pointuq_edge.runtime.model.colour import colour_histogram
 from pointuq_edge.runtime.model.cues import Cues
@@ -29,12 +29,8 @@ from pointuq_edge.training.network import Network
 
 _SHOTS, _QUERIES = 5, 4
 _LINES_PER_EPISODE = (4, 40)
-_PLAIN = ("temperature", "instance_margin", "scatter_share", "rival_share")
 # Simulated scans fit the base classes better than real ones do, so episodes cannot set this. Real scans did.
 _BASE_FIT_SHARE = 0.7
-# Real cut-outs of one product differ more than simulated ones do. Chosen on household frames outside the test.
-_REAL_LENIENCY = 0.15
-_MOST_RIVALRY = 0.35  # with more, an object that a user has taught under two names would be unknown
 _MISLABELLED = 0.02  # a share of outcomes is taken as chance, so that a few hopeless scans do not set the weights
 
 
@@ -76,32 +72,20 @@ def fit_scorer(knowledge: BaseKnowledge, products: list[Product], episodes: int,
     rng = np.random.default_rng(seed)
     knowledge = replace(knowledge, settings=replace(knowledge.settings, base_fit_share=_BASE_FIT_SHARE))
     drawn = [_episode(products, knowledge, rng) for _ in range(episodes)]
-    start = _free_numbers(knowledge.settings)
+    start = [knowledge.settings.as_kind.midpoint, knowledge.settings.as_kind.width, knowledge.settings.temperature]
 
     def surprise(numbers: np.ndarray) -> float:
         scorer = Scorer(replace(knowledge, settings=_with_numbers(knowledge.settings, numbers)))
         return float(np.mean([_surprise(scorer, episode) for episode in drawn]))
 
-    bounds = [(-0.5, 0.5), *[(0.02, 1)] * 3, (-0.5, 1), (0, 1), (0, _MOST_RIVALRY)]
+    bounds = [(-0.5, 0.5), (0.02, 1), (0.02, 1)]
     fitted = minimize(surprise, start, method="L-BFGS-B", bounds=bounds, options={"eps": 1e-3, "maxiter": 40}).x
-    settings = _with_numbers(knowledge.settings, fitted.round(3))
-    margin = round(settings.instance_margin - _REAL_LENIENCY, 3)
-    return replace(knowledge, settings=replace(settings, instance_margin=margin))
-
-
-def _free_numbers(settings: Settings) -> list[float]:
-    odds = [settings.kind_odds.midpoint, settings.kind_odds.width, settings.instance_odds.width]
-    return odds + [getattr(settings, name) for name in _PLAIN]
+    return replace(knowledge, settings=_with_numbers(knowledge.settings, fitted.round(3)))
 
 
 def _with_numbers(settings: Settings, numbers: np.ndarray) -> Settings:
-    midpoint, kind_width, instance_width, *plain = numbers.tolist()
-    return replace(
-        settings,
-        kind_odds=UnknownOdds(midpoint, kind_width),
-        instance_odds=UnknownOdds(0.0, instance_width),  # so an instance is named just where that is the likelier
-        **dict(zip(_PLAIN, plain, strict=True)),
-    )
+    midpoint, width, temperature = numbers.tolist()
+    return replace(settings, as_kind=replace(settings.as_kind, midpoint=midpoint, width=width), temperature=temperature)
 
 
 def _surprise(scorer: Scorer, episode: Episode) -> float:

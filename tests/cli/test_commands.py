@@ -24,10 +24,12 @@ def assert_one_error(result, *words):
 
 def test_enroll_list_classify_rename_forget(cli, shelf, teapots, tmp_path):
     query = write_scans(tmp_path / "query", teapots[5:7])
-    assert cli("enroll", shelf).out == "dumbbell: 5 new scans, 5 in all\nteapot: 5 new scans, 5 in all\n"
+    assert cli("enroll", shelf).out.splitlines() == [
+        f"{name}: 5 new scans, 5 in all (an instance)" for name in ("dumbbell", "teapot")
+    ]
     again = cli("enroll", "--class", "teapot", shelf / "teapot", query / "1.pcd", "--json")
     assert json.loads(again.out) == {"class": "teapot", "added": 1, "scans": 6}
-    assert cli("classes").out.splitlines()[2].split() == ["teapot", "6", "enrolled"]
+    assert cli("classes").out.splitlines()[2].split() == ["teapot", "6", "enrolled", "instance"]
 
     answers = [json.loads(line) for line in cli("classify", query, "--json").out.splitlines()]
     assert [(a["source"], a["label"]) for a in answers] == [(str(query / f"{n}.pcd"), "teapot") for n in (0, 1)]
@@ -53,7 +55,7 @@ def test_folders_are_not_entered_and_stray_files_get_a_note(cli, shelf):
     (shelf / "teapot" / "notes.md").write_text("shiny")
     shutil.move(shelf / "dumbbell", shelf / "teapot")
     result = cli("enroll", "--class", "teapot", shelf / "teapot")
-    assert result.out == "teapot: 5 new scans, 5 in all\n"
+    assert result.out == "teapot: 5 new scans, 5 in all (an instance)\n"
     assert "skipped notes.md" in result.err
     by_subfolder = cli("enroll", shelf / "teapot")
     assert by_subfolder.out == "dumbbell: 5 new scans, 5 in all\n"

@@ -78,7 +78,7 @@ def test_a_class_is_switched_without_scans_and_listed_as_what_it_is(cli, robot, 
     assert cli("enroll", "--class", "teapot", "--instance").code == 0
     assert cli("classes").out.splitlines()[1].split() == ["teapot", "2", "enrolled", "instance"]
     assert json.loads(cli("classes", "--instances", "--json").out) == ["teapot"]
-    assert cli("enroll", "--class", "teapot", "--kind").out == "teapot: 0 new scans, 2 in all\n"
+    assert cli("enroll", "--class", "teapot", "--kind").out == "teapot: 0 new scans, 2 in all (a kind)\n"
     assert "instance" not in cli("classes").out
 
 

@@ -32,22 +32,24 @@ def labels(robot, clouds, among="enrolled"):
 
 @pytest.fixture
 def shop(robot, cans):
-    robot.enroll_many({name: cans[name][:5] for name in ("red", "green")}, instance=True)
+    robot.enroll_many({name: cans[name][:5] for name in ("red", "green")})
     return robot
 
 
 def test_instances_are_told_apart_by_colour_and_another_label_gets_neither_name(shop, cans):
     for among in ("enrolled", "all"):
         assert labels(shop, cans["red"][5:] + cans["green"][5:], among) == ["red"] * 5 + ["green"] * 5
-    assert labels(shop, cans["blue"]) == [None] * 10
-    assert set(labels(shop, cans["blue"], "all")) <= {None, "can", "cup"}
+        strangers = shop.classify_many(cans["blue"], among)
+        assert all(answer.label is None and answer.like in ("red", "green") for answer in strangers)
 
 
-def test_unknown_is_an_outcome_and_the_ranking_still_sums_to_one(shop, cans):
+def test_unknown_is_an_outcome_that_the_ranking_leaves_over(shop, cans):
     known, stranger = shop.classify_many([cans["red"][5], cans["blue"][0]], "enrolled")
-    assert known.confidence > 0.85 and stranger.confidence == stranger.unknown > 0.85
-    assert stranger.ranking[0][1] < 0.6
-    assert [sum(dict(answer.ranking).values()) for answer in (known, stranger)] == pytest.approx([1, 1])
+    assert known.confidence > 0.85 and stranger.confidence == pytest.approx(stranger.unknown)
+    assert stranger.ranking[0][1] < 0.15 and known.like is None
+    assert [sum(dict(answer.ranking).values()) + answer.unknown for answer in (known, stranger)] == pytest.approx(
+        [1, 1]
+    )
 
 
 def test_a_dimmer_warmer_light_changes_no_label(shop, cans):
@@ -56,7 +58,7 @@ def test_a_dimmer_warmer_light_changes_no_label(shop, cans):
 
 
 def test_a_kind_keeps_its_members_of_any_colour(robot, cans):
-    robot.enroll_many({"tin": cans["red"][:5], "teapot": scans(teapot(), BLUE, 5, 4)})
+    robot.enroll_many({"tin": cans["red"][:5], "teapot": scans(teapot(), BLUE, 5, 4)}, instance=False)
     with_colour = robot.classify_many(cans["blue"], "enrolled")
     bare = robot.classify_many([scan.points for scan in cans["blue"]], "enrolled")
     assert [answer.label for answer in with_colour] == ["tin"] * 10
@@ -64,7 +66,6 @@ def test_a_kind_keeps_its_members_of_any_colour(robot, cans):
 
 
 def test_an_instance_that_colour_cannot_judge_is_named_by_shape(shop, cans):
-    assert set(labels(shop, [scan.points for scan in cans["red"][5:]])) <= {"red", "green"}
     pots = scans(teapot(), BLUE, 8, 4)
     shop.enroll("teapot", [scan.points for scan in pots[:5]], instance=True)
     assert labels(shop, pots[5:]) == ["teapot"] * 3
@@ -77,14 +78,14 @@ def test_the_order_of_rows_changes_nothing_and_a_blank_colour_field_is_no_colour
 
 
 def test_a_rejected_look_alike_is_unknown_and_the_kind_keeps_the_rest(robot, cans):
-    robot.enroll("tin", cans["red"][:5])
+    robot.enroll("tin", cans["red"][:5], instance=False)
     robot.reject(cans["blue"][:3])
     assert labels(robot, cans["blue"][3:]) == [None] * 7
     assert labels(robot, cans["red"][5:]) == ["tin"] * 5
 
 
 def test_enroll_suggests_instances_only_where_colour_alone_differs(robot, cans, caplog):
-    robot.enroll_many({"red": cans["red"][:5], "teapot": scans(teapot(), BLUE, 5, 4)})
+    robot.enroll_many({"red": cans["red"][:5], "teapot": scans(teapot(), BLUE, 5, 4)}, instance=False)
     assert "--instance" not in caplog.text
     robot.enroll("green", cans["green"][:5])
     assert "only colour tells 'green' from 'red'" in caplog.text

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from pointuq_edge import Cloud, PointUQError, Recognizer, Tracker
+from pointuq_edge.config.scoring import Consulting
 from pointuq_edge.config.tracking import Tracking
 from pointuq_edge.inputs.observation import ImageCrop, Observation
 from pointuq_edge.runtime.consulting import Budget
@@ -64,10 +65,10 @@ def test_a_budget_holds_however_much_is_in_doubt(twins, teapots):
 
 
 def test_a_budget_goes_to_the_most_doubtful():
-    budget, doubts = Budget(0.2), np.random.default_rng(0).random((100, 5))
+    budget, doubts = Budget(0.2, Consulting()), np.random.default_rng(0).random((100, 5))
     granted = np.concatenate([row[budget.grant(row, np.arange(5))] for row in doubts])
     assert 80 < len(granted) <= 101 and granted.mean() > 0.85
-    assert not len(Budget(0).grant(np.ones(3), np.arange(3)))
+    assert not len(Budget(0, Consulting()).grant(np.ones(3), np.arange(3)))
 
 
 @pytest.mark.parametrize("options", [{"budget": 40}, {"budget": "half"}, {"budget": 0.5, "consult": "always"}])
@@ -108,8 +109,7 @@ def test_a_scan_is_shown_in_the_form_that_its_rivals_have(with_tiny_model, shown
     with Recognizer(with_tiny_model("dinov2"), consult="always") as robot:
         robot.enroll_many({"from a camera": red[:1], "from a lidar": teapots[2:3]})
         for scan, among, reddish in [
-            (red[1], ["from a camera"], [True]),
-            (red[1], ["from a lidar"], [False]),
+            (red[1], ["from a camera"], [True, False]),  # the other class still competes
             (red[1], "enrolled", [True, False]),
             (teapots[1], "enrolled", [False]),
         ]:
@@ -119,7 +119,7 @@ def test_a_scan_is_shown_in_the_form_that_its_rivals_have(with_tiny_model, shown
 
 
 def test_pictures_of_odd_objects_are_whole_squares(teapots):
-    sliver = ImageCrop(np.zeros((1, 300, 3), np.uint8), np.ones((1, 300), bool))
+    sliver = ImageCrop(np.arange(900, dtype=np.uint16).astype(np.uint8).reshape(1, 300, 3), np.ones((1, 300), bool))
     assert photos_of(Observation(teapots[0], crop=sliver), 56, False)[0].shape == (56, 56, 3)
     assert photos_of(Observation(teapots[0]), 56, False) == []
     line = np.linspace([0, 0, 1], [0, 0, 1.2], 40)

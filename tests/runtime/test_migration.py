@@ -58,7 +58,7 @@ def test_reading_leaves_the_format_and_the_first_change_raises_it(old, teapots):
         robot.enroll("dumbbell", [], instance=True)
         assert sql(old, "PRAGMA user_version") == [(2,)] and sql(old, ROWS) == rows
         assert (running.classify(SCAN, ["茶壶"]), running.scan_counts()) == (before, COUNTS)
-        assert running.instances() == ["dumbbell"]
+        assert running.instances() == ["dumbbell", "茶壶"]
 
 
 def test_a_kill_at_any_point_of_the_migration_leaves_one_format_or_the_other(tmp_path):

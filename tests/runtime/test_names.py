@@ -53,7 +53,7 @@ def test_a_name_is_renamed_and_forgotten_and_others_see_it(robot, teapots):
         before = other.classify(teapots[0], "enrolled")
         robot.rename("stool", "凳子")
         after = other.classify(teapots[0], "enrolled")
-        assert (after.ranking, after.novelty) == ([("凳子", 1)], before.novelty)
+        assert (after.ranking, after.novelty) == ([("凳子", before.ranking[0][1])], before.novelty)
         assert robot.forget("凳子") == 0
         assert other.classes() == [] and "凳子" not in dict(other.classify(teapots[0]).ranking)
 

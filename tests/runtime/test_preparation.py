@@ -50,6 +50,7 @@ def test_a_cue_is_a_unit_vector_or_zeros_for_a_scan_that_lacks_it():
 def test_the_cues_ignore_a_turn_in_the_image_and_tell_other_shapes_and_paints(teapots):
     y, x = np.mgrid[:30, :90]
     wedge, red = y <= x / 3, np.full((30, 90, 3), [200, 30, 30], np.uint8)
+    red[-1, 0] = 0  # an image of one colour is blank
     crops = ImageCrop(red, wedge), ImageCrop(np.rot90(red), np.rot90(wedge)), ImageCrop(red[..., ::-1], x >= 0)
     for cues in prepare([Observation(teapots[0], crop=crop) for crop in crops], MODELS[0]).appearance.values():
         assert cues[0] @ cues[1] > 0.999 and cues[0] @ cues[2] < 0.98

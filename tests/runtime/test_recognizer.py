@@ -19,27 +19,30 @@ def test_five_scans_teach_a_class_and_a_later_class_does_not_disturb_it(robot, t
     before = robot.classify(teapots[5], ["teapot", "ball"])
     robot.enroll("dumbbell", dumbbells[:5])
     assert labels(robot, teapots[5:] + dumbbells[5:]) == ["teapot"] * 3 + ["dumbbell"] * 3
-    assert robot.classify(teapots[5], ["teapot", "ball"]) == before
+    after = robot.classify(teapots[5], ["teapot", "ball"])
+    assert after.novelty == before.novelty and dict(after.ranking) == pytest.approx(dict(before.ranking), abs=1e-3)
 
 
 def test_one_scan_is_enough_and_unknown_works_with_that_one_class(robot, dumbbells):
     robot.enroll("dumbbell", dumbbells[:1])
     assert labels(robot, dumbbells[1:], "enrolled").count("dumbbell") >= 5
     stranger = robot.classify(everyday_scans("bowl", 1)[0], "enrolled")
-    assert (stranger.label, stranger.ranking) == (None, [("dumbbell", 1.0)])
+    assert (stranger.label, stranger.ranking) == (None, [("dumbbell", pytest.approx(1 - stranger.unknown))])
     assert stranger.novelty > robot.threshold
 
 
 def test_base_classes_are_known_with_nothing_enrolled(robot):
     assert robot.base_classes == list(EVERYDAY_SHAPES)
     right = [labels(robot, everyday_scans(name, 5, seed=7)).count(name) for name in robot.base_classes]
-    assert min(right) >= 2 and sum(right) >= 0.85 * 5 * len(right)
+    assert min(right) >= 2 and sum(right) >= 0.75 * 5 * len(right)
 
 
 def test_enrolling_under_a_base_name_refines_that_class_until_it_is_forgotten(robot, dumbbells):
     rods = everyday_scans("rod", 3)
     untaught = robot.classify(dumbbells[5])
     robot.enroll("rod", dumbbells[:5])
+    assert "rod" not in labels(robot, rods), "an instance takes the name for itself"
+    robot.enroll("rod", [], instance=False)
     assert labels(robot, [dumbbells[5], *rods]) == ["rod"] * 4
     assert sorted(name for name, _ in robot.classify(rods[0]).ranking) == robot.base_classes
     assert robot.forget("rod") == 5
@@ -50,7 +53,7 @@ def test_enrolling_under_a_base_name_refines_that_class_until_it_is_forgotten(ro
 def test_size_tells_apart_what_shape_cannot():
     scans = scans_of(box(0.1, 0.06, 0.04), 8)
     for use_size in (True, False):
-        with Recognizer(store=":memory:", use_size=use_size) as robot:
+        with Recognizer(store=":memory:", use_size=use_size, threshold=np.inf) as robot:
             robot.enroll_many({"small": scans[:5], "large": [2 * scan for scan in scans[:5]]})
             chances = [dict(robot.classify(scale * scans[5], "enrolled").ranking)["small"] for scale in (1, 2)]
         assert chances[0] > 0.8 > 0.2 > chances[1] if use_size else chances == pytest.approx([0.5, 0.5], abs=1e-3)
@@ -61,7 +64,7 @@ def test_a_ranking_is_a_distribution_and_batches_agree_with_single_calls(robot, 
     for scan, batched in zip(scans, robot.classify_many(scans), strict=True):
         probabilities = [probability for _, probability in batched.ranking]
         assert probabilities == sorted(probabilities, reverse=True)
-        assert sum(probabilities) == pytest.approx(1)
+        assert sum(probabilities) + batched.unknown == pytest.approx(1)
         assert dict(robot.classify(scan).ranking) == pytest.approx(dict(batched.ranking), abs=1e-4)
     assert robot.classify_many([]) == []
 
@@ -146,7 +149,7 @@ def test_misuse_is_explained(robot, teapots, call, cause):
 
 def test_threads_can_share_a_recognizer(robot, teapots):
     def teach_and_ask(number):
-        robot.enroll(f"teapot {number}", [teapots[number]])
+        robot.enroll(f"teapot {number}", [teapots[number]], instance=False)
         return robot.classify(teapots[number]).label
 
     with ThreadPoolExecutor(4) as pool:

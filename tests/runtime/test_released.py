@@ -66,7 +66,7 @@ def test_the_format_2_store_opens_whole(tmp_path):
         kept = {name: dict(robot.observations(name)) for name in [*robot.classes(), None]}
         held = {name or "(rejected)": {key: summary(seen) for key, seen in kept[name].items()} for name in kept}
         assert held == json.loads((FORMAT_2 / "store.json").read_text("utf-8"))
-        assert robot.instances() == ["Dose", "blue teapot", "red teapot"]
+        assert robot.instances() == ["Dose", "blue teapot", "red teapot", "哑铃"]
         assert all(robot.classify(seen).label == name for name in kept for seen in kept[name].values())
 
 

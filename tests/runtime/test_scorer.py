@@ -9,7 +9,6 @@ from pointuq_edge.config.scoring import Settings
 from pointuq_edge.runtime.maths import unit
 from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.model.knowledge import BaseKnowledge
-from pointuq_edge.runtime.scoring import evidence
 from pointuq_edge.runtime.scoring.candidates import Candidates
 from pointuq_edge.runtime.scoring.prototypes import base_classes_of, enrolled_class, prototype_weights
 from pointuq_edge.runtime.scoring.scorer import Scorer
@@ -73,7 +72,7 @@ def test_novelty_is_one_less_the_best_similarity_and_size_counts_against_it():
     larger = scan([0, 1], [0.8, 0.6], log_size=0.4)
     with_size = Scorer(KNOWLEDGE, threshold=0.3).decide(larger, candidates)[0]
     without = Scorer(KNOWLEDGE, threshold=0.3, use_size=False).decide(larger, candidates)[0]
-    assert (with_size.novelty, with_size.label, with_size.ranking) == (pytest.approx(0.4), None, [("crate", 1)])
+    assert (with_size.novelty, with_size.label, with_size.like) == (pytest.approx(0.4), None, "crate")
     assert (without.novelty, without.label) == (pytest.approx(0.2), "crate")
 
 
@@ -86,7 +85,7 @@ def test_size_counts_less_against_a_class_whose_scans_differ_in_size():
     assert novelty(-0.2, 0.2) == pytest.approx(0.5 * (2 / 2.25) ** 0.5 * (0.8 + 1) / 2)
 
 
-def test_among_many_classes_the_shortlist_keeps_the_answers_whatever_the_batch(robot, monkeypatch):
+def test_among_many_classes_the_shortlist_keeps_the_answers_whatever_the_batch(robot):
     rng, knowledge = np.random.default_rng(0), robot.pipeline.embedder.bundle.knowledge
     looks = rng.random((300, 40)) ** 8
 
@@ -101,8 +100,9 @@ def test_among_many_classes_the_shortlist_keeps_the_answers_whatever_the_batch(r
     together = scorer.score(queries, candidates)
     assert [candidates.names[best] for best in together.logits.argmax(axis=1)] == [str(n) for n in range(0, 300, 10)]
     np.testing.assert_allclose(scorer.score(queries[7:8], candidates).logits[0], together.logits[7], atol=0.05)
-    monkeypatch.setattr(evidence, "_FEW_CLASSES", 300)
-    in_full = scorer.score(queries, candidates)
+    in_full = Scorer(replace(knowledge, settings=replace(knowledge.settings, few_classes=300))).score(
+        queries, candidates
+    )
     np.testing.assert_allclose(together.novelty, in_full.novelty, atol=1e-3)
     np.testing.assert_allclose(together.probabilities, in_full.probabilities, atol=1e-3)
     assert not np.allclose(together.logits, in_full.logits, atol=0.05)

@@ -5,11 +5,13 @@ import logging
 import shutil
 import time
 import unicodedata
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from pointuq_edge import Cloud, PointUQError, Recognizer
+from pointuq_edge.config.scoring import Teaching
 from pointuq_edge.geometry.surface import sample_surface
 from pointuq_edge.inputs.observation import ImageCrop, Observation
 from pointuq_edge.runtime.store.scans import KEPT_PIXELS, StoredScan
@@ -146,7 +148,7 @@ def test_an_instance_stays_one_until_it_is_switched(robot, teapots):
         assert other.enroll("kettle", [], instance=False) == 0
     assert robot.instances() == [] and not competing(robot)["kettle"].instance
     robot.enroll("teapot", teapots[2:3])  # the name that the instance once had
-    assert robot.instances() == []
+    assert robot.instances() == ["teapot"]
     with pytest.raises(PointUQError, match="'mug' has no scans yet"):
         robot.enroll("mug", [], instance=True)
 
@@ -231,10 +233,11 @@ def test_names_that_look_the_same_are_one_class(robot, teapots):
     assert robot.forget("mug\n") == 3
 
 
-def test_advice_does_not_grow_with_the_square_of_the_classes(monkeypatch, caplog):
-    monkeypatch.setattr("pointuq_edge.runtime.changes._MOST_ADVISED", 3)
+def test_advice_does_not_grow_with_the_square_of_the_classes(caplog):
     scan = np.random.default_rng(0).random((40, 3)) * [0.1, 0.1, 0.001] + 1
     with Recognizer(store=":memory:") as robot:
+        scorer = robot.pipeline.scorer
+        scorer.settings = replace(scorer.settings, teaching=Teaching(most_classes=3))
         robot.enroll_many({f"twin {number}": [scan + number / 100] for number in range(8)})
     assert caplog.text.count("is hard to tell from") == 3
 

@@ -14,6 +14,6 @@ def test_episodes_bring_a_badly_set_scorer_back():
     embedder = Embedder(Bundle.load(DEFAULT_BUNDLE), "cpu", 1)
     products = open_set.simulate_products(lambda scans: embedder.cues(list(map(Observation, scans))), 10, seed=1)
     shipped = embedder.bundle.knowledge
-    spoiled = replace(shipped, settings=replace(shipped.settings, temperature=0.9, instance_margin=-0.5))
+    spoiled = replace(shipped, settings=replace(shipped.settings, temperature=0.9))
     fitted = open_set.fit_scorer(spoiled, products, episodes=10, seed=1).settings
-    assert fitted.temperature < 0.3 and fitted.instance_margin > 0
+    assert fitted.temperature < 0.3

@@ -3,9 +3,19 @@
 import numpy as np
 
 from pointuq_edge import _native
+from pointuq_edge.inputs.observation import Observation
 
 VERSION = 2  # a change to the cue needs a new one, and a new fit of the scorer
 WIDTH = 9 * 9 * 5  # red against green, yellow against blue, and brightness
+_BLANK_RANGE = 16  # levels of 255. Noise under a lens cap stays within it, and no lit thing with its surroundings does
+
+
+def has_colour(seen: Observation) -> bool:
+    """An image that is all of one colour, as under a lens cap or in a camera's first frame, shows none."""
+    if seen.crop is None:
+        return seen.rgb is not None
+    pixels = seen.crop.pixels.reshape(-1, 3)
+    return any(np.ptp(pixels[::step], axis=0).max() > _BLANK_RANGE for step in (len(pixels) // 31 + 1, 1))
 
 
 def colour_histogram(rgb: np.ndarray) -> np.ndarray:

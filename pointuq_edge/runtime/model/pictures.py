@@ -6,6 +6,7 @@ from pointuq_edge.geometry.alignment import principal_axes
 from pointuq_edge.geometry.cleaning import usable_rows
 from pointuq_edge.geometry.rendering import camera_axes, draw_points
 from pointuq_edge.inputs.observation import ImageCrop, Observation
+from pointuq_edge.runtime.model.colour import has_colour
 
 VERSION = 1  # part of the cache's key: raise it whenever a picture would change
 _MOST_POINTS = 4096
@@ -17,12 +18,10 @@ _SENSOR_DISTANCE = 2.0  # in radii. An origin that is nearer is the object's own
 _VIEWPOINTS = np.radians([(35, 25), (125, 35), (215, 15)])  # azimuth and elevation, for a shape with no sensor
 
 
-def has_colour(seen: Observation) -> bool:
-    return seen.crop is not None or seen.rgb is not None
-
-
 def photos_of(seen: Observation, side: int, upright: bool) -> list[np.ndarray]:
     """(side, side, 3) uint8 each: its part of the colour image, else its points drawn in colour, else none."""
+    if not has_colour(seen):
+        return []
     if seen.crop is not None:
         return [_framed(seen.crop, side)]
     return [] if seen.rgb is None else _drawn(seen.points, seen.rgb, side, upright)

@@ -11,6 +11,7 @@ from pointuq_edge.geometry.alignment import log_spreads
 from pointuq_edge.geometry.cleaning import MIN_POINTS
 from pointuq_edge.geometry.preprocessing import LEAST_VARIANCE, MAX_POINTS, Preprocessing
 from pointuq_edge.inputs.observation import Observation
+from pointuq_edge.runtime.model.colour import has_colour
 
 
 class Prepared(NamedTuple):
@@ -23,7 +24,9 @@ class Prepared(NamedTuple):
 
 def prepare(observations: Sequence[Observation], how: Preprocessing, threads: int = 1) -> Prepared:
     """The objects are spread over the `threads`, which changes no result."""
-    objects = [(seen.points, seen.rgb, seen.crop) for seen in observations]
+    objects = [
+        (seen.points, seen.rgb, seen.crop) if has_colour(seen) else (seen.points, None, None) for seen in observations
+    ]
     layout = MIN_POINTS, MAX_POINTS, how.points, how.centres, how.neighbours, not how.keep_frame, how.patches
     inputs, variances, colours, outlines = _native.prepare(objects, layout, threads)
     for row in np.flatnonzero(variances[:, 0] < LEAST_VARIANCE):

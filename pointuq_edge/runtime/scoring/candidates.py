@@ -1,36 +1,45 @@
 """The classes that compete for a scan, stacked into arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from pointuq_edge.runtime.model.cues import Cues
-from pointuq_edge.runtime.scoring.image_evidence import WhitenedCue
+from pointuq_edge.runtime.scoring.matching import size_terms
 from pointuq_edge.runtime.scoring.prototypes import ClassModel
+from pointuq_edge.runtime.scoring.whitening import WhitenedCue
 
 
 class Candidates:
     """Each class has a `ClassModel`. A base class that was also enrolled has two, and its better one counts.
 
-    `rejected` are the scans of which the user has said that they are none of the classes.
+    `rejected` are the scans of which the user has said that they are none of the classes. All classes compete,
+    but with `reported`, only those can be the answer.
     """
 
-    def __init__(self, models: Sequence[ClassModel], rejected: Cues | None = None) -> None:
+    def __init__(
+        self, models: Sequence[ClassModel], rejected: Cues | None = None, reported: Collection[str] | None = None
+    ) -> None:
         self.models = models = sorted(models, key=lambda model: model.name)
         self.rejected = rejected if rejected is not None and len(rejected) else None
         names = [model.name for model in models]
         self._class_starts = np.array([i for i, name in enumerate(names) if i == 0 or name != names[i - 1]])
         self.names = [names[i] for i in self._class_starts.tolist()]
         self._names = np.array(self.names, object)
+        self.reported = np.array([reported is None or name in reported for name in self.names])
 
         # These have a row for each model.
+        self.class_of = np.searchsorted(self._class_starts, np.arange(len(models)), "right") - 1
+        self.reportable = self.reported[self.class_of]
+        self.trained = np.array([model.trained and model.meaning is None for model in models])
+        self.mesh_coloured = np.array([model.mesh_coloured for model in models])
         self.enrolled = np.array([model.enrolled for model in models])
         self.instances = np.array([model.instance for model in models])
         with_scans = {model.name for model in models if model.enrolled}
         self.name_has_scans = np.array([name in with_scans for name in names])
         self.name_bonuses = np.array([model.name_bonus for model in models], np.float32)
-        self.scatters = np.array([model.scatter for model in models], np.float32)
+        self.leniencies = np.array([model.leniency for model in models], np.float32)
         self.prototype_shares = np.array([model.prototype_share for model in models], np.float32)
         self.kinships = np.array([model.kinship for model in models])
         self.adapted = np.array([model.adapted for model in models])
@@ -52,10 +61,15 @@ class Candidates:
         self.has_cue = {name: has for name, has in found.items() if has.any()}
         self._whitened: dict[tuple[str, float], WhitenedCue] = {}
 
+    @cached_property
+    def taught(self) -> np.ndarray:
+        """(classes,) booleans: those that are more than a base class."""
+        return np.logical_or.reduceat(~self.trained, self._class_starts)
+
     def whitened(self, cue: str, shrinkage: float) -> WhitenedCue:
         """Fitted when the image model is first consulted about these candidates."""
         if (cue, shrinkage) not in self._whitened:
-            self._whitened[cue, shrinkage] = WhitenedCue(cue, self, shrinkage)
+            self._whitened[cue, shrinkage] = WhitenedCue(self.examples.appearance[cue], self.example_counts, shrinkage)
         return self._whitened[cue, shrinkage]
 
     @cached_property
@@ -80,7 +94,8 @@ class Candidates:
         return np.arange(starts[-1] + counts[-1]) + (self.example_starts[models] - starts).repeat(counts), starts
 
     def ranked(self, order: np.ndarray, shares: np.ndarray) -> list[tuple[str, float]]:
-        """Each class's name and share, in this order."""
+        """Each reported class's name and share, in this order."""
+        order = order[self.reported.take(order)]
         return list(zip(self._names.take(order).tolist(), shares.take(order).tolist(), strict=True))
 
     def best_per_class(self, scores: np.ndarray) -> np.ndarray:
@@ -88,9 +103,3 @@ class Candidates:
         if len(self.names) == len(self.models):
             return scores
         return np.maximum.reduceat(scores, self._class_starts, axis=1)
-
-
-def size_terms(sizes: np.ndarray, weights: np.ndarray, least: np.ndarray | float) -> np.ndarray:
-    """(7, N): Σ w·(x − size)² + least², expanded in x, so that one product gives it for any number of rows."""
-    columns = [np.broadcast_to(weights, sizes.shape), -2 * weights * sizes, (weights * sizes**2).sum(axis=1) + least**2]
-    return np.ascontiguousarray(np.column_stack(columns).T, np.float32)

@@ -1,55 +1,16 @@
 """What the image model says of each class: by the class's own pictures, and by its name."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from pointuq_edge.runtime.maths import unit
 from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.model.image_knowledge import IMAGE_CUES, PHOTO, ImageKnowledge, ImageWeights, was_shown
-
-if TYPE_CHECKING:
-    from pointuq_edge.runtime.scoring.candidates import Candidates
+from pointuq_edge.runtime.scoring.candidates import Candidates
 
 _MEANING, _SHAPE_SHARE = "meaning", "shape share"
 _LOWEST = -1e4  # below any fit
-_CENTRING_CLASSES = 3  # the mean of this few classes is mostly those classes, so only half of it is taken away
-
-
-class WhitenedCue:
-    """An image cue of some candidates, scaled down along the directions in which pictures of one class differ.
-
-    Those are pose, light and surroundings, which take up most of a raw embedding.
-    """
-
-    def __init__(self, cue: str, candidates: "Candidates", shrinkage: float) -> None:
-        pictures, self._candidates = candidates.examples.appearance[cue], candidates
-        shown, self._has = pictures.any(axis=1), candidates.has_cue[cue]
-        sums, counts = (
-            np.add.reduceat(each, candidates.example_starts) for each in (pictures, shown.astype(np.float32))
-        )
-        means = sums / np.maximum(counts, 1)[:, None]
-        self._centre = means.sum(axis=0) / np.float32(self._has.sum() + _CENTRING_CLASSES)
-
-        within = (pictures - means.repeat(candidates.example_counts, axis=0))[shown].astype(np.float64)
-        variances, axes = np.linalg.eigh(within.T @ within)
-        self._whitening = (axes / np.sqrt(variances.clip(0) / (shrinkage * variances.mean() + 1e-9) + 1)).astype(
-            np.float32
-        )
-        self._examples = self._whitened(pictures)
-        self._prototypes = unit(np.add.reduceat(self._examples, candidates.example_starts))
-
-    def distances(self, pictures: np.ndarray) -> np.ndarray:
-        """(B, models), and NaN where the scan or the class lacks the cue."""
-        scans, candidates = self._whitened(pictures), self._candidates
-        to_examples = np.where(self._examples.any(axis=1), scans @ self._examples.T, -1)
-        nearest = np.maximum.reduceat(to_examples, candidates.example_starts, axis=1)
-        cosines = nearest + candidates.prototype_shares * (scans @ self._prototypes.T - nearest)
-        return np.where(np.outer(scans.any(axis=1), self._has), np.sqrt(np.maximum(1 - cosines, 0)), np.nan)
-
-    def _whitened(self, pictures: np.ndarray) -> np.ndarray:
-        return unit((pictures - self._centre) @ self._whitening) * pictures.any(axis=1, keepdims=True)
 
 
 class SecondLook(NamedTuple):
@@ -62,7 +23,7 @@ class SecondLook(NamedTuple):
     distances: Mapping[str, np.ndarray]
 
     def with_names_read(
-        self, fit: np.ndarray, votes: np.ndarray, candidates: "Candidates", weights: ImageWeights, threshold: float
+        self, fit: np.ndarray, votes: np.ndarray, candidates: Candidates, weights: ImageWeights, threshold: float
     ) -> tuple[np.ndarray, np.ndarray]:
         """The fits and the classifier's votes, now that a name rests on its meaning more than on a shape."""
         if (behind := self.distances.get(_MEANING)) is None:
@@ -94,12 +55,14 @@ class SecondLook(NamedTuple):
         return np.any([~np.isnan(each).all(axis=1) for each in self.distances.values()], axis=0)
 
 
-def second_look(scans: Cues, candidates: "Candidates", image: ImageKnowledge | None) -> SecondLook | None:
+def second_look(scans: Cues, candidates: Candidates, image: ImageKnowledge | None) -> SecondLook | None:
     """None unless the image model has seen one of the scans, and has something to compare it with."""
     if image is None or not was_shown(scans).any():
         return None
     distances = {
-        cue: candidates.whitened(cue, image.weights.shrinkage).distances(scans.appearance[cue])
+        cue: candidates.whitened(cue, image.weights.shrinkage).distances(
+            scans.appearance[cue], candidates.prototype_shares
+        )
         for cue in IMAGE_CUES
         if cue in candidates.has_cue and cue in scans.appearance and scans.appearance[cue].any()
     }

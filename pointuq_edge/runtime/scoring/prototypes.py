@@ -1,5 +1,6 @@
 """What is known of one class: its examples, and Point-UQ's semantic-weighted prototype of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,8 +10,7 @@ from pointuq_edge.runtime.maths import softmax, unit
 from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.model.image_knowledge import was_shown
 from pointuq_edge.runtime.model.knowledge import BaseKnowledge
-
-_MOST_COMPARED = 64
+from pointuq_edge.runtime.scoring.agreement import leniency_of, shows_several
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,12 @@ class ClassModel:
     least_size_loss: float  # for a class with no one size
     kinship: np.ndarray  # (base classes,) how well each describes this class, 1 for the best
     text_feature: np.ndarray  # (D,) the name as a feature, which is the paper's p_c; the prototype, if it has none
+    trained: bool = False  # a base class
     enrolled: bool = False  # from scans
     instance: bool = False  # one product, whose appearance counts in full, and not a kind of thing
-    scatter: float = 0.0  # of an instance: how far its scans lie from their nearest fellows, in similarity
+    shows_several: bool = False  # a kind because of its scans, and not because anybody said so
+    mesh_coloured: bool = False  # an instance whose only colours are those of a mesh or a whole scan
+    leniency: float = 0.0  # the similarity that an instance is forgiven, as its own scans differ
     prototype_share: float = 0.5  # of a similarity; the nearest example has the rest
     name_bonus: float = 0.0
     adapted: bool = False  # a name that was placed among unlabelled scans
@@ -41,17 +44,47 @@ def base_classes_of(knowledge: BaseKnowledge) -> list[ClassModel]:
         # The examples are cluster centres with no outliers among them, so all belong to the core.
         prototype, text = _prototype(examples, knowledge.text_vector(name), core=len(examples))
         kinship = (np.arange(len(knowledge.classes)) == label).astype(np.float32)
-        classes.append(ClassModel(name, examples, prototype, *sized, kinship, text))
+        classes.append(ClassModel(name, examples, prototype, *sized, kinship, text, trained=True))
     return classes
 
 
-def enrolled_class(name: str, scans: Cues, knowledge: BaseKnowledge, instance: bool | None = False) -> ClassModel:
+def enrolled_class(
+    name: str, scans: Cues, knowledge: BaseKnowledge, instance: bool | None = False, views: Sequence[int] | None = None
+) -> ClassModel:
+    """With `instance` None, its scans decide. `views` counts each scan's rows: a whole one's renderings follow it."""
+    settings, counts = knowledge.settings, np.ones(len(scans), int) if views is None else np.asarray(views)
+    rendered = (counts > 1).repeat(counts)
+    several = False
+    if instance is None:
+        # A mesh agrees with no one view of it, and so is compared only with other meshes.
+        as_given = (counts.cumsum() - counts)[(counts > 1) == rendered.all()]
+        several = shows_several(scans[as_given], settings)
+        instance = not several
+    mesh_coloured = False
+    if instance and rendered.any():
+        colours = scans.rows_of("colour", 1)
+        if colours[~rendered].any():  # a camera's own colours take over from a mesh's
+            scans = scans.with_appearance("colour", colours * ~rendered[:, None])
+        else:
+            mesh_coloured = bool(colours.any())
+
     likeness = _likeness_to_name(name, scans, knowledge)
-    prototype, text = _prototype(scans, knowledge.text_vector(name), knowledge.settings.core_scans, likeness)
-    size_weights, kinship = _size_weights(scans.sizes, knowledge.settings), _kinship(scans, knowledge)
-    scatter = _scatter(scans) if instance else 0.0
-    share = 0.5 * min(1, (knowledge.settings.prototype_scans or len(scans)) / len(scans))
-    return ClassModel(name, scans, prototype, size_weights, 0, kinship, text, True, bool(instance), scatter, share)
+    prototype, text = _prototype(scans, knowledge.text_vector(name), settings.core_scans, likeness)
+    return ClassModel(
+        name,
+        scans,
+        prototype,
+        _size_weights(scans.sizes, settings),
+        0,
+        _kinship(scans, knowledge),
+        text,
+        enrolled=True,
+        instance=instance,
+        shows_several=several,
+        mesh_coloured=mesh_coloured,
+        leniency=leniency_of(scans[~rendered], settings) if instance and not rendered.all() else 0.0,
+        prototype_share=0.5 * min(1, (settings.prototype_scans or len(scans)) / len(scans)),
+    )
 
 
 def named_class(
@@ -119,11 +152,3 @@ def _size_weights(sizes: np.ndarray, settings: Settings) -> np.ndarray:
 def _kinship(scans: Cues, knowledge: BaseKnowledge) -> np.ndarray:
     votes = knowledge.class_probabilities(scans.features).mean(axis=0)
     return votes / votes.max()
-
-
-def _scatter(scans: Cues) -> float:
-    """A lone scan has no fellow, which counts as one with nothing in common."""
-    descriptors = scans.descriptors[:_MOST_COMPARED]
-    likeness = descriptors @ descriptors.T
-    np.fill_diagonal(likeness, 0)
-    return float(1 - likeness.max(axis=1).mean())

@@ -1,21 +1,23 @@
 """From cues to answers: match, weigh, gate, and leave room for "unknown"."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from pointuq_edge.errors import PointUQError
-from pointuq_edge.runtime.maths import entropy, softmax
+from pointuq_edge.remarks import warn
+from pointuq_edge.runtime.maths import entropy, sigmoid, softmax
 from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.model.image_knowledge import was_shown
 from pointuq_edge.runtime.model.knowledge import BaseKnowledge
 from pointuq_edge.runtime.scoring.candidates import Candidates
-from pointuq_edge.runtime.scoring.evidence import Match, match_classes, match_scans
+from pointuq_edge.runtime.scoring.evidence import match_classes
 from pointuq_edge.runtime.scoring.gate import calibrated_gate, paper_gate
 from pointuq_edge.runtime.scoring.image_evidence import SecondLook, second_look
-from pointuq_edge.runtime.scoring.unknown import chance_of_unknown, lead_of_rejected, novelty_of
+from pointuq_edge.runtime.scoring.matching import Match, match_scans
+from pointuq_edge.runtime.scoring.unknown import Contest, judge, lead_of_rejected
 
 GATES = ("calibrated", "paper")
 
@@ -23,21 +25,18 @@ GATES = ("calibrated", "paper")
 @dataclass(frozen=True)
 class Prediction:
     label: str | None  # None for unknown
-    ranking: list[tuple[str, float]]  # every competing class with its probability, best first
-    novelty: float  # higher is less like any competing class; above the threshold, the label is None
+    ranking: list[tuple[str, float]]  # every class that may be reported, with its probability, best first
+    novelty: float  # higher is less like any of those classes; above the threshold, the label is None
     entropy: float  # of the base classifier, in nats
     alpha: float  # the geometric branch's share of the decision
+    _: KW_ONLY
+    like: str | None = None  # when the label is None: the enrolled class that it resembles, if any
+    # The probability that the label is right. For None, that it is none of the taught classes in the ranking.
+    confidence: float = field(default=1.0, compare=False)
+    unknown: float = field(default=1.0, compare=False)  # the probability that the ranking leaves over
+    least_threshold: float = field(default=np.inf, compare=False)  # at which the first of the ranking is the label
     dropped: int = field(default=0, compare=False)  # rows of the scan that held no return
-    unknown: float = field(default=0.0, compare=False)  # the probability that it is none of the competing classes
     consulted: bool = field(default=False, compare=False)  # whether the image model was asked
-
-    @property
-    def confidence(self) -> float:
-        """The probability that `label` is right, be it a class or None.
-
-        The ranking sums to one, as each class has an equal share of `unknown`. This leaves that share out.
-        """
-        return self.unknown if self.label is None else self.ranking[0][1] - self.unknown / len(self.ranking)
 
 
 class Evidence(NamedTuple):
@@ -56,6 +55,8 @@ class Scores(NamedTuple):
     entropy: np.ndarray  # (B,)
     alpha: np.ndarray  # (B,)
     unknown: np.ndarray  # (B,)
+    least_threshold: np.ndarray  # (B,)
+    like: np.ndarray  # (B,) a column of `logits`, or -1
 
     @property
     def probabilities(self) -> np.ndarray:
@@ -77,14 +78,15 @@ class Scorer:
             raise PointUQError(f"{gate!r} is not a gate. Use {' or '.join(GATES)}.")
         if threshold is not None and not threshold >= 0:
             raise PointUQError(f"the threshold is {threshold}. Give a novelty of 0 or more; inf turns unknown off.")
-        self._knowledge, self.gate, self.settings = knowledge, gate, knowledge.settings
+        self.knowledge, self.gate, self.settings = knowledge, gate, knowledge.settings
         self.use_size = self.settings.use_size if use_size is None else use_size
         self._own_threshold = self.settings.threshold if self.use_size else self.settings.threshold_without_size
         self.threshold = self._own_threshold if threshold is None else threshold
 
     def decide(self, scans: Cues, candidates: Candidates, dropped: Sequence[int] | None = None) -> list[Prediction]:
+        _remark_on_colour(scans, candidates)
         predictions = self.predictions(self.score(scans, candidates), candidates, dropped)
-        if self._knowledge.image is None:
+        if self.knowledge.image is None:
             return predictions
         return [replace(each, consulted=bool(seen)) for each, seen in zip(predictions, was_shown(scans), strict=True)]
 
@@ -105,9 +107,9 @@ class Scorer:
         return Evidence(
             match_classes(scans, candidates, self.settings, self.use_size),
             None if rejected is None else match_scans(scans, rejected, self.settings, self.use_size),
-            self._knowledge.class_probabilities(scans.features),
+            self.knowledge.class_probabilities(scans.features),
             scans.features,
-            second_look(scans, candidates, self._knowledge.image),
+            second_look(scans, candidates, self.knowledge.image),
         )
 
     def weigh(self, evidence: Evidence, candidates: Candidates, certainty: float = 1.0) -> Scores:
@@ -117,7 +119,7 @@ class Scorer:
         # A cereal box shares in the classifier's vote for "box", and the fit settles between the two.
         votes = evidence.votes @ candidates.kinships.T
         softening: np.ndarray | float = 1.0
-        if (look := evidence.image) is not None and (image := self._knowledge.image) is not None:
+        if (look := evidence.image) is not None and (image := self.knowledge.image) is not None:
             fit, votes = look.with_names_read(fit, votes, candidates, image.weights, self._own_threshold)
             for_kinds += look.reranking(fit + for_kinds, image.weights)
             softening = np.where(look.counts(), image.weights.softening, 1)[:, None]
@@ -128,28 +130,51 @@ class Scorer:
             scores, alpha = calibrated_gate(fit + for_kinds, votes, uncertainty, candidates, settings)
         logits = candidates.best_per_class(scores) * (certainty / (softening * settings.temperature))
 
-        best, by_looks = scores.argmax(axis=1), for_instances != 0
-        novelty = novelty_of(fit, best, by_looks, candidates, settings)
+        best = np.where(candidates.reportable, scores, -np.inf).argmax(axis=1)
+        contest = Contest(evidence.classes.geometry, fit, for_instances != 0, logits, best)
+        novelty, unknown, least_threshold, like = judge(contest, candidates, settings, self._own_threshold, certainty)
         if evidence.rejected is not None:
             lead = lead_of_rejected(evidence.classes, evidence.rejected, best, settings)
             beyond = lead + (self.threshold if np.isfinite(self.threshold) else self._own_threshold)
             novelty = np.where(lead > 0, np.maximum(novelty, beyond), novelty)
-        unknown = chance_of_unknown(novelty - self.threshold, by_looks[np.arange(len(best)), best], settings, certainty)
-        return Scores(logits, novelty, uncertainty, alpha, unknown)
+            unknown = np.where(lead > 0, np.maximum(unknown, sigmoid(lead / settings.by_colour.width)), unknown)
+            least_threshold = np.where(lead > 0, np.inf, least_threshold)
+        return Scores(logits, novelty, uncertainty, alpha, unknown * np.isfinite(self.threshold), least_threshold, like)
 
     def predictions(
         self, scores: Scores, candidates: Candidates, dropped: Sequence[int] | None = None
     ) -> list[Prediction]:
-        shares = scores.probabilities + scores.unknown[:, None] / len(candidates.names)
+        shares = scores.probabilities * candidates.reported
         orders = np.argsort(-scores.logits, axis=1, kind="stable")
-        figures = zip(*(each.tolist() for each in scores[1:]), strict=True)
+        left_over, not_taught = (1 - shares.sum(axis=1)).clip(0), (1 - shares @ candidates.taught).clip(0)
         predictions = []
-        for row, (novelty, uncertainty, alpha, unknown) in enumerate(figures):
-            ranking = candidates.ranked(orders[row], shares[row])
-            label = None if novelty > self.threshold else ranking[0][0]
-            lost = dropped[row] if dropped else 0
-            predictions.append(Prediction(label, ranking, novelty, uncertainty, alpha, lost, unknown))
+        for row, like in enumerate(scores.like.tolist()):
+            ranking, least_threshold = candidates.ranked(orders[row], shares[row]), scores.least_threshold.item(row)
+            label, confidence = ranking[0] if least_threshold <= self.threshold else (None, not_taught.item(row))
+            prediction = Prediction(
+                label,
+                ranking,
+                scores.novelty.item(row),
+                scores.entropy.item(row),
+                scores.alpha.item(row),
+                like=candidates.names[like] if label is None and like >= 0 else None,
+                confidence=confidence,
+                unknown=left_over.item(row),
+                least_threshold=least_threshold,
+                dropped=dropped[row] if dropped else 0,
+            )
+            predictions.append(prediction)
         return predictions
+
+
+def _remark_on_colour(scans: Cues, candidates: Candidates) -> None:
+    in_colour = candidates.has_cue.get("colour", False) & candidates.instances
+    if in_colour.any() and not scans.rows_of("colour", 1).any():
+        warn(
+            "no-colour",
+            "these scans have no colour, and the classes were taught with it. So anything of a taught shape may get "
+            "its name, with less confidence. Give the colour image too",
+        )
 
 
 def _mean_over_views(evidence: Evidence, weights: np.ndarray) -> Evidence:

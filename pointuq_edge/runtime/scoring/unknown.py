@@ -1,31 +1,89 @@
-"""How likely a scan is to be none of the classes."""
+"""Whether the best class's name is given, and how likely the scan is to be none of the classes."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from pointuq_edge.config.scoring import Settings
-from pointuq_edge.runtime.maths import sigmoid
+from pointuq_edge.config.scoring import Settings, Standard
+from pointuq_edge.runtime.maths import sigmoid, softmax
 from pointuq_edge.runtime.scoring.candidates import Candidates
-from pointuq_edge.runtime.scoring.evidence import Match
+from pointuq_edge.runtime.scoring.matching import Match
 
 
-def novelty_of(
-    fit: np.ndarray, best: np.ndarray, by_looks: np.ndarray, candidates: Candidates, settings: Settings
-) -> np.ndarray:
-    """(B,), from the (B, models) fits, each scan's `best` model, and where the appearance of an instance counted.
+class Contest(NamedTuple):
+    """How scans fared against the candidates, with every cue weighed."""
 
-    Novelty is one less the best fit. But an instance that was judged by its looks answers for itself, so that a can
-    with another label does not pass on the strength of "can". What it demands is calibrated from what is enrolled.
-    It is more lenient if its own scans differ much, and stricter if another fits nearly as well, since a look-alike
-    stranger falls between them.
+    geometry: np.ndarray  # (B, models)
+    fit: np.ndarray  # (B, models)
+    by_looks: np.ndarray  # (B, models) booleans: where the appearance of an instance counted
+    logits: np.ndarray  # (B, classes)
+    best: np.ndarray  # (B,) the first model of those that may be reported
+
+
+class Verdict(NamedTuple):
+    """Each is (B,)."""
+
+    novelty: np.ndarray
+    unknown: np.ndarray  # the probability that it is none of the competing classes
+    least_threshold: np.ndarray  # at which the best class's name is given; inf if it has lost, or is a close call
+    like: np.ndarray  # the enrolled class that it most resembles, or -1
+
+
+def judge(contest: Contest, candidates: Candidates, settings: Settings, usual: float, certainty: float) -> Verdict:
+    """`usual` is the model's own threshold. No probability depends on the one that a user has chosen."""
+    rows, best = np.arange(len(contest.best)), contest.best
+    standards = [
+        _standard_for(model, by_looks, candidates, settings)
+        for model, by_looks in zip(best.tolist(), contest.by_looks[rows, best].tolist(), strict=True)
+    ]
+    margin, least_share, midpoint, width = np.array([[*vars(each).values()] for each in standards]).T
+    novelty, own_fit = _novelty(contest, candidates, settings), contest.fit[rows, best]
+    is_instance, is_base = candidates.instances[best], candidates.trained[best]
+    # Only a kind may pass on the strength of another class's fit.
+    own_novelty = np.where((is_instance | is_base) & ~contest.by_looks[rows, best], 1 - own_fit, novelty)
+    unknown = sigmoid(certainty * (own_novelty - usual - midpoint) / width)
+
+    likeness = np.where(candidates.enrolled & candidates.reportable, np.maximum(contest.geometry, contest.fit), -np.inf)
+    nearest, closeness = likeness.argmax(axis=1), likeness.max(axis=1)
+    like = np.where(closeness >= 1 - usual, candidates.class_of[nearest], -1)
+    # A look-alike of a taught product is reported as that, and not as just any can.
+    is_look_alike = is_base & (like >= 0) & candidates.instances[nearest]
+    is_look_alike &= closeness + settings.enrolled_bonus >= own_fit
+
+    # An instance is a can too, so it need only stand out from the other taught classes.
+    winner = candidates.class_of[best]
+    among = np.where(is_instance[:, None] & ~candidates.taught, -np.inf, contest.logits)
+    has_lost = contest.logits[rows, winner] < contest.logits.max(axis=1)
+    withheld = has_lost | is_look_alike | (softmax(among)[rows, winner] < least_share)
+    return Verdict(novelty, unknown, np.where(withheld, np.inf, np.maximum(own_novelty + margin, novelty)), like)
+
+
+def _novelty(contest: Contest, candidates: Candidates, settings: Settings) -> np.ndarray:
+    """(B,): one less the best fit. But an instance that was judged by its looks answers for itself.
+
+    So a can with another label does not pass on the strength of "can". An instance is more lenient if its own scans
+    differ much, and stricter if another fits nearly as well, since a look-alike stranger falls between them.
     """
+    fit, by_looks, best = contest.fit, contest.by_looks, contest.best
+    by_shape = np.where(by_looks | ~candidates.reportable, -np.inf, fit).max(axis=1)
     if not by_looks.any():
-        return np.maximum(1 - fit.max(axis=1), 0)
+        return np.maximum(1 - by_shape, 0)
     is_best = np.arange(fit.shape[1]) == best[:, None]
     runner_up = np.where(by_looks & ~is_best, fit, settings.rival_floor).max(axis=1)
     rivalry = settings.rival_share * np.maximum(runner_up - settings.rival_floor, 0)
-    leniency = settings.scatter_share * np.maximum(candidates.scatters[best] - settings.usual_scatter, 0)
-    as_instance = fit[is_best] + leniency - rivalry - settings.instance_margin
-    return np.maximum(1 - np.where(by_looks[is_best], as_instance, np.where(by_looks, -np.inf, fit).max(axis=1)), 0)
+    strictness = np.where(candidates.mesh_coloured[best], 0, settings.instance_margin + rivalry)
+    as_instance = fit[is_best] + candidates.leniencies[best] - strictness
+    as_instance = np.minimum(as_instance, contest.geometry[is_best] + settings.colour_credit)
+    return np.maximum(1 - np.where(by_looks[is_best], as_instance, by_shape), 0)
+
+
+def _standard_for(model: int, by_looks: bool, candidates: Candidates, settings: Settings) -> Standard:
+    """What this model must show, given whether its appearance could be compared with the scan's."""
+    if not candidates.instances[model]:
+        return settings.as_base if candidates.trained[model] else settings.as_kind
+    if not by_looks:
+        return settings.by_shape
+    return settings.by_mesh if candidates.mesh_coloured[model] else settings.by_colour
 
 
 def lead_of_rejected(classes: Match, rejected: Match, best: np.ndarray, settings: Settings) -> np.ndarray:
@@ -40,10 +98,3 @@ def lead_of_rejected(classes: Match, rejected: Match, best: np.ndarray, settings
     shared = {name: distance for name, distance in classes.distances.items() if name in distances}
     own = Match(classes.geometry, shared).fit(settings)[rows, best]
     return Match(rejected.geometry, distances).fit(settings).max(axis=1) - own
-
-
-def chance_of_unknown(excess: np.ndarray, is_instance: np.ndarray, settings: Settings, certainty: float) -> np.ndarray:
-    """(B,) probabilities, from how far each novelty lies above the threshold."""
-    kind, instance = settings.kind_odds, settings.instance_odds
-    odds = np.where(is_instance, (excess - instance.midpoint) / instance.width, (excess - kind.midpoint) / kind.width)
-    return sigmoid(certainty * odds)

@@ -11,9 +11,9 @@ from pointuq_edge.errors import ModelError, PointUQError, ScanError, about_scan
 from pointuq_edge.inputs.intake import read_paths
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.inputs.options import Reading
+from pointuq_edge.runtime.model.colour import has_colour
 from pointuq_edge.runtime.model.image_knowledge import DRAWING, PHOTO
 from pointuq_edge.runtime.model.knowledge import plain_name
-from pointuq_edge.runtime.model.pictures import has_colour
 from pointuq_edge.training.checkpoint import Checkpoint
 from pointuq_edge.training.image_head import blank_pictures
 from pointuq_edge.training.inference import embed, in_pytorch
