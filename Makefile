@@ -1,17 +1,22 @@
 PYTHON ?= python3
 VENV ?= .venv
 DEVICE ?= cpu
+JOBS ?= 2
+# The git ref that the speed benchmarks compare with.
+RELEASE ?= 1a706d3
 BIN := $(VENV)/bin
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
 BUILD_INPUTS := pyproject.toml constraints.txt CMakeLists.txt $(wildcard runtime/*.cpp runtime/*.hpp export/*.toml)
 
-.PHONY: demo test lint test-kernels test-neon test-jetson arm-tools model benchmarks
+.PHONY: demo test lint release test-kernels test-neon test-jetson arm-tools model benchmarks
 
 demo: $(VENV)/.robot
 	@$(BIN)/pointuq-edge demo
 
+# Containers often switch bytecode off, and then each process that a test starts would compile PyTorch anew.
 test: $(VENV)/.dev
-	$(BIN)/pytest
+	PYTHONDONTWRITEBYTECODE= PYTHONPYCACHEPREFIX=$(CURDIR)/build/bytecode OMP_NUM_THREADS=1 \
+		$(BIN)/pytest --numprocesses $(JOBS) --dist loadfile
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -52,10 +57,13 @@ model: runs/default-encoder/checkpoint.json | $(VENV)/.dev
 runs/default-encoder/checkpoint.json: | $(VENV)/.dev
 	$(BIN)/pointuq-edge pretrain --out $(@D) --device $(DEVICE)
 
+release: $(VENV)/.dev
+	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target build/release git+file://$(CURDIR)@$(RELEASE)
+
 # They need the data sets, and cmake and libpcl-dev for the peers.
-benchmarks: $(VENV)/.dev benchmark-ros
+benchmarks: release benchmark-ros
 	$(BIN)/python -m pip install --quiet fpsample matplotlib open3d scipy threadpoolctl
-	for name in real_scans look_alikes everyday_use modelnet zero_shot image_models backbones speed frame_speed scale segmentation end_to_end tracking meshes store kills; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in real_scans look_alikes everyday_use modelnet_bonus modelnet fusions zero_shot image_models backbones speed frame_speed scale segmentation end_to_end tracking meshes store kills; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

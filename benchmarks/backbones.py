@@ -58,7 +58,7 @@ def main() -> None:
     folders = {"patchnet": CHECKPOINT} | {name: trained(name) for name in RIVALS}
     pin_to_one_core()
     results = {name: measure(folder) for name, folder in folders.items()}
-    record("backbones", results, Checkpoint.load(CHECKPOINT).fingerprint())
+    record("backbones", results, CHECKPOINT)
 
 
 if __name__ == "__main__":

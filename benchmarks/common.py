@@ -2,18 +2,33 @@
 
 import json
 import os
+import pickle
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from pointuq_edge.device.machine import describe_machine
-from pointuq_edge.runtime.model.bundle import Bundle
-from pointuq_edge.runtime.model.folder import DEFAULT_BUNDLE
+from pointuq_edge.runtime.model.folder import CHECKSUMS, DEFAULT_BUNDLE, file_digest
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("POINTUQ_DATA", ROOT.parent / "shared" / "data"))
+RELEASE = Path(os.environ.get("POINTUQ_RELEASE", ROOT / "build" / "release"))
+_TIME_THE_RELEASE = """
+import logging, pickle, sys, timeit
+from pointuq_edge import Cloud, Recognizer
+logging.disable()
+method, calls, taught, teaching = pickle.load(sys.stdin.buffer)
+robot = Recognizer(None, ":memory:", "cpu")
+scans = {name: [Cloud(*s) if isinstance(s, tuple) else s for s in own] for name, own in taught.items()}
+robot.enroll_many(scans, **teaching)
+times = [timeit.timeit(lambda: getattr(robot, method)(given, **more), number=1) for given, more in calls[:3] + calls]
+print(times[-len(calls):])
+"""
 
 
 def load_objects(file: str, label: str) -> tuple[list[np.ndarray], np.ndarray]:
@@ -45,9 +60,25 @@ def median_ms(call: Callable, inputs: Iterable) -> float:
     return round(1e3 * float(np.median(seconds_each(call, inputs))), 3)
 
 
-def record(name: str, results: dict, model: str | None = None) -> None:
-    """Print the results, and keep them in results/NAME.json with what they were measured on."""
-    setting = {"model": model or Bundle.load(DEFAULT_BUNDLE).fingerprint, **describe_machine()}
+def release_seconds(
+    method: str, calls: list[tuple[Any, dict]], taught: dict[str, list], **teaching: Any
+) -> list[float]:
+    """The last release's time for each (input, keywords), on this process's cores. `make release` installs it.
+
+    A taught scan is a path, or a pair of points and colours.
+    """
+    # It shares our libraries. Without -S, an editable install of today's package would hide it.
+    libraries = os.pathsep.join(folder for folder in sys.path if folder.endswith("-packages"))
+    environment = os.environ | {"PYTHONPATH": libraries, "OPENBLAS_NUM_THREADS": "1"}
+    job = pickle.dumps((method, calls, taught, teaching))
+    command = [sys.executable, "-S", "-c", _TIME_THE_RELEASE]
+    return json.loads(subprocess.check_output(command, input=job, cwd=RELEASE, env=environment))
+
+
+def record(name: str, results: dict, model: Path = DEFAULT_BUNDLE) -> None:
+    """Print the results, and keep them in results/NAME.json. `model` is a bundle or a checkpoint."""
+    # Its checksums cover the settings as well as the network.
+    setting = {"model": file_digest(model / CHECKSUMS)[:32], **describe_machine()}
     text = json.dumps({"measured_on": setting, **results}, indent=2, ensure_ascii=False)
     print(text)
     (ROOT / "benchmarks" / "results" / f"{name}.json").write_text(text + "\n", "utf-8")

@@ -1,4 +1,4 @@
-"""Whole frames beside the first release and Open3D, and where their time goes: python -m benchmarks.frame_speed"""
+"""Whole frames beside the last release and Open3D, and where their time goes: python -m benchmarks.frame_speed"""
 
 import logging
 import os
@@ -6,12 +6,11 @@ from collections import defaultdict
 
 import numpy as np
 
-from benchmarks.common import pin_to_one_core, record, seconds_each
-from benchmarks.first_release import FirstRelease
+from benchmarks.common import pin_to_one_core, record, release_seconds, seconds_each
 from benchmarks.frames import load_frame, notes
 from benchmarks.segmentation import open3d_steps
 from pointuq_edge import Recognizer
-from pointuq_edge.device.frames import STAGES, Images, time_stages
+from pointuq_edge.device.frames import Images, time_stages
 
 FRAMES, TAUGHT_FRAMES, ROUNDS = 16, 24, 3
 
@@ -42,12 +41,12 @@ def main() -> None:
     os.sched_setaffinity(0, cores)
     paired = Recognizer(store=":memory:", threads=2)  # its threads may use every core
     os.sched_setaffinity(0, one_core := {min(cores)})
-    robot, release = Recognizer(store=":memory:"), FirstRelease()
+    robot = Recognizer(store=":memory:")
 
     taught = household_objects(robot, spaced(sorted(set(notes("household", "objects")) - set(tests)), TAUGHT_FRAMES))
     for each in (robot, paired):
         each.enroll_many(taught, instance=True)
-    release.seconds_each("enroll_many", [{name: [d.points for d in own] for name, own in taught.items()}], scene=False)
+    as_arrays = {name: [(d.observation.points, d.observation.rgb) for d in own] for name, own in taught.items()}
 
     def ours(who: Recognizer, images: Images, allowed: set[int]) -> float:
         os.sched_setaffinity(0, allowed)
@@ -57,29 +56,28 @@ def main() -> None:
 
     ways = {
         "ours": lambda images: ours(robot, images, one_core),
-        "first_release": lambda images: release.seconds_each(
-            "detect", [images.depth], intrinsics=images.intrinsics, depth_scale=images.depth_scale
-        )[0],
         "without_colour": lambda images: ours(robot, images._replace(rgb=None), one_core),
         "open3d": lambda images: open3d_steps(images.cloud().points)[0],
         "two_threads": lambda images: ours(paired, images, cores),
     }
     frames, times, stages = list(map(household_images, spaced(tests, FRAMES))), defaultdict(list), []
+    calls = [(f.depth, {"intrinsics": f.intrinsics, "rgb": f.rgb, "depth_scale": f.depth_scale}) for f in frames]
     for turn in range(ROUNDS):  # Alternating, so that all meet the same load on the machine.
         for way, seconds_of in ways.items():
             if way != "open3d" or turn == 0:  # once is slow enough
                 times[way] += map(seconds_of, frames)
+        times["last_release"] += release_seconds("detect", calls, as_arrays, instance=True, scene=False)
         stages += [time_stages(robot, images) for images in frames]
 
     ms = {
         way: 1e3 * float(np.median(np.reshape(each, (-1, len(frames))), axis=0).mean()) for way, each in times.items()
     }
-    staged = {stage: float(np.mean([each[stage] for each in stages])) for stage in STAGES}
+    staged = {stage: float(np.mean([each[stage] for each in stages])) for stage in stages[0]}
     results = {
         "classes": len(taught),
         "objects_a_frame": round(float(np.mean([len(robot.detect(images.cloud())) for images in frames])), 1),
         "ms_a_frame": {way: round(each, 1) for way, each in ms.items()},
-        "speed_up": {peer: round(ms[peer] / ms["ours"], 2) for peer in ("first_release", "open3d")},
+        "speed_up": {peer: round(ms[peer] / ms["ours"], 2) for peer in ("last_release", "open3d")},
         "speed_up_from_two_threads": round(ms["ours"] / ms["two_threads"], 2),
         "percent_of_the_time": {stage: round(100 * each / sum(staged.values())) for stage, each in staged.items()},
     }

@@ -1,7 +1,4 @@
-"""ModelNet40's incremental protocol, and the paper's ablations: python -m benchmarks.modelnet
-
-The rivals of AAE are trained first, into runs/, unless they are there already.
-"""
+"""ModelNet40's incremental protocol, and the paper's ablations: python -m benchmarks.modelnet"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -16,18 +13,17 @@ from pointuq_edge.evaluation.incremental import choose_shots, protocol_scans, ru
 from pointuq_edge.runtime.model.knowledge import BaseKnowledge
 from pointuq_edge.runtime.scoring.scorer import Scorer
 from pointuq_edge.training.checkpoint import Checkpoint
-from pointuq_edge.training.options import FUSIONS, TrainOptions
-from pointuq_edge.training.train import train
 
 MODELNET, CHECKPOINT = DATA / "cad" / "modelnet40.npz", ROOT / "benchmarks" / "models" / "modelnet40-base20"
-FUSION_STEPS, FUSION_BONUS, SEEDS = 600, 0.175, range(5)
+SEEDS = range(5)
 
 
 class Model:
-    def __init__(self, checkpoint: Path) -> None:
+    def __init__(self, checkpoint: Path, protocol: str = "modelnet40", data: Path = MODELNET) -> None:
+        self.checkpoint = checkpoint
         with open_model(checkpoint, "cpu") as embedder:
             self.knowledge = embedder.bundle.knowledge
-            self.protocol, scans = protocol_scans(Protocol.load("modelnet40"), self.knowledge, MODELNET, None, "m")
+            self.protocol, scans = protocol_scans(Protocol.load(protocol), self.knowledge, data, None, "m")
             self.embedded = EmbeddedSet.of(scans, embedder)
 
     def run(
@@ -44,15 +40,6 @@ class Model:
 
     def changed(self, **settings: float) -> BaseKnowledge:
         return replace(self.knowledge, settings=replace(self.knowledge.settings, **settings))
-
-
-def with_fusion(fusion: str) -> Model:
-    """On the committed encoder, frozen, as the paper trains AAE."""
-    out = ROOT / "runs" / f"modelnet40-{fusion}"
-    if not out.exists():
-        options = TrainOptions(FUSION_STEPS, use_size=False, protocol="modelnet40", fusion=fusion)
-        train(MODELNET, CHECKPOINT, out, replace(options, enrolled_bonus=FUSION_BONUS))
-    return Model(out)
 
 
 def ablations(model: Model) -> dict:
@@ -76,20 +63,13 @@ def ablations(model: Model) -> dict:
     seeded = [model.last(seed=seed) for seed in SEEDS]
     for name, summary in {"mean": np.mean, "deviation": np.std}.items():
         rows[f"random shots, {name}"] = {k: round(float(summary([run[k] for run in seeded])), 1) for k in seeded[0]}
-    for fusion in FUSIONS:
-        rival = with_fusion(fusion)
-        rows[f"fusion: {fusion}"] = rival.last()
-        rows[f"fusion: {fusion}, paper's gate"] = rival.last(gate="paper")
-        rows[f"fusion: {fusion}, no gate"] = rival.last(rival.changed(alpha_floor=1))
     return rows
 
 
 def main() -> None:
     checkpoint, model = Checkpoint.load(CHECKPOINT), Model(CHECKPOINT)
     parameters = sum(parameter.numel() for parameter in checkpoint.model.parameters())
-    record(
-        "modelnet", {"parameters": parameters, **model.run(), "ablations": ablations(model)}, checkpoint.fingerprint()
-    )
+    record("modelnet", {"parameters": parameters, **model.run(), "ablations": ablations(model)}, CHECKPOINT)
 
 
 if __name__ == "__main__":

@@ -16,9 +16,17 @@ import torch
 from scipy.spatial import cKDTree
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmarks.common import DATA, ROOT, load_objects, median_ms, pin_to_one_core, record, seconds_each
+from benchmarks.common import (
+    DATA,
+    ROOT,
+    load_objects,
+    median_ms,
+    pin_to_one_core,
+    record,
+    release_seconds,
+    seconds_each,
+)
 from benchmarks.everyday_use import ENROLL
-from benchmarks.first_release import FirstRelease
 from benchmarks.peers import dinov2_graph, pcl_descriptors, pointnet_graph
 from pointuq_edge import Cloud, Recognizer
 from pointuq_edge.export.exporter import export_bundle
@@ -43,17 +51,14 @@ print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).
 def latency(scans: list[np.ndarray], bundles: dict[str, Path]) -> dict:
     pointnet = partial(cpu_session(pointnet_graph()).run, None)
     robots = {name: Recognizer(bundle, ":memory:", "cpu") for name, bundle in bundles.items()}
-    releases = {"first_release_fp32": FirstRelease(), "first_release_int8": FirstRelease(int8=True)}
     for robot in robots.values():
         robot.enroll_many(ENROLL)
-    for release in releases.values():
-        release.seconds_each("enroll_many", [ENROLL])
     ways = {
         "esf": lambda some: pcl_descriptors("esf", some)[0].tolist(),
         "pointnet": lambda some: seconds_each(
             pointnet, [{"points": np.float32(each[None, :1024])} for each in some[:5]]
         ),
-        **{name: partial(release.seconds_each, "classify") for name, release in releases.items()},
+        "last_release": lambda some: release_seconds("classify", [(scan, {}) for scan in some], ENROLL),
         **{name: partial(seconds_each, robot.classify) for name, robot in robots.items()},
     }
     ms = alternating(ways, scans)

@@ -20,7 +20,6 @@ from pointuq_edge.runtime.model.folder import DEFAULT_BUNDLE
 from pointuq_edge.runtime.model.knowledge import plain_name
 from pointuq_edge.runtime.scoring.prototypes import base_classes_of, named_class
 from pointuq_edge.runtime.scoring.scorer import Scorer
-from pointuq_edge.training.checkpoint import Checkpoint
 from pointuq_edge.training.options import DEFAULT_TEXT_ENCODER
 from pointuq_edge.training.zero_shot.options import LOSSES, PAPER_LOSSES, Method
 from pointuq_edge.training.zero_shot.words import load_words
@@ -114,7 +113,7 @@ def main() -> None:
         "mcgill": {name: mcgill.run(method) for name, method in both.items()},
         "default_model": default_model(),
     }
-    record("zero_shot", results, Checkpoint.load(CHECKPOINT).fingerprint())
+    record("zero_shot", results, CHECKPOINT)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """Commands about the machine itself."""
 
-import logging
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,12 +12,11 @@ from pointuq_edge.cli.reading_options import Units
 from pointuq_edge.errors import PointUQError
 from pointuq_edge.files import staged_file
 from pointuq_edge.inputs.folders import scan_files
+from pointuq_edge.remarks import warn
 from pointuq_edge.runtime.model.backends import open_backend
 from pointuq_edge.runtime.model.bundle import Bundle
 from pointuq_edge.runtime.model.folder import DEFAULT_BUNDLE
 from pointuq_edge.runtime.store.database import default_store
-
-_log = logging.getLogger(__name__)
 
 
 def doctor(model: options.Model = None, store: options.Store = None, json: options.Json = False) -> None:
@@ -48,7 +46,7 @@ def build_engine(
     try:
         describe_gpu()
     except PointUQError as error:
-        _log.warning("the engine is built but has not run: %s", error)
+        warn("engine_untried", f"the engine is built but has not run: {error}")
     else:
         for model in loaded.models:
             open_backend(model, "tensorrt", threads=1).close()
@@ -92,7 +90,7 @@ def bench(
             show(line)
         show_table(table)
         for name in measured["backends"].keys() - columns.keys():
-            _log.warning("%s was not measured: %s", name, measured["backends"][name]["error"])
+            warn("backend_skipped", f"{name} was not measured: {measured['backends'][name]['error']}")
     if report is not None:
         _write_markdown(setting, table, report)
 

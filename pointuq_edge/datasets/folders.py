@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pointuq_edge.datasets.scan import LabelledScan, Split, z_up
+from pointuq_edge.datasets.scan import SPLITS, LabelledScan, Split, z_up
 from pointuq_edge.errors import ScanError
 from pointuq_edge.inputs.cloud import Cloud
 from pointuq_edge.inputs.folders import class_folders, scan_files
@@ -51,8 +51,7 @@ def shapenet_scans(root: Path, reading: Reading) -> list[LabelledScan]:
         return z_up(read_cloud(file, reading.units))
 
     scans = []
-    splits: tuple[Split, ...] = ("train", "test")
-    for split in splits:
+    for split in SPLITS:
         listing = root / "ShapeNet-55" / f"{split}.txt"
         for name in listing.read_text("utf-8").split():
             if (synset := name.partition("-")[0]) not in classes:

@@ -8,7 +8,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 
-from pointuq_edge.datasets.scan import LabelledScan, Split, z_up
+from pointuq_edge.datasets.scan import SPLITS, LabelledScan, Split, z_up
 from pointuq_edge.errors import ScanError, about_scan, library_errors
 from pointuq_edge.geometry.cleaning import as_points
 from pointuq_edge.inputs.options import Reading
@@ -19,8 +19,7 @@ _SCANOBJECTNN = "bag bin box cabinet chair desk display door shelf table bed pil
 def modelnet_h5_scans(root: Path, reading: Reading) -> list[LabelledScan]:
     """The folder `modelnet40_ply_hdf5_2048`. Its id2file lists name the shapes, and so the official shots."""
     classes, scans = (root / "shape_names.txt").read_text("utf-8").split(), []
-    splits: tuple[Split, ...] = ("train", "test")
-    for split in splits:
+    for split in SPLITS:
         for file in sorted(root.glob(f"ply_data_{split}*.h5")):
             listing = root / f"ply_data_{split}_{file.stem.removeprefix(f'ply_data_{split}')}_id2file.json"
             with about_scan(listing), library_errors():

@@ -1,7 +1,6 @@
 """A protocol: base classes, then new ones at each stage, enrolled from a few scans or from their names."""
 
 import json
-import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,10 +8,10 @@ from typing import Any
 
 from pointuq_edge.datasets.scan import LabelledScan
 from pointuq_edge.errors import PointUQError
+from pointuq_edge.remarks import warn
 from pointuq_edge.runtime.model.knowledge import plain_name
 
 _FOLDER = Path(__file__).with_name("protocols")
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -34,9 +33,10 @@ class Protocol:
         absent = set(map(plain_name, self.may_lack)) - set(map(plain_name, present))
         if not (lacking := [name for name in self.stages[0] if plain_name(name) in absent]):
             return self
-        _log.warning("the data lacks %s, so the figures are not comparable with published ones", ", ".join(lacking))
+        names = ", ".join(lacking)
+        warn("classes_lacking", f"the data lacks {names}, so the figures are not comparable with published ones")
         base = [name for name in self.stages[0] if name not in lacking]
-        return replace(self, title=f"{self.title}, without {', '.join(lacking)}", stages=[base, *self.stages[1:]])
+        return replace(self, title=f"{self.title}, without {names}", stages=[base, *self.stages[1:]])
 
     @staticmethod
     def load(name: str) -> "Protocol":

@@ -12,6 +12,7 @@ from pointuq_edge.geometry.preprocessing import Preprocessing, Sample
 from pointuq_edge.inputs.cloud import Cloud
 
 Split = Literal["train", "test"] | None
+SPLITS: tuple[Split, ...] = ("train", "test")
 
 
 @dataclass(frozen=True)

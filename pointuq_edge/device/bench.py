@@ -6,7 +6,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
@@ -15,24 +14,19 @@ from typing import Any
 
 import numpy as np
 
-from pointuq_edge.device.frames import STAGES, Images, simulated_frames, time_stages, time_tracking
+from pointuq_edge.device.frames import Images, Stopwatch, simulated_frames, time_stages, time_tracking
 from pointuq_edge.device.machine import describe_machine, memory_megabytes, metering
 from pointuq_edge.errors import PointUQError
 from pointuq_edge.inputs.observation import ImageCrop, Observation
 from pointuq_edge.inputs.reading import read_cloud
 from pointuq_edge.runtime.model.backends import gpu_backends_at_hand
 from pointuq_edge.runtime.model.bundle import Bundle
-from pointuq_edge.runtime.model.embedder import Embedder
 from pointuq_edge.runtime.model.image_knowledge import IMAGE_CUES
 from pointuq_edge.runtime.model.image_model import ImageModel
 from pointuq_edge.runtime.recognizer import Recognizer
-from pointuq_edge.runtime.scoring.candidates import Candidates
-from pointuq_edge.runtime.scoring.prototypes import base_classes_of, enrolled_class
-from pointuq_edge.runtime.scoring.scorer import Scorer
 from pointuq_edge.simulation.everyday import EVERYDAY_SHAPES
 from pointuq_edge.simulation.scanner import Scanner
 
-STEPS = ("read", "preprocess", "encode", "decide", "end_to_end")
 _BATCH_SIZES, _SHOTS, _WARM_UP = (1, 4, 16), 5, 10
 _CROP_SIDE = 120  # pixels: a mug at half a metre
 
@@ -87,38 +81,35 @@ def _measure(plan: Plan, backend: str, store: Path) -> dict[str, Any]:
         robot.enroll("bench", [scan + 1e-3 * n for n, scan in zip(range(_SHOTS), cycle(scans))], scene=False)
         results = {
             "enroll_five_ms": 1e3 * (time.perf_counter() - start),
+            "latency_ms": _steps(robot, plan),
             "throughput": _throughput(robot, scans, plan.seconds),
             "paced": _paced(robot, scans, plan),
             "peak_memory_mb": memory_megabytes(),
         }
         if robot.pipeline.image_model is not None:
             results["image_model_ms"] = _consulting(robot.pipeline.image_model, scans, plan.seconds)
-    return {"latency_ms": _steps(plan, backend), "cold_start_ms": _cold_start(plan, backend, store), **results}
+    return {"cold_start_ms": _cold_start(plan, backend, store), **results}
 
 
-def _steps(plan: Plan, backend: str) -> dict[str, dict[str, float]]:
-    """The steps of `Recognizer.classify`, from a file, with a clock between them."""
-    bundle = Bundle.load(plan.model)
-    embedder, scorer = Embedder(bundle, backend, plan.threads), Scorer(bundle.knowledge)
-    taught = embedder.embed([embedder.sample(read_cloud(file, plan.units)) for file in plan.files[:_SHOTS]])
-    candidates = Candidates([*base_classes_of(bundle.knowledge), enrolled_class("bench", taught, bundle.knowledge)])
-    times, end = defaultdict(list), time.perf_counter() + plan.seconds
-    for number, file in enumerate(cycle(plan.files)):
-        marks = [time.perf_counter()]
-        if marks[0] > end and number > 2 * _WARM_UP:
+def _steps(robot: Recognizer, plan: Plan) -> dict[str, dict[str, float]]:
+    """The steps of `Recognizer.classify`, from a file."""
+    pipeline, laps = robot.pipeline, []
+    end = time.perf_counter() + plan.seconds
+    for file in cycle(plan.files):
+        watch = Stopwatch()
+        points = watch.lap("read", read_cloud(file, plan.units))
+        prepared = watch.lap("preprocess", pipeline.embedder.prepare([Observation(points)]))
+        cues = watch.lap("encode", pipeline.embedder.encode(prepared))
+        watch.lap("decide", pipeline.scorer.decide(cues, pipeline.gallery.candidates("all")))
+        laps.append(watch.seconds)
+        if time.perf_counter() > end and len(laps) >= _WARM_UP:
             break
-        points = read_cloud(file, plan.units)
-        marks.append(time.perf_counter())
-        prepared = embedder.prepare([Observation(points)])
-        marks.append(time.perf_counter())
-        embedded = embedder.encode(prepared)
-        marks.append(time.perf_counter())
-        scorer.decide(embedded, candidates)
-        marks.append(time.perf_counter())
-        for step, seconds in zip(STEPS, [*np.diff(marks), marks[-1] - marks[0]], strict=True):
-            times[step].append(seconds)
-    embedder.backend.close()
-    return {step: percentiles(seconds[_WARM_UP:]) for step, seconds in times.items()}
+    return _by_step(laps, whole="end_to_end")
+
+
+def _by_step(laps: list[dict[str, float]], whole: str) -> dict[str, dict[str, float]]:
+    steps = {step: percentiles([each[step] for each in laps]) for step in laps[0]}
+    return steps | {whole: percentiles([sum(each.values()) for each in laps])}
 
 
 def _whole_frames(plan: Plan, backend: str, frames: list[Images]) -> dict[str, Any]:
@@ -134,8 +125,7 @@ def _whole_frames(plan: Plan, backend: str, frames: list[Images]) -> dict[str, A
         with metering() as meter:
             while sum(tracking) < plan.seconds / 2:
                 tracking += time_tracking(robot, frames)
-    latency = {stage: percentiles([each[stage] for each in stages]) for stage in STAGES}
-    latency |= {"detect": percentiles([sum(each.values()) for each in stages]), "track": percentiles(tracking)}
+    latency = _by_step(stages, whole="detect") | {"track": percentiles(tracking)}
     rate = len(tracking) / sum(tracking)
     return {"objects": len(objects), "latency_ms": latency, "frames_per_second": rate, **_energy(meter, rate, "frame")}
 

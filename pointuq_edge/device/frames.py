@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from pointuq_edge.runtime.tracker import Tracker
 from pointuq_edge.simulation.everyday import EVERYDAY_SHAPES
 from pointuq_edge.simulation.tabletop import INTRINSICS, looking_at, photograph, placed
 
-STAGES = ("points", "segment", "prepare", "encode", "decide", "boxes")
+_Result = TypeVar("_Result")
 _ON_THE_TABLE = ("bottle", "box", "wine_glass", "bowl", "mug", "can")
 _FRAMES, _STEP = 8, np.radians(3)
 
@@ -43,22 +43,29 @@ def simulated_frames() -> list[Images]:
     return frames
 
 
-def time_stages(robot: Recognizer, images: Images) -> dict[str, float]:
-    """The steps of `Recognizer.detect` with a clock between them, in seconds. The frame must show an object."""
-    pipeline, marks = robot.pipeline, [time.perf_counter()]
+class Stopwatch:
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = {}
+        self._last = time.perf_counter()
 
-    def timed(result: Any) -> Any:
-        marks.append(time.perf_counter())
+    def lap(self, step: str, result: _Result) -> _Result:
+        """Books the time since the last lap to `step`, and passes its result on."""
+        began, self._last = self._last, time.perf_counter()
+        self.seconds[step] = self._last - began
         return result
 
-    frame = timed(read_scene(images.cloud(), Reading()))
-    objects, _ = timed(pipeline.segment(frame))
-    prepared = timed(pipeline.embedder.prepare(objects))
-    cues = timed(pipeline.embedder.encode(prepared))
+
+def time_stages(robot: Recognizer, images: Images) -> dict[str, float]:
+    """The seconds of each step of `Recognizer.detect`. The frame must show an object."""
+    pipeline, watch = robot.pipeline, Stopwatch()
+    frame = watch.lap("points", read_scene(images.cloud(), Reading()))
+    objects, _ = watch.lap("segment", pipeline.segment(frame))
+    prepared = watch.lap("prepare", pipeline.embedder.prepare(objects))
+    cues = watch.lap("encode", pipeline.embedder.encode(prepared))
     candidates = pipeline.gallery.candidates("all")
-    predictions = timed(pipeline.scorer.decide(pipeline.consult(objects, cues, candidates), candidates))
-    timed(list(map(Detection.of, predictions, objects)))
-    return dict(zip(STAGES, np.diff(marks).tolist(), strict=True))
+    predictions = watch.lap("decide", pipeline.scorer.decide(pipeline.consult(objects, cues, candidates), candidates))
+    watch.lap("boxes", list(map(Detection.of, predictions, objects)))
+    return watch.seconds
 
 
 def time_tracking(robot: Recognizer, frames: Sequence[Images]) -> list[float]:

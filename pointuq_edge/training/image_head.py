@@ -1,6 +1,5 @@
 """Fits what a model knows to an image model: its weights, its words, and what it makes of the base classes."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,9 +8,9 @@ from tqdm import tqdm
 
 from pointuq_edge.config.scoring import CueWeights
 from pointuq_edge.datasets.scan import LabelledScan
-from pointuq_edge.errors import about_scan
 from pointuq_edge.geometry.surface import sample_surface
 from pointuq_edge.inputs.observation import ImageCrop, Observation
+from pointuq_edge.remarks import warn
 from pointuq_edge.runtime.maths import unit
 from pointuq_edge.runtime.model.image_knowledge import DRAWING, PHOTO, ImageKnowledge
 from pointuq_edge.runtime.model.knowledge import BaseKnowledge, plain_name
@@ -31,14 +30,13 @@ from pointuq_edge.training.zero_shot.words import DESCRIPTIONS, Words
 _SCANS_PER_EXAMPLE = 3
 _BLANK_DRAWINGS, _BLANK_PHOTOS, _WHOLE_POINTS = 24, 12, 1024
 _PHOTO_BLANK_SHARE = 0.3  # a simulated photo is only somewhat like a real one
-_log = logging.getLogger(__name__)
 
 
 def with_image_model(knowledge: BaseKnowledge, towers: Towers) -> BaseKnowledge:
     """Drawings of the base classes stay only if this very model made them."""
     is_same = knowledge.image is not None and knowledge.image.fingerprint == towers.fingerprint
     if DRAWING in knowledge.examples.appearance and not is_same:
-        _log.warning("the checkpoint's drawings of its base classes are for another image model or size, and go unused")
+        warn("drawings_unused", "the base classes' drawings are for another image model or size, and go unused")
     # A drawing only ranks classes. Whether a shape is unknown is left to the encoder, which also knows its size.
     cues = {PHOTO: towers.family.photo, DRAWING: CueWeights(0.0, 0.0, 1.0)}
     return replace(
@@ -61,10 +59,8 @@ def with_text_tower(knowledge: BaseKnowledge, towers: Towers, upright: bool) -> 
 def with_base_drawings(checkpoint: Checkpoint, scans: Sequence[LabelledScan], towers: Towers) -> BaseKnowledge:
     """Each example of a base class takes the mean embedding of the few training scans that are most like it."""
     assert isinstance(checkpoint.model, Network) and checkpoint.knowledge is not None
-    knowledge, preprocessing = (
-        with_image_model(checkpoint.knowledge.without_image_model(), towers),
-        checkpoint.preprocessing,
-    )
+    knowledge = with_image_model(checkpoint.knowledge.without_image_model(), towers)
+    preprocessing = checkpoint.preprocessing
     drawings = np.zeros((len(knowledge.examples), towers.width), np.float32)
     for label, name in enumerate(tqdm(knowledge.classes, "drawing", unit="class")):
         if not (members := [s for s in scans if s.split != "test" and plain_name(s.label) == plain_name(name)]):
@@ -73,13 +69,11 @@ def with_base_drawings(checkpoint: Checkpoint, scans: Sequence[LabelledScan], to
         descriptors = embed(in_pytorch(checkpoint.model), samples, preprocessing).descriptors
         rows = np.flatnonzero(knowledge.example_labels == label)
         nearest = np.argsort(-knowledge.examples.descriptors[rows] @ descriptors.T, axis=1)[:, :_SCANS_PER_EXAMPLE]
-        seen = {row: _drawing(members[row], towers, preprocessing.keep_frame) for row in np.unique(nearest)}
+        seen = {row: towers.look(Observation(members[row].read()), preprocessing.keep_frame) for row in {*nearest.flat}}
         drawings[rows] = unit(np.array([sum(seen[row] for row in few) for few in nearest]))
-    return (
-        replace(knowledge, examples=knowledge.examples.with_appearance(DRAWING, drawings))
-        if drawings.any()
-        else knowledge
-    )
+    if not drawings.any():
+        return knowledge
+    return replace(knowledge, examples=knowledge.examples.with_appearance(DRAWING, drawings))
 
 
 def blank_pictures(towers: Towers, upright: bool) -> dict[str, np.ndarray]:
@@ -107,8 +101,3 @@ def simulated_pictures(objects: int, side: int, seed: int) -> np.ndarray:
         cut = Observation(scan.points, crop=ImageCrop(np.where(mask[..., None], drawn, table), mask))
         shown += [photos_of(cut, side, upright=False)[0], drawn, drawings_of(seen, side, upright=False)[0]]
     return np.array(shown, np.float32)
-
-
-def _drawing(scan: LabelledScan, towers: Towers, upright: bool) -> np.ndarray:
-    with about_scan(scan.source):
-        return towers.look(Observation(scan.read()), upright)

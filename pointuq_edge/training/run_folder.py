@@ -1,7 +1,6 @@
 """Where an unfinished run keeps its work, so that the same command can carry it on."""
 
 import json
-import logging
 import shutil
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -11,11 +10,10 @@ from typing import Any
 from pointuq_edge.errors import ModelError
 from pointuq_edge.files import check_replaceable, staged_file
 from pointuq_edge.geometry.preprocessing import Preprocessing
+from pointuq_edge.remarks import note
 from pointuq_edge.training.checkpoint import CHECKPOINT_FILES, Checkpoint
 from pointuq_edge.training.devices import process_count, process_number, wait_for_all
 from pointuq_edge.training.samples import Row, SampleSet
-
-_log = logging.getLogger(__name__)
 
 
 class RunFolder:
@@ -30,7 +28,7 @@ class RunFolder:
         check_replaceable(self._folder, frozenset(f.name for f in (self._record, self._samples, self.progress)))
         if self._record.exists():
             self._check_same_settings()
-            _log.info("carrying on from %s", self._folder)
+            note("resuming", f"carrying on from {self._folder}")
 
     def samples(self, make: Callable[[Preprocessing], Iterable[Row]], preprocessing: Preprocessing) -> SampleSet:
         wait_for_all()

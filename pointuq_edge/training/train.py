@@ -1,6 +1,5 @@
 """Base-class training: AAE, the semantic classifier and the text projection, on top of a backbone."""
 
-import logging
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from pointuq_edge.datasets.loading import load_scans
 from pointuq_edge.datasets.protocol import Protocol
 from pointuq_edge.errors import PointUQError
 from pointuq_edge.geometry.preprocessing import Preprocessing
+from pointuq_edge.remarks import warn
 from pointuq_edge.runtime.model.knowledge import BaseKnowledge, plain_name
 from pointuq_edge.training.base_classes import build_knowledge, embed
 from pointuq_edge.training.calibration import calibrate
@@ -37,7 +37,6 @@ _FEWEST_SHAPES = 100  # a smaller run is a trial, and keeps the scorer's default
 _MOST_EMBEDDED = 20_000
 # A few base classes say little of how new ones differ, so a descriptor fitted to them keeps more, and whitens less.
 _DESCRIPTOR_WIDTH, _SHRINKAGE = 512, 0.5
-_log = logging.getLogger(__name__)
 
 
 def train(
@@ -117,11 +116,8 @@ def _warn_of_seen_classes(protocol: Protocol, ancestors: tuple[dict[str, Any], .
     tuned = [each for each in ancestors if each["recipe"]["train"]["fine_tune"]]
     learnt = {plain_name(name) for each in tuned for name in each["classes"]}
     if seen := [name for name in protocol.new_classes if plain_name(name) in learnt]:
-        _log.warning(
-            "this encoder was fine-tuned on %s, which %s holds to be new. For a fair score, give another --encoder",
-            ", ".join(seen),
-            protocol.title,
-        )
+        cause = f"this encoder was fine-tuned on {', '.join(seen)}, which {protocol.title} holds to be new"
+        warn("seen_classes", f"{cause}. For a fair score, give another --encoder")
 
 
 def _finish(

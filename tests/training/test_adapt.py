@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from pointuq_edge import Recognizer
 from pointuq_edge.runtime.model.folder import DEFAULT_CHECKPOINT
 from pointuq_edge.simulation import demo_objects
@@ -7,6 +9,7 @@ from pointuq_edge.training.checkpoint import Checkpoint
 from tests.support import everyday_scans, scans_of, write_scans
 
 
+@pytest.mark.usefixtures("few_probes")
 def test_adapted_names_know_their_objects_and_no_weight_changes(cli, text_encoder, tmp_path, teapots, dumbbells):
     shapes = {"teapot": demo_objects.teapot(), "dumbbell": demo_objects.dumbbell()}
     pool = [scan for shape in shapes.values() for scan in scans_of(shape, 20, seed=1)] + everyday_scans("box", 10)

@@ -9,6 +9,7 @@ from pointuq_edge.training.point_augment import Verdict, augmentor_loss, point_a
 from tests.support import everyday_scans
 
 
+@pytest.mark.usefixtures("small_encoders", "few_probes")
 @pytest.mark.parametrize(
     "choice", [["pointnet"], ["dgcnn"], ["pointconv"], ["pointnet", "--point-augment"]], ids=" ".join
 )

@@ -10,7 +10,6 @@ import torch
 from torch.nn.utils import parameters_to_vector
 
 from pointuq_edge import PointUQError, Recognizer
-from pointuq_edge.geometry.preprocessing import Preprocessing
 from pointuq_edge.runtime.model.folder import DEFAULT_CHECKPOINT
 from pointuq_edge.simulation.random_shapes import random_shape
 from pointuq_edge.training import loop
@@ -44,13 +43,16 @@ def interrupt(run, at_step):
 
 
 @pytest.mark.parametrize("command", ["pretrain", "train"])
-def test_a_resumed_run_ends_exactly_where_an_unbroken_one_does(command, class_folders, tmp_path, capsys):
+def test_a_resumed_run_ends_exactly_where_an_unbroken_one_does(
+    command, class_folders, tmp_path, capsys, small_encoders
+):
     def run(out, seed=0):
         if command == "pretrain":
             pretrain(tmp_path / out, replace(SHORT_PRETRAIN, seed=seed))
         else:
-            train(class_folders, DEFAULT_CHECKPOINT, tmp_path / out, replace(SHORT_TRAIN, seed=seed))
+            train(class_folders, tmp_path / "encoder", tmp_path / out, replace(SHORT_TRAIN, seed=seed))
 
+    pretrain(tmp_path / "encoder", SHORT_PRETRAIN)
     run("unbroken")
     run("other_seed", seed=1)
     interrupt(lambda: run("resumed"), at_step=4)
@@ -65,8 +67,8 @@ def test_a_resumed_run_ends_exactly_where_an_unbroken_one_does(command, class_fo
     assert not (tmp_path / "resumed.unfinished").exists()
 
 
-def test_pretraining_brings_unseen_views_of_a_shape_together(tmp_path):
-    preprocessing, options = Preprocessing(), PretrainOptions(shapes=100, views=4, steps=120, batch_size=32)
+def test_pretraining_brings_unseen_views_of_a_shape_together(tmp_path, small_encoders):
+    preprocessing, options = small_encoders, PretrainOptions(shapes=100, views=4, steps=200, batch_size=32)
     unseen = preprocessing.group(
         [sample.points for sample, *_ in simulate([random_shape], 100, 2, preprocessing, [99])]
     )
@@ -80,7 +82,8 @@ def test_pretraining_brings_unseen_views_of_a_shape_together(tmp_path):
         similarity = features[::2] @ features[1::2].T
         return (similarity > similarity.diag()[:, None]).float().sum(dim=1).mean()
 
-    assert mean_rank_of_the_other_view(options) < 0.8 * mean_rank_of_the_other_view(replace(options, learning_rate=0))
+    untaught = replace(options, shapes=16, steps=30, learning_rate=0)  # enough for the norms' statistics to settle
+    assert mean_rank_of_the_other_view(options) < 0.8 * mean_rank_of_the_other_view(untaught)
 
 
 def test_a_trained_and_exported_model_knows_its_classes(other_model):

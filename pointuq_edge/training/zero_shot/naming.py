@@ -1,20 +1,18 @@
 """Gives a model its text projection and its vocabulary. Its examples stand in for the training scans."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from pointuq_edge.remarks import warn
 from pointuq_edge.runtime.model.knowledge import BaseKnowledge, plain_name
 from pointuq_edge.runtime.model.text import TextProjection
 from pointuq_edge.training.zero_shot.assignment import balanced_centres, unlike_seen
 from pointuq_edge.training.zero_shot.options import Method
 from pointuq_edge.training.zero_shot.projection import Projection
 from pointuq_edge.training.zero_shot.words import Words
-
-_log = logging.getLogger(__name__)
 
 
 class Unlabelled(NamedTuple):
@@ -27,12 +25,10 @@ class Unlabelled(NamedTuple):
 def inductive_projection(knowledge: BaseKnowledge, words: Words, method: Method, seed: int) -> Projection:
     named = [label for label, name in enumerate(knowledge.classes) if plain_name(name) in words.vectors]
     if missing := [name for label, name in enumerate(knowledge.classes) if label not in named]:
-        _log.warning("%s has no vector for %s, so their scans get equal weights", words.source, ", ".join(missing))
+        warn("no_vector", f"{words.source} has no vector for {', '.join(missing)}, so their scans get equal weights")
     rows = np.isin(knowledge.example_labels, named)
-    labels, vectors = (
-        np.searchsorted(named, knowledge.example_labels[rows]),
-        words.of([knowledge.classes[n] for n in named]),
-    )
+    labels = np.searchsorted(named, knowledge.example_labels[rows])
+    vectors = words.of([knowledge.classes[label] for label in named])
     return Projection(knowledge.examples.descriptors[rows], labels, vectors, method, seed)
 
 

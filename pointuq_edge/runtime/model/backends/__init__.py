@@ -1,15 +1,14 @@
 """What runs a bundle's graph."""
 
-import logging
 from typing import Protocol
 
 import numpy as np
 
 from pointuq_edge.errors import BackendError, PointUQError
+from pointuq_edge.remarks import warn
 from pointuq_edge.runtime.model.bundle import ExportedModel
 
 BACKENDS = ("tensorrt", "cuda", "cpu")
-_log = logging.getLogger(__name__)
 
 
 class Backend(Protocol):
@@ -32,9 +31,9 @@ def open_backend(model: ExportedModel, name: str, threads: int) -> Backend:
         try:
             return _checked(_create(model, ready, threads, may_build=False), model)
         except PointUQError as error:
-            _log.warning("not using the %s backend: %s", ready, error)
+            warn("backend_skipped", f"not using the {ready} backend: {error}")
     if model.device == "gpu":
-        _log.warning("this bundle is for %s, but runs on the CPU. `pointuq-edge doctor` says why", model.target)
+        warn("on_the_cpu", f"this bundle is for {model.target}, but runs on the CPU. `pointuq-edge doctor` says why")
     return _checked(_create(model, "cpu", threads, may_build=False), model)
 
 

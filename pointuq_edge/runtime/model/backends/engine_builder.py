@@ -1,6 +1,5 @@
 """An ONNX graph becomes a TensorRT engine. The build is strongly typed, so one path serves 10.3 to 11."""
 
-import logging
 from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
@@ -11,12 +10,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pointuq_edge.errors import BackendError
+from pointuq_edge.remarks import note
 from pointuq_edge.runtime.model.backends.padding import BATCH_SIZES
 
 _Result = TypeVar("_Result")
 _ADVICE = "On a Jetson, run export/setup_jetson.sh. Elsewhere, run: pip install tensorrt"
 _DLA_ADVICE = "Some JetPack 6 images lack nvidia-l4t-dla-compiler. export/setup_jetson.sh installs it."
-_log = logging.getLogger(__name__)
 
 
 def tensorrt() -> Any:
@@ -58,7 +57,7 @@ def create(kind: str) -> Any:
 def build_engine(graph: Path, example: Mapping[str, np.ndarray]) -> bytes:
     """`example` gives the inputs' names and shapes."""
     trt, builder = tensorrt(), create("Builder")
-    _log.info("building a TensorRT engine for %s, which may take minutes", graph)
+    note("building_engine", f"building a TensorRT engine for {graph}, which may take minutes")
     typed = getattr(trt.NetworkDefinitionCreationFlag, "STRONGLY_TYPED", None)
     network = checked(builder.create_network(0 if typed is None else 1 << int(typed)), "create a network")
     parser = trt.OnnxParser(network, logger())

@@ -1,7 +1,6 @@
 """Built engines. A file's name covers all that the engine depends on, and its first bytes are its checksum."""
 
 import hashlib
-import logging
 import os
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from platformdirs import user_cache_path
 
 from pointuq_edge.errors import BackendError
 from pointuq_edge.files import staged_file
+from pointuq_edge.remarks import warn
 from pointuq_edge.runtime.model.backends.cuda_runtime import describe_gpu
 from pointuq_edge.runtime.model.backends.engine_builder import build_engine, tensorrt
 from pointuq_edge.runtime.model.backends.padding import BATCH_SIZES
@@ -17,7 +17,6 @@ from pointuq_edge.runtime.model.folder import file_digest
 
 _BUILD_OPTIONS = f"strongly typed, no TF32, batches {BATCH_SIZES}"
 _ADVICE = "Set POINTUQ_CACHE to a folder that this user may read and write."
-_log = logging.getLogger(__name__)
 
 
 def has_engines(graph: Path) -> bool:
@@ -27,7 +26,7 @@ def has_engines(graph: Path) -> bool:
     except FileNotFoundError:
         return False
     except OSError as error:
-        _log.warning("the TensorRT engines cannot be listed (%s). %s", error, _ADVICE)
+        warn("engine_cache", f"the TensorRT engines cannot be listed ({error}). {_ADVICE}")
         return False
     digest = file_digest(graph)[:24] if engines else ""
     return any(name.startswith(digest) for name in engines)
@@ -57,7 +56,7 @@ def cached_engine(model: ExportedModel, may_build: bool, must_keep: bool = False
         message = f"the TensorRT engine cannot be kept ({error}), so each start would build it. {_ADVICE}"
         if must_keep:
             raise BackendError(message) from error
-        _log.warning("%s", message)
+        warn("engine_cache", message)
     return engine
 
 
@@ -67,11 +66,11 @@ def _read(path: Path) -> bytes | None:
     except FileNotFoundError:
         return None
     except OSError as error:
-        _log.warning("the TensorRT engine cannot be read (%s). %s", error, _ADVICE)
+        warn("engine_cache", f"the TensorRT engine cannot be read ({error}). {_ADVICE}")
         return None
     if hashlib.sha256(engine := content[32:]).digest() == content[:32]:
         return engine
-    _log.warning("%s: this engine is damaged", path)
+    warn("engine_damaged", f"{path}: this engine is damaged")
     return None
 
 
