@@ -20,6 +20,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from pointuq_edge import Cloud, Recognizer, Tracker
 from pointuq_edge.picture import draw
 from pointuq_edge.simulation.solids import rotation
+from ros.tests.conftest import CAMERA
 from ros.tests.harness import (
     FIXED_FRAME,
     PATIENCE,
@@ -106,6 +107,27 @@ def test_compressed_images_over_a_reliable_link(tracker, pair):
         assert same_answer(robot.show(messages), tracker.update(pair.cloud()))
         (subscription,) = robot.peer.get_subscriptions_info_by_topic(f"{robot.peer.get_namespace()}/rgb/compressed")
         assert subscription.qos_profile.reliability == ReliabilityPolicy.RELIABLE
+
+
+def test_a_lens_that_distorts_moves_no_object(tracker, mug):
+    (focal, _, *middle), strength = CAMERA.intrinsics, 1.5
+    seen = (np.dstack(np.indices(CAMERA.shape)[::-1]) - middle) / focal
+    true = seen
+    for _ in range(30):
+        true = seen / (1 + strength * np.square(true).sum(axis=2, keepdims=True))
+    columns, rows = np.rint(true * focal + middle).astype(int).transpose(2, 0, 1)
+    messages = mug._replace(depth=mug.depth[rows, columns], rgb=mug.rgb[rows, columns]).messages()
+    (expected,) = tracker.update(mug.cloud())
+
+    def error():
+        (found,) = robot.show(messages).detections
+        return abs(found.bbox.center.position.x - expected.centre[0])
+
+    with running() as robot:
+        assert error() > 0.012
+        messages["camera_info"].distortion_model = "plumb_bob"
+        messages["camera_info"].d = [strength, 0.0, 0.0, 0.0, 0.0]
+        assert error() < 0.004
 
 
 def test_tf_gives_the_pose_and_gravity(pair):

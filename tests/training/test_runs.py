@@ -1,8 +1,10 @@
 import json
+import re
 import socket
 import subprocess
 import sys
 from dataclasses import replace
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -130,20 +132,33 @@ def test_a_missing_device_is_an_error_and_not_the_cpu(device, tmp_path):
         pretrain(tmp_path / "out", SHORT_PRETRAIN, device)
 
 
+@pytest.fixture(scope="module")
+def under_torchrun(class_folders, tmp_path_factory):
+    """Each command's arguments and output. torchrun forks its workers here, so PyTorch is imported only once."""
+    folder, brief = tmp_path_factory.mktemp("two"), ["--steps", "6", "--batch-size", "8", "--json", "--out"]
+    own = {"pretrain": ["--shapes", "8", "--views", "3"], "train": [str(class_folders), "--text", "none"]}
+    arguments = {command: [command, *own[command], *brief] for command in own}
+    script = ["import torch._dynamo, torch.distributed.run, pointuq_edge.training.train"]
+    for command in own:
+        torchrun = ["--nproc-per-node", "2", "--master-addr", "127.0.0.1", "--start-method", "fork"]
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            torchrun += ["--master-port", str(probe.getsockname()[1])]
+        torchrun += ["--run-path", find_spec("pointuq_edge.__main__").origin]
+        script.append(f"torch.distributed.run.main({[*torchrun, *arguments[command], str(folder / command)]})")
+    printed = subprocess.check_output([sys.executable, "-c", "\n".join(script)], timeout=200, text=True)
+    results = map(json.loads, re.findall(r"\{.*?\}", printed, re.DOTALL))
+    return {name: (arguments[name], folder / name, result) for name, result in zip(own, results, strict=True)}
+
+
 @pytest.mark.parametrize("command", ["pretrain", "train"])
-def test_two_processes_train_one_model_between_them(command, class_folders, tmp_path, cli):
-    own = ["--shapes", 8, "--views", 3] if command == "pretrain" else [class_folders, "--text", "none"]
-    arguments = [command, *map(str, own), "--steps", "6", "--batch-size", "8", "--json", "--out"]
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--master-addr", "127.0.0.1"]
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        torchrun += ["--master-port", str(probe.getsockname()[1])]
-    printed = subprocess.check_output([*torchrun, "-m", "pointuq_edge", *arguments, tmp_path / "two"], timeout=200)
-    assert json.loads(printed)["checkpoint"] == str(tmp_path / "two")
-    assert Checkpoint.load(tmp_path / "two").recipe[command]["processes"] == 2
+def test_two_processes_train_one_model_between_them(command, under_torchrun, tmp_path, cli):
+    arguments, out, printed = under_torchrun[command]
+    assert printed["checkpoint"] == str(out)
+    assert Checkpoint.load(out).recipe[command]["processes"] == 2
 
     # The first process draws the batches that a lone one does, so only the second's gradients set the two apart.
     cli(*arguments, tmp_path / "one")
-    two, one = (parameters_to_vector(Checkpoint.load(tmp_path / n).model.parameters()) for n in ("two", "one"))
+    two, one = (parameters_to_vector(Checkpoint.load(f).model.parameters()) for f in (out, tmp_path / "one"))
     assert (two - one).abs().mean() > 1e-4
 
 
