@@ -70,6 +70,11 @@ void bind_back_projection(nb::module_& module) {
     nb::gil_scoped_release released;
     pointuq::back_project(depth.data(), scale, across.data(), across.size(), down.data(), down.size(), points.data());
   });
+  module.def("back_project_rays", [](Input<Depth, -1, -1> depth, double scale, Input<double, -1, -1, 3> rays, Output points) {
+    if (rays.size() != 3 * depth.size() || points.size() != rays.size()) throw std::invalid_argument("the sizes differ");
+    nb::gil_scoped_release released;
+    pointuq::back_project(depth.data(), scale, rays.data(), depth.size(), points.data());
+  });
 }
 
 void bind_objects(nb::module_& module) {
@@ -304,6 +309,9 @@ NB_MODULE(_native, module) {
   });
 
   bind_back_projection<double>(module), bind_back_projection<float>(module), bind_back_projection<uint16_t>(module);
+  module.def("votes_against_z", [](Input<double, -1, -1, 3> points) {
+    return pointuq::votes_against_z(points.data(), points.shape(0), points.shape(1));
+  });
   bind_objects(module);
   bind_scene(module);
 }

@@ -111,32 +111,32 @@ def masks_in(folder: Path, frame: str, is_beside: bool) -> list[Path]:
     `is_beside` says that the frames lie in this folder too, so that only a name can tell a mask from them.
     """
 
-    def could_be(file: Path) -> bool:
-        words = set(words_of(file.stem))
-        return bool(MASK_WORDS & words) or not (is_beside or (DEPTH_WORDS | COLOUR_WORDS) & words)
+    def likeliest(files: list[Path]) -> list[Path]:
+        named = [file for file in files if MASK_WORDS & set(words_of(file.stem))]
+        return named or [file for file in files if not (is_beside or DEPTH_WORDS & set(words_of(file.stem)))]
 
     # SAM's own script writes a folder for each image, with a numbered file for each mask and a table of them.
-    for place in [folder, *(each for each in _entries(folder) if frame_name(each.name) == frame_name(frame))]:
-        if (place / "metadata.csv").is_file() or (
-            place != folder and MASK_WORDS & set(words_of(f"{folder.name} {place.name}"))
-        ):
+    own = frame_name(frame)
+    for place in [folder, *(each for each in _entries(folder) if frame_name(each.name) == own)]:
+        if (place / "metadata.csv").is_file() or (own and place != folder):
             numbered = [file for file in _entries(place) if file.suffix.lower() == ".png" and file.stem.isdecimal()]
             if numbered:
                 return sorted(numbered, key=lambda file: int(file.stem))
 
     extensions = (*IMAGE_EXTENSIONS, ".npy")
-    whole = [file for file in _of_frame(folder, frame, extensions) if could_be(file)]
-    if whole := whole or [file for file in _of_frame(folder, frame, (".json",)) if not is_camera_file(file)]:
+    annotations = [file for file in _of_frame(folder, frame, (".json", ".txt")) if not is_camera_file(file)]
+    images = [file for file in _of_frame(folder, frame, extensions) if file.suffix.lower() not in (".jpg", ".jpeg")]
+    if whole := likeliest(images) or annotations:
         if len(whole) > 1:
             raise ScanError(f"{' and '.join(map(str, whole))} may each be its masks. Keep one of them in the folder.")
         return whole
-    parts = {
-        int(name[-1]): file
+    parts = [
+        file
         for file in _entries(folder)
-        if file.suffix.lower() in extensions and could_be(file)
-        if (name := frame_name(file.stem)) and name[:-1] == frame_name(frame) and name[-1].isdecimal()
-    }
-    return [parts[number] for number in sorted(parts)]
+        if file.suffix.lower() in extensions
+        if (name := frame_name(file.stem)) and name[:-1] == own and name[-1].isdecimal()
+    ]
+    return sorted(likeliest(parts), key=lambda file: int(frame_name(file.stem)[-1]))
 
 
 def _of_frame(folder: Path, frame: str, extensions: tuple[str, ...]) -> list[Path]:

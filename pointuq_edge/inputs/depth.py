@@ -15,7 +15,7 @@ from pointuq_edge.remarks import warn
 _FARTHEST_CENTRE = 0.1
 _NEAREST_DEPTH = 0.05  # metres. No depth camera sees most of its image nearer
 _READ_AS = {"H": np.uint16, "e": np.float32, "f": np.float32}  # and all else as float64
-_COLUMNS, _REACH = 32, 4  # flatness is judged on a grid this wide, between places this many cells apart
+_DECISIVE = 0.02  # of the vote against z, which is below zero on real cameras' frames
 _UNLESS_Z = "If it is z after all, pass --depth-kind z."
 
 
@@ -40,8 +40,7 @@ def back_project(depth: np.ndarray, camera: Intrinsics, reading: Reading) -> np.
     depth = np.ascontiguousarray(depth, _READ_AS.get(depth.dtype.char, np.float64))
     depth, points = depth if depth.flags.aligned else depth.copy(), np.empty((height, width, 3))
     if camera.distortion or reading.depth_kind == "ray":
-        _native.back_project(depth, scale, np.ones(width), np.ones(height), points)
-        points *= pixel_rays(camera, height, width, reading.depth_kind == "ray")
+        _native.back_project_rays(depth, scale, pixel_rays(camera, height, width, reading.depth_kind == "ray"), points)
     else:
         across, down = (np.arange(width) - camera.cx) / camera.fx, (np.arange(height) - camera.cy) / camera.fy
         _native.back_project(depth, scale, across, down, points)
@@ -50,33 +49,18 @@ def back_project(depth: np.ndarray, camera: Intrinsics, reading: Reading) -> np.
 
 def check_is_z(points: np.ndarray) -> None:
     """Refuses the (H, W, 3) points of a pinhole if their own geometry shows that the image held something else."""
-    step = max(points.shape[1] // _COLUMNS, 1)
-    grid = points[step // 2 :: step, step // 2 :: step]
-    z = grid[..., 2]
-    if min(z.shape) <= 3 * _REACH:
-        return
-    # Along a line of pixels on a plane, one of these changes evenly: the first for z, the second for ray length.
-    evens = np.stack([1 / z, np.sqrt(np.einsum("ijk,ijk->ij", grid, grid)) / (z * z), z])
-    lines = [
-        (each[:, : -2 * _REACH] + each[:, 2 * _REACH :]) / each[:, _REACH:-_REACH]
-        for each in (evens, evens.swapaxes(1, 2))
-    ]
-    as_z, as_ray, as_buffer = np.abs(np.hstack([each.reshape(3, -1) for each in lines]) - 2) + 1e-7
-    if _is_flatter(as_ray, as_z):
+    for_ray, for_buffer = _native.votes_against_z(points)
+    if for_ray > _DECISIVE:
         raise ScanError(
             "its flat surfaces bulge, as they do when each pixel holds the length of its ray and not z. "
             f"Pass --depth-kind ray. {_UNLESS_Z}"
         )
-    if not (z > 1).any() and (_is_flatter(as_buffer, as_z) or _is_squeezed_below_one(z)):
+    z = points[:: len(points) // 24 + 1, :: points.shape[1] // 32 + 1, 2]
+    if not (z > 1).any() and (for_buffer > _DECISIVE or _is_squeezed_below_one(z)):
         raise ScanError(
             "its values end at 1 and crowd below it, as those of an OpenGL depth buffer do. "
             f"Pass the renderer's --clip-planes NEAR,FAR. {_UNLESS_Z}"
         )
-
-
-def _is_flatter(bends: np.ndarray, others: np.ndarray) -> bool:
-    wins, losses = np.count_nonzero(5 * bends < others), np.count_nonzero(5 * others < bends)
-    return bool(wins > 2.5 * losses + 0.02 * len(bends))
 
 
 def _is_squeezed_below_one(z: np.ndarray) -> bool:

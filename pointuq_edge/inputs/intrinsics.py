@@ -23,7 +23,9 @@ _RAW = ["k", "cameramatrix", "camk", "intrinsicmatrix", "intrinsics", "intrinsic
 _RECTIFIED = ["p", "projectionmatrix", "projection"]
 _DISTORTION = ["d", "distortioncoefficients", "distortioncoeffs", "distcoeffs", "coeffs", "distortion", "dist"]
 _MODELS = ["distortionmodel", "cameramodel", "model", "distortion"]
-_DEPTH_SCALES = ["depthscale", "depthunits", "depthshift", "depthfactor", "depthmapfactor", "pngdepthscale"]
+_METRES_PER_STEP = ["metresperstep", "metersperstep", "depthunitscalefactor"]
+_DEPTH_SCALES = [*_METRES_PER_STEP, "depthscale", "depthunits", "depthunit", "depthshift", "depthfactor", "factordepth"]
+_DEPTH_SCALES += ["depthmapfactor", "pngdepthscale", "depthscalefactor", "depthscalingfactor"]
 # Of a CameraInfo, and of the intrinsics of RealSense, ZED and Open3D.
 _ATTRIBUTES = ["fx", "fy", "cx", "cy", "ppx", "ppy", "intrinsic_matrix", "intrinsic", "height", "width", "roi"]
 _ATTRIBUTES += [*"kKpPdDrR", "distortion_model", "coeffs", "model", "binning_x", "binning_y", "x_offset", "y_offset"]
@@ -43,7 +45,8 @@ def as_intrinsics(given: Any, shape: Shape = None, image: Path | None = None, re
             raise ValueError("none were given")
         tree, wanted = given, ""
         if is_file:
-            name, _, wanted = (given, "", "") if Path(given).exists() else _split_choice(str(given))
+            has_choice = "#" in str(given) and not Path(given).exists()
+            name, _, wanted = str(given).rpartition("#") if has_choice else (given, "", "")
             tree = load_calibration(Path(name).expanduser(), shape, image)
         if isinstance(tree, Intrinsics):
             camera = tree._replace(distortion=() if rectified else tuple(tree.distortion))
@@ -63,17 +66,13 @@ def as_intrinsics(given: Any, shape: Shape = None, image: Path | None = None, re
     return camera
 
 
-def _split_choice(given: str) -> tuple[str, str, str]:
-    return given.rpartition("#") if "#" in given else (given, "", "")
-
-
 def _entries(tree: Any) -> Mapping[Any, Any]:
     """Empty for numbers. A list called data is how OpenCV and ROS write a matrix."""
     if isinstance(tree, list | tuple):
         return dict(enumerate(tree)) if tree and isinstance(tree[0], Mapping) else {}
     if isinstance(tree, Mapping):
         return tree if isinstance(tree.get("data", {}), Mapping) else {}
-    if isinstance(tree, str | int | float | np.ndarray):
+    if isinstance(tree, str | int | float | np.ndarray | None):
         return {}
     return {name: getattr(tree, name) for name in _ATTRIBUTES if hasattr(tree, name)}
 
@@ -84,17 +83,25 @@ def _plain(key: object) -> str:
 
 
 def _cameras(tree: Any, name: str, above: Entries, shape: Shape, rectified: bool) -> Iterator[tuple[str, Intrinsics]]:
-    """Each camera, named by the headings that lead to it. A size or a depth scale holds for all beneath it."""
+    """Each camera, named by the headings that lead to it. What it does not state, it takes from above."""
     own = {_plain(key): value for key, value in _entries(tree).items() if value is not None}
-    if camera := _camera(own, rectified):
-        camera = camera._replace(shape=_size(own) or _size(above), depth_scale=_depth_scale(above | own))
+    groups = {key: group for key, value in _entries(tree).items() if (group := _entries(value))}
+    # A file has one depth scale, and a camera one distortion, under whatever heading they stand.
+    beneath = {
+        _plain(key): value
+        for heading, group in groups.items()
+        for key, value in group.items()
+        if _plain(key) in _DEPTH_SCALES or "dist" in _plain(heading)
+    }
+    known = above | beneath | own
+    if camera := _camera(own, known, rectified):
+        camera = camera._replace(shape=_size(own) or _size(known), depth_scale=_depth_scale(known))
         yield name, _binned_and_cropped(camera, own, shape)
-        return
-    for key, value in _entries(tree).items():
+    else:
+        groups = {key: {"k": value} for key, value in _entries(tree).items() if "intrinsic" in _plain(key)} | groups
+    for key, group in groups.items():
         heading = re.sub(r"[\W_]+", "-", re.sub("rgb|colour", "color", str(key).lower())).strip("-")
-        if "intrinsic" in heading and not _entries(value):
-            value = {"k": value}
-        yield from _cameras(value, f"{name}.{heading}".lstrip("."), above | own, shape, rectified)
+        yield from _cameras(group, f"{name}.{heading}".lstrip("."), known, shape, rectified)
 
 
 def _choose(cameras: dict[str, Intrinsics], wanted: str, shape: Shape, image: Path | None) -> Intrinsics:
@@ -121,14 +128,14 @@ def _choose(cameras: dict[str, Intrinsics], wanted: str, shape: Shape, image: Pa
     return cameras[names[0]]
 
 
-def _camera(entries: Entries, rectified: bool) -> Intrinsics | None:
+def _camera(entries: Entries, known: Entries, rectified: bool) -> Intrinsics | None:
     pinhole, raw, projection = _scalars(entries, _PINHOLES), _array(entries, _RAW), _array(entries, _RECTIFIED)
     if not (pinhole or len(raw) >= 4 or len(projection) >= 9):
         return None
     # Only a stereo pair is turned to be rectified, and its depth is made from the rectified images.
     turn = _array(entries, ["r", "rectificationmatrix", "rectification"])
     is_stereo = len(projection) >= 9 and len(turn) == 9 and np.trace(turn.reshape(3, 3)) < 3 - 1e-9
-    distortion, fisheye = ((), False) if rectified or is_stereo else _distortion(entries)
+    distortion, fisheye = ((), False) if rectified or is_stereo else _distortion(known)
     if pinhole:
         return Intrinsics(pinhole[0], pinhole[1], pinhole[2], pinhole[3], distortion=distortion, fisheye=fisheye)
     if len(projection) >= 9 and not (distortion and len(raw)):
@@ -156,14 +163,14 @@ def _size(entries: Entries) -> tuple[int, int] | None:
 
 def _depth_scale(entries: Entries) -> float | None:
     """Metres per step. One name is used for three units, whose values lie far apart."""
-    name = next((name for name in ("metresperstep", "metersperstep", *_DEPTH_SCALES) if name in entries), None)
+    name = next((name for name in _DEPTH_SCALES if name in entries), None)
     if name is None:  # Replica's name for it is too common to trust, unless the value can only be steps per metre
         return 1 / steps if (steps := _array(entries, ["scale"]).sum()) >= 100 else None
     if not 0 < (value := _scalar(entries, name)) < np.inf:
         raise ValueError(f"its depth scale is {value}")
-    if name.endswith("perstep") or value <= 0.01:  # as the RealSense SDK gives it
+    if name in _METRES_PER_STEP or value <= 0.01:  # as the RealSense SDK gives it
         return value
-    if name == "depthunits" and value >= 10:  # micrometres, as in a RealSense preset
+    if name.startswith("depthunit") and value >= 10:  # micrometres, as in a RealSense preset
         return value / 1e6
     return 1 / value if value >= 100 else value / 1000  # Open3D's steps per metre, or BOP's millimetres
 

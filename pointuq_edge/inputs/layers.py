@@ -11,7 +11,7 @@ import numpy as np
 from pointuq_edge.errors import ScanError, about_scan, unreadable_files
 from pointuq_edge.inputs.cloud import Cloud
 from pointuq_edge.inputs.companions import colour_beside, colour_in, masks_in
-from pointuq_edge.inputs.formats.annotations import read_annotations
+from pointuq_edge.inputs.formats.annotations import read_annotations, read_yolo
 from pointuq_edge.inputs.formats.images import read_colour, read_labels
 from pointuq_edge.inputs.formats.npy import map_npy
 from pointuq_edge.inputs.formats.recordings import is_bag
@@ -59,6 +59,8 @@ def _masks(cloud: Cloud, given: Any, origin: Origin | None) -> np.ndarray:
         with about_scan(file), unreadable_files():
             if file.suffix.lower() == ".json":
                 content = read_annotations(file, origin.name if origin else "")
+            elif file.suffix.lower() == ".txt":
+                content = read_yolo(file, cloud.shape)
             else:
                 content = map_npy(file) if file.suffix.lower() == ".npy" else read_labels(file, len(cloud.points))
             each.append(np.array(as_masks(content, cloud)))

@@ -92,6 +92,10 @@ def _labels(image: np.ndarray) -> np.ndarray:
     """Without the values that belong to no object: those of a soft edge, and an outline."""
     if (top := int(image.max())) <= _MANY_VALUES:
         return image
+    changes = image[:, 1:] != image[:, :-1]
+    is_crisp = 4 * np.count_nonzero(changes[:, 1:] & changes[:, :-1]) < np.count_nonzero(changes)
+    if is_crisp and len(np.unique(image[:, 1:][changes])) <= _MANY_VALUES:
+        return _without_outline(image, changes) if top == _VOID else image
     values, numbers, is_thin, roughness = _regions(image)
     is_shaded = is_thin.sum() >= 3 and is_thin.mean() > 0.5
     # A soft edge runs through many values too, but down to nothing, and on few pixels.
@@ -103,9 +107,7 @@ def _labels(image: np.ndarray) -> np.ndarray:
         solid = values[~is_thin]
         is_one_object = ((solid < 0.1 * top) | (solid > 0.9 * top)).all() and top > 127
         return np.where(image > top // 2, top, 0) if is_one_object else np.where(is_thin[numbers], 0, image)
-    if top == _VOID and len(values) > 1 and values[-2] < 128 and _surrounds_the_rest(image):
-        return np.where(image == _VOID, 0, image)
-    return image
+    return _without_outline(image, changes) if top == _VOID else image
 
 
 def _regions(image: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
@@ -119,8 +121,8 @@ def _regions(image: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, flo
     return values, numbers, is_thin, float(is_edge.mean())
 
 
-def _surrounds_the_rest(image: np.ndarray) -> bool:
-    """Whether 255 lies along most of the other objects' edges, which an object of that number would not."""
-    left, right = image[:, :-1], image[:, 1:]
-    beyond = right[(left != right) & (left > 0) & (left < _VOID)]
-    return bool(np.count_nonzero(beyond == _VOID) > len(beyond) / 2)
+def _without_outline(image: np.ndarray, changes: np.ndarray) -> np.ndarray:
+    """255 is one if it lies along most of the other objects' edges, which an object of that number would not."""
+    left, right = image[:, :-1][changes], image[:, 1:][changes]
+    beyond = right[(left > 0) & (left < 128)]
+    return np.where(image == _VOID, 0, image) if np.count_nonzero(beyond == _VOID) > len(beyond) / 2 else image

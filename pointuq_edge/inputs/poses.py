@@ -69,7 +69,7 @@ class Poses:
 
     def _time_of(self, scan: Frame, name: tuple[str, ...]) -> float:
         try:
-            return float(name[-1]) if scan.stamp is None else scan.stamp
+            return _in_seconds(np.array([float(name[-1])]))[0] if scan.stamp is None else scan.stamp
         except (ValueError, IndexError):
             raise PointUQError(
                 f"{self.path}: its poses go by time, and {scan.source} has none. Name each frame by its time."
@@ -93,7 +93,7 @@ class Poses:
                 raise ValueError("its header does not name x, y, z, qx, qy, qz and qw")
             numbers = table.numbers(range(table.width))
         if numbers.shape[1:] == (8,):
-            self._times = numbers[:, 0]
+            self._times = _in_seconds(numbers[:, 0])
             return _from_quaternions(numbers[:, 1:4], numbers[:, 4:])
         if numbers.shape[1:] not in ((4, 4), (3, 4), (16,), (12,)):
             raise ValueError(f"its numbers have shape {numbers.shape}")
@@ -113,9 +113,14 @@ class Poses:
             self._names = {frame_name(re.sub(r".*/|\.[a-zA-Z]+$", "", name)): row for row, name in enumerate(frames)}
         elif "time" in meanings:
             times = table.numbers([meanings.index("time")])[:, 0]
-            self._times = times / 1e9 if times.max() > 1e17 else times  # ROS and EuRoC count nanoseconds
+            self._times = _in_seconds(times)
         is_stray_scanner = self.path.name == "odometry.csv" and meanings[:3] == ["time", "frame", "x"]
         return _Y_UP_TO_Z_UP @ poses if is_stray_scanner else poses
+
+
+def _in_seconds(times: np.ndarray) -> np.ndarray:
+    """Since 1970, they may be counted in milliseconds, microseconds or nanoseconds."""
+    return times / next(per for per in (1e9, 1e6, 1e3, 1) if per == 1 or times[0] > 1e8 * per)
 
 
 def _meaning(column: str) -> str:

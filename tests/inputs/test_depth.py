@@ -124,6 +124,10 @@ LENSES = {
         f"cam0: {{intrinsics: {[*CAMERA]}, distortion_model: equidistant, distortion_coeffs: {FISH}}}",
         FISH,
     ),
+    "nested.json": (
+        json.dumps({"intrinsics": {"K": MATRIX}, "distortion": {"k1": -0.2, "k2": 0.1, "p1": 0.002, "p2": -0.001}}),
+        PLUMB,
+    ),
     "cameras.txt": ("1 OPENCV 160 120 130 130 79.5 59.5 -0.2 0.1 0.002 -0.001", PLUMB),
     "realsense.txt": ("[ 160x120  p[79.5 59.5]  f[130 130]  Brown Conrady [-0.2 0.1 0.002 -0.001 0] ]", PLUMB),
     "orb.yaml": (

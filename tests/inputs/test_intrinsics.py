@@ -20,6 +20,7 @@ PLAIN = {
     "scannet_intrinsic_depth.txt": "50 0 8 0\n0 40 6 0\n0 0 1 0\n0 0 0 1\n",
     "printed_camera.txt": "[[50.  0.  8.]\n [ 0. 40.  6.]\n [ 0.  0.  1.]]",
     "table_intrinsics.txt": "serial,fx,fy,cx,cy\nA7,50,40,8,6\n",
+    "excel_intrinsics.txt": "fx;fy;cx;cy\n50,0;40,0;8,0;6,0\n",
     "K.npy": npy(np.reshape(K, (3, 3))),
     "open3d_camera.json": {
         "extrinsic": np.eye(4).ravel().tolist(),
@@ -70,6 +71,7 @@ PLAIN = {
 # The depth image has 5,000 steps a metre.
 SCALED = {
     "camera.json": FIELDS | {"metres_per_step": 0.0002},
+    "apart_camera.json": {"lens": FIELDS, "sensor": {"depth_units": 0.0002}},
     "bop_camera.json": FIELDS | {"depth_scale": 0.2},
     "scene_camera.json": {"6": {"cam_K": OTHER, "depth_scale": 1.0}, "7": {"cam_K": K, "depth_scale": 0.2}},
     "realsense_intrinsics.json": {"fx": 50, "fy": 40, "ppx": 8, "ppy": 6, "depth_scale": 0.0002},

@@ -84,7 +84,7 @@ def test_smoothed_colours_and_levels_give_no_new_objects():
         assert len(np.unique(found)) == 3 and not found[LABELS == 0].any() and (found > 0).sum() > 0.7 * STACK.sum()
 
 
-def test_a_coco_file_and_sams_folders_give_each_frame_its_own(tmp_path):
+def test_cocos_and_yolos_files_and_sams_folders_give_each_frame_its_own(tmp_path):
     Image.fromarray(DEPTH).save(frame := tmp_path / "1-depth.png")
     coco = {
         "images": [{"id": n + 5, "file_name": f"rgb/{n}-color.jpg", "height": 120, "width": 160} for n in (0, 1)],
@@ -95,7 +95,9 @@ def test_a_coco_file_and_sams_folders_give_each_frame_its_own(tmp_path):
     (folder / "metadata.csv").write_text("id,area\n")
     for number, mask in enumerate(STACK):
         Image.fromarray(mask * np.uint8(255)).save(folder / f"{number}.png")
-    for given in (tmp_path / "coco.json", folder, folder.parent):
+    shares = (np.reshape(CORNERS, (2, 4, 2)) + 0.1) / (160, 120)
+    np.savetxt(tmp_path / "1-color.txt", np.c_[[0, 7], shares.reshape(2, 8)])
+    for given in (tmp_path / "coco.json", tmp_path, folder, folder.parent):
         np.testing.assert_array_equal(masks(given, frame), STACK)
 
 

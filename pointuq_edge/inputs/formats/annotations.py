@@ -1,4 +1,4 @@
-"""Masks that are written as run lengths or polygons: COCO's, SAM's and LabelMe's."""
+"""Masks that are written as run lengths or polygons: COCO's, SAM's, LabelMe's and YOLO's."""
 
 import json
 from collections.abc import Mapping
@@ -13,6 +13,7 @@ from pointuq_edge.inputs.arrays import as_array
 from pointuq_edge.inputs.companions import frame_name
 
 Shape = tuple[int, int]
+_ONLY_BOXES = "one of the annotations has no segmentation. Export masks or polygons, and not only boxes."
 
 
 def read_annotations(path: Path, frame: str) -> Any:
@@ -28,6 +29,16 @@ def read_annotations(path: Path, frame: str) -> Any:
             "images": own,
             "annotations": [each for each in tree["annotations"] if each["image_id"] == own[0]["id"]],
         }
+
+
+def read_yolo(path: Path, shape: Shape | None) -> dict:
+    """Each line has a class, and a polygon's corners as shares of the image. A confidence may follow."""
+    with library_errors("Save a class and a polygon on each line."):
+        rows = [line.split()[1:] for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
+        if any(len(row) < 6 for row in rows):
+            raise ScanError(_ONLY_BOXES)
+        polygons = [np.array(row[: len(row) // 2 * 2], np.float64).reshape(-1, 2) for row in rows]
+    return {"annotations": [[corners * (shape or (1, 1))[::-1]] for corners in polygons]}
 
 
 def drawn_annotations(given: Any, shape: Shape | None) -> list[np.ndarray]:
@@ -55,7 +66,7 @@ def _drawn(record: Any, shape: Shape) -> np.ndarray:
         return _filled([record["points"]], shape)
     mask = record.get("segmentation", record.get("mask", record)) if isinstance(record, Mapping) else record
     if mask is record and isinstance(mask, Mapping) and "counts" not in mask:
-        raise ScanError("one of the annotations has no segmentation. Export masks or polygons, and not only boxes.")
+        raise ScanError(_ONLY_BOXES)
     if isinstance(mask, Mapping):
         _check_size(mask["size"][0], mask["size"][1], shape)
         counts = mask["counts"] if isinstance(mask["counts"], list) else _unpacked_counts(mask["counts"])
@@ -93,5 +104,5 @@ def _filled(polygons: list, shape: Shape) -> np.ndarray:
 
     canvas = Image.new("1", shape[::-1])
     for corners in polygons:
-        ImageDraw.Draw(canvas).polygon(np.ravel(corners).tolist(), fill=1)
+        ImageDraw.Draw(canvas).polygon(np.asarray_chkfinite(corners, np.float64).ravel().tolist(), fill=1)
     return np.asarray(canvas) != 0

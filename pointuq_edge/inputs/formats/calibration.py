@@ -116,11 +116,11 @@ def _3rscan(tree: dict) -> dict:
 
 def _stereo_rig(tree: dict) -> dict:
     """KITTI, Middlebury and OpenCV number their cameras' matrices. Depth from stereo is rectified."""
+    numbered = [key for key, value in tree.items() if not isinstance(value, dict) or "data" in value]
     for prefix in ("P_rect_", "P", "cam", "M"):
-        matrices = {key.removeprefix(prefix): tree[key] for key in tree if re.fullmatch(rf"{prefix}\d+", key)}
-        if matrices and all(isinstance(each, str) or "data" in each for each in matrices.values()):
-            cameras = {f"camera{number}": {"k": each} for number, each in matrices.items() if len(numbers_in(each)) > 8}
-            return tree | cameras
+        matrices = {key.removeprefix(prefix): tree[key] for key in numbered if re.fullmatch(rf"{prefix}\d+", key)}
+        if cameras := {f"camera{n}": {"k": each} for n, each in matrices.items() if len(numbers_in(each)) >= 9}:
+            return cameras | {side: tree.get(side) for side in ("width", "height")}
     return tree
 
 
@@ -171,16 +171,17 @@ def _xml(element: ElementTree.Element) -> Any:
 
 
 def _text(text: str) -> Any:
-    if re.search(r"\d,\d+[ \t;]+-?\d", text) and "." not in text and "[" not in text:
-        raise ValueError("its commas may be decimal commas")
     if len(numbers := numbers_in(text)):
+        if re.search(r"\d,\d+[ \t;]+-?\d", text):
+            raise ValueError("its commas may be decimal commas")
         return numbers
     if found := _REALSENSE.search(text):
         return dict(zip(("width", "height", "ppx", "ppy", "fx", "fy", "model", "coeffs"), found.groups(), strict=True))
     if cameras := _COLMAP.findall(text):
         return {f"camera {number}": _colmap(*rest) for number, *rest in cameras}
     lines = [line.strip() for line in text.splitlines() if line.strip(" \t,;")]
-    cells = [re.split(r'"?\s*[,;\s]\s*"?', line.lower().strip('",;')) for line in lines[-2:]]
+    divider = next((mark for mark in ";,\t" if lines and mark in lines[-1]), None)
+    cells = [[cell.strip(' "').replace(",", ".") for cell in line.lower().split(divider)] for line in lines[-2:]]
     if len(cells) == 2 and {"fx", "fy"} <= set(cells[0]):  # a row of values under a row of names
         return dict(zip(*cells, strict=True))
     return _sections(lines)

@@ -42,7 +42,7 @@ def read_colour(source: Path | bytes, shape: tuple[int, int] | None = None) -> l
         if image.mode not in _COLOUR_MODES:
             raise ScanError("it is a grey image, and not a colour one. Give the colour camera's, or pass --no-rgb.")
         if shape and image.width * image.height > _MOST_COLOUR_PIXELS * shape[0] * shape[1]:
-            raise _wrong_size(image, shape)
+            raise ScanError(f"it is {image.width}×{image.height}, far larger than the depth. Scale it down.")
         is_turned = image.getexif().get(ExifTags.Base.Orientation, 1) != 1
         return [np.asarray(each.convert("RGB")) for each in [ImageOps.exif_transpose(image), image][not is_turned :]]
 
@@ -78,12 +78,6 @@ def resized(image: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     from PIL import Image
 
     return np.asarray(Image.fromarray(image).resize(shape[::-1], Image.Resampling.BILINEAR))
-
-
-def _wrong_size(image: Any, shape: tuple[int, int]) -> ScanError:
-    return ScanError(
-        f"it is {image.width}×{image.height}, too large for depth of {shape[1]}×{shape[0]}. Scale it down."
-    )
 
 
 def _exr(path: Path) -> np.ndarray:

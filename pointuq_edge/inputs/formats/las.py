@@ -9,6 +9,7 @@ import numpy as np
 from pointuq_edge.errors import ScanError, library_errors, needs_extra
 from pointuq_edge.inputs.arrays import check_point_count
 from pointuq_edge.inputs.cloud import Cloud
+from pointuq_edge.inputs.colours import eight_bit
 
 # Memory then grows with the points that are there, and not with the header's claim.
 _CHUNK_BYTES = 2**25
@@ -31,7 +32,7 @@ def read_las(path: Path) -> Cloud:
                 colours.append(np.column_stack([chunk.red, chunk.green, chunk.blue]))
     if (found := sum(map(len, points))) != promised:
         raise ScanError.wrong_length(promised, found, "points")
-    return Cloud(np.concatenate(points), _eight_bit(np.concatenate(colours)) if coloured else None)
+    return Cloud(np.concatenate(points), eight_bit(np.concatenate(colours)) if coloured else None)
 
 
 def _check_claims(path: Path) -> None:
@@ -49,8 +50,3 @@ def _check_claims(path: Path) -> None:
             (chunks,) = struct.unpack("<4xI", file.read(8))
     if max(points_start, _RECORD_HEADER_BYTES * records, chunks) > size:
         raise ScanError("its header claims more than the file holds. Copy or save it again.")
-
-
-def _eight_bit(colours: np.ndarray) -> np.ndarray:
-    """The specification asks for 16 bits a channel, and many writers use 8."""
-    return (colours >> 8 if colours.max(initial=0) > 255 else colours).astype(np.uint8)

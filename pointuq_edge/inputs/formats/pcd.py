@@ -9,7 +9,7 @@ from typing import BinaryIO
 import lzf
 import numpy as np
 
-from pointuq_edge.errors import ScanError
+from pointuq_edge.errors import ScanError, library_errors
 from pointuq_edge.inputs.arrays import check_point_count, named_colours
 from pointuq_edge.inputs.cloud import Cloud
 
@@ -49,7 +49,8 @@ def _read(path: Path) -> tuple[_Header, dict[str, np.ndarray]]:
         raise ScanError(f"its DATA is {header.encoding!r}. Save it as ascii, binary or binary_compressed.")
     if header.points == 0 and (header.encoding == "binary_compressed" or not body.strip()):
         return header, dict.fromkeys("xyz", np.empty((0, 1)))
-    return header, dict(zip(header.names, decoders[header.encoding](header, body), strict=True))
+    with library_errors():
+        return header, dict(zip(header.names, decoders[header.encoding](header, body), strict=True))
 
 
 def _read_header(file: BinaryIO) -> _Header:
@@ -97,11 +98,7 @@ def _parse_header(entries: dict[str, list[str]]) -> _Header:
 def _decode_ascii(header: _Header, body: bytes) -> list[np.ndarray]:
     if not body.strip():
         raise ScanError.wrong_length(header.points, 0, "points")
-    try:
-        table = np.loadtxt(io.BytesIO(body), ndmin=2, comments=None)
-    except ValueError as error:
-        cause = str(error).partition(";")[0].rstrip(".")
-        raise ScanError(f"its data is truncated or malformed ({cause}). Copy or save the file again.") from error
+    table = np.loadtxt(io.BytesIO(body), ndmin=2, comments=None)
     ends = np.cumsum([header.row[i].shape[0] for i in range(len(header.names))])
     if table.shape[1] != ends[-1]:
         raise ScanError.wrong_length(ends[-1], table.shape[1], "values a row")
@@ -124,15 +121,10 @@ def _decode_compressed(header: _Header, body: bytes) -> list[np.ndarray]:
     packed, unpacked = struct.unpack_from("<II", body)
     if len(body) - 8 < packed:
         raise ScanError.wrong_length(packed, len(body) - 8, "compressed bytes")
-    damaged = ScanError("its compressed data is damaged. Copy or save the file again.")
-    if unpacked != header.points * header.row.itemsize or unpacked > _LZF_MAX_RATIO * packed:
-        raise damaged
-    try:
-        data = lzf.decompress(body[8 : 8 + packed], unpacked)
-    except ValueError as error:
-        raise damaged from error
+    is_possible = unpacked == header.points * header.row.itemsize and unpacked <= _LZF_MAX_RATIO * packed
+    data = lzf.decompress(body[8 : 8 + packed], unpacked) if is_possible else None
     if data is None or len(data) != unpacked:
-        raise damaged
+        raise ScanError("its compressed data is damaged. Copy or save the file again.")
     # Compressed files hold one whole field after another.
     fields = (header.row.fields or {}).values()
     return [np.frombuffer(data, field[0], header.points, field[1] * header.points) for field in fields]
