@@ -1,6 +1,8 @@
 import sys
 from types import SimpleNamespace
+from unittest.mock import patch
 
+import numpy as np
 import pytest
 
 from benchmarks.common import DATA
@@ -36,11 +38,20 @@ def data():
 
 @pytest.fixture(scope="session")
 def text_encoder():
+    """Its name. Training reads the same 300 descriptions on every run, so here each text is encoded only once."""
+    known = {}
+
+    def remembering(model, texts):
+        if new := [text for text in texts if (model, text) not in known]:
+            known.update(zip([(model, text) for text in new], encode_texts(model, new), strict=True))
+        return np.array([known[model, text] for text in texts])
+
     try:
         encode_texts(DEFAULT_TEXT_ENCODER, ["mug"])
     except PointUQError as error:
         pytest.skip(str(error))
-    return DEFAULT_TEXT_ENCODER
+    with patch("pointuq_edge.training.zero_shot.words.encode_texts", remembering):
+        yield DEFAULT_TEXT_ENCODER
 
 
 @pytest.fixture(scope="session")
