@@ -11,8 +11,10 @@ from benchmarks.frames import frame_names, load_frame, notes
 from pointuq_edge import Recognizer
 from pointuq_edge.evaluation.frames import FrameScores, Truth
 
+FEWEST_POINTS = 50
 
-def teach(robot: Recognizer, masks_of_class: dict[str, list], scored: list[str]) -> None:
+
+def teach(robot: Recognizer, masks_of_class: dict[str, list], scored: list[str], instance: bool | None = True) -> None:
     wanted, scans = defaultdict(dict), defaultdict(list)
     for name, pairs in masks_of_class.items():
         for frame, number in pairs:
@@ -21,7 +23,7 @@ def teach(robot: Recognizer, masks_of_class: dict[str, list], scored: list[str])
         for found in robot.detect(frame.cloud(), masks=frame.mask):
             if found.mask_id in wanted[frame.name]:
                 scans[wanted[frame.name][found.mask_id]].append(found)
-    robot.enroll_many(scans, instance=True)
+    robot.enroll_many(scans, instance=instance)
 
 
 def score(robot: Recognizer, names: list[str]) -> dict[str, dict]:
@@ -29,8 +31,8 @@ def score(robot: Recognizer, names: list[str]) -> dict[str, dict]:
     scores = {way: FrameScores(robot.classes()) for way in ("detect", "true_masks")}
     for frame in (load_frame("household", name) for name in names):
         cloud, things = frame.cloud(), {int(number): each for number, each in objects[frame.name].items()}
-        solid = {number for number, each in things.items() if each["solid"]}
-        truth = Truth(frame.mask, {number: each["name"] for number, each in things.items()}, solid)
+        required = {number for number, each in things.items() if each["points"] >= FEWEST_POINTS}
+        truth = Truth(frame.mask, {number: each["name"] for number, each in things.items()}, required)
         scores["detect"].add(cloud, robot.detect(cloud, "enrolled"), truth)
         scores["true_masks"].add(cloud, robot.detect(cloud, "enrolled", masks=frame.mask), truth)
     return {way: each.figures() | {"confusions": each.details()["confusions"]} for way, each in scores.items()}

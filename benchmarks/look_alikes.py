@@ -99,7 +99,7 @@ def strangers(data: Household, **options: bool) -> dict[str, dict]:
     for among, rows in answers.items():
         others = [(answer, known) for name, answer, known in rows if name not in known]
         named = [(name, answer) for name, answer, known in rows if answer.ranking[0][0] in known]
-        confidence = np.array([a.ranking[0][1] - a.unknown / len(a.ranking) for _, a in named])
+        confidence = np.array([a.ranking[0][1] for _, a in named])
         right = np.array([answer.ranking[0][0] == name for name, answer in named])
         figures[among] = {
             "known_named_right": percent([answer.label == name for name, answer, known in rows if name in known]),
@@ -120,7 +120,9 @@ def kinds_from_one_member(data: Household, **options: bool) -> dict[str, float]:
         chosen, taught = {kind: own[turn % len(own)] for kind, own in members.items()}, data.taught(episode)
         asked = [key for key in data.tests if data.names[key] not in chosen.values()]
         with Recognizer(store=":memory:", **options) as robot:
-            robot.enroll_many({kind: [data.objects[key] for key in taught[name]] for kind, name in chosen.items()})
+            robot.enroll_many(
+                {kind: [data.objects[key] for key in taught[name]] for kind, name in chosen.items()}, instance=False
+            )
             answers = robot.classify_many([data.objects[key] for key in asked], "enrolled")
         truth = np.array([data.kinds[data.names[key]] for key in asked])
         by_top.append(mean_per_class(truth, np.array([answer.ranking[0][0] for answer in answers])))

@@ -8,7 +8,7 @@ import typer
 
 from pointuq_edge.cli import options
 from pointuq_edge.cli.adapt import Losses
-from pointuq_edge.cli.evaluate_frames import ClassStore, Instance, show_frame_figures
+from pointuq_edge.cli.evaluate_frames import OUT_OF_REACH, ClassStore, Instance, show_frame_figures, show_settings
 from pointuq_edge.cli.output import show, show_json, show_table
 from pointuq_edge.cli.reading_options import of_frames
 from pointuq_edge.errors import PointUQError, needs_extra
@@ -32,7 +32,10 @@ def evaluate(
     shots: Annotated[int, typer.Option(min=1, help="Scans enrolled per class.")] = 5,
     episodes: Annotated[int, typer.Option(min=1, help="Without a protocol: how often to draw them.")] = 20,
     seed: Annotated[int | None, typer.Option(min=0, help="Draws the shots.", show_default="a protocol's own")] = None,
-    among: Annotated[str, typer.Option(help="Without a protocol: all lets the base classes compete.")] = "enrolled",
+    among: Annotated[str, typer.Option(help="Without a protocol: all, or enrolled.")] = "all",
+    precision: Annotated[
+        float | None, typer.Option(min=0, max=100, help="Recommend the threshold for this precision: 0.95, or 95.")
+    ] = None,
     report: Annotated[Path | None, typer.Option(help="Write an HTML report here.")] = None,
     text: options.Text = None,
     describe: Annotated[
@@ -65,6 +68,8 @@ def evaluate(
     json: options.Json = False,
 ) -> None:
     """Measure how well classes are told apart, or objects found in whole frames. Your store is not touched."""
+    if precision is not None and precision > 1:
+        precision /= 100
     if reading.masks is not None or (protocol is None and (data / NAMES_FILE).is_file()):
         if protocol is not None or report is not None:
             raise typer.BadParameter("Whole frames take neither --protocol nor --report. --json gives their figures.")
@@ -72,7 +77,7 @@ def evaluate(
         with Recognizer(
             model, ":memory:", backend, threshold=threshold, use_size=size, gate=gate, consult=consult
         ) as robot:
-            figures = evaluate_frames(robot, frames, store, shots, instance is not False, among, tracked)
+            figures = evaluate_frames(robot, frames, store, shots, instance, among, tracked, precision)
         (show_json if json else show_frame_figures)(figures)
         return
     if any(
@@ -88,8 +93,10 @@ def evaluate(
         )
     ):
         raise typer.BadParameter(f"One of these options is for whole frames, and {data} has no {NAMES_FILE}.")
-    if protocol is not None and instance:
-        raise typer.BadParameter("A protocol's classes are kinds. Leave out --instance.")
+    if protocol is not None and (instance or precision is not None):
+        raise typer.BadParameter(
+            "A protocol's classes are kinds, and always named. Leave out --instance and --precision."
+        )
     if report is not None and report.suffix.lower() not in (".html", ".htm"):
         raise PointUQError(f"{report}: the report is HTML. Give a name that ends in .html.")
     with needs_extra("train", "evaluate"):
@@ -110,8 +117,9 @@ def evaluate(
         reading.units,
         *by_name,
         consult,
-        bool(instance),
+        instance,
         reading.rgb is not False,
+        precision,
     )
     evaluation = run(data, model or DEFAULT_BUNDLE, backend, settings)
     if json:
@@ -139,6 +147,8 @@ def _show_zero_shot(figures: dict[str, Any]) -> None:
 
 
 def _show_episodes(figures: dict[str, Any]) -> None:
+    classes = {None: "each class as its scans show", True: "instances", False: "kinds"}
+    show_settings(figures, classes[figures["instance"]])
     show("{accuracy}% right (± {accuracy_spread} over {episodes} episodes of {shots} scans a class)".format(**figures))
     unknown = "AUROC {auroc}. The threshold catches {unknown_caught}% of unknown scans, and rejects {known_rejected}%"
     show(f"Unknowns: {unknown.format(**figures['unknown'])} of known ones.")
@@ -156,6 +166,13 @@ def _show_episodes(figures: dict[str, Any]) -> None:
 
 def _show_thresholds(thresholds: dict[str, Any]) -> None:
     marked = [(thresholds["in_use"], "in use"), (thresholds["recommended"], "recommended")]
-    rows = [(*point.values(), mark) for point, mark in marked + [(point, "") for point in thresholds["curve"][6::12]]]
-    rows = sorted((math.inf if threshold is None else threshold, *rest) for threshold, *rest in rows)
-    show_table([("--threshold", "% OF KNOWN NAMED RIGHT", "% OF STRANGERS NAMED", ""), *rows])
+    marked += [(point, "") for point in thresholds["curve"][6::12]]
+    rows = [
+        (math.inf if point["threshold"] is None else point["threshold"], *list(point.values())[1:], mark)
+        for point, mark in marked
+        if point and (mark or point["precision"] is not None)
+    ]
+    titles = ("--threshold", "% OF KNOWN NAMED RIGHT", "% OF STRANGERS NAMED", "% OF NAMES RIGHT", "")
+    show_table([titles, *sorted(rows, key=lambda row: row[0])])
+    if thresholds["recommended"] is None:
+        show(OUT_OF_REACH)

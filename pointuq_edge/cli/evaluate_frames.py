@@ -8,6 +8,7 @@ import typer
 from pointuq_edge.cli.output import counted, show, show_table
 
 PANEL = "Whole frames, in a folder with an objects.json"
+OUT_OF_REACH = "No threshold gives that precision. Enroll more views, or reject what is taken for your classes."
 ClassStore = Annotated[
     Path | None,
     typer.Option(
@@ -18,15 +19,28 @@ ClassStore = Annotated[
 ]
 Instance = Annotated[
     bool | None,
-    typer.Option("--instance/--kind", help="What classes are enrolled as.", show_default="frames: instances"),
+    typer.Option("--instance/--kind", help="What classes are enrolled as.", show_default="their scans decide"),
 ]
 
 
+def show_settings(figures: dict[str, Any], classes: str) -> None:
+    """In the words that `detect` and `classify` take."""
+    threshold, size = figures["threshold"], "--size" if figures["size"] else "--no-size"
+    flags = f"--among {figures['among']} --threshold {'inf' if threshold is None else threshold}"
+    show(f"Scored with {flags} {size} --gate {figures['gate']}, and {classes}")
+
+
 def show_frame_figures(figures: dict[str, Any]) -> None:
+    show_settings(
+        figures, f"{counted(len(figures['instances']), 'instance')} and {counted(len(figures['kinds']), 'kind')}"
+    )
     show(f"{counted(figures['frames'], 'frame')}, with {counted(figures['objects'], 'object')} in all")
     show("Found: {found}%, with {spurious_per_frame} spurious detections a frame".format(**figures))
-    show("Names: F1 {f1}, precision {precision}%, recall {recall}%".format(**figures))
+    show("Taught names: F1 {f1}, precision {precision}%, recall {recall}%".format(**figures))
     show("Frames wholly right: {wholly_right}%".format(**figures))
+    if "recommended" in figures:
+        advice = "--threshold {threshold} gives precision {precision}% at recall {recall}%"
+        show(advice.format(**figures["recommended"]) if figures["recommended"] else OUT_OF_REACH)
     if "label_changes" in figures:
         show("Changes of an object's label: {label_changes}".format(**figures))
     if "ids_per_object" in figures:

@@ -74,11 +74,11 @@ class Settings:
     appearance: Mapping[str, CueWeights] = field(
         default_factory=lambda: {"colour": CueWeights(5.0, 0.4, 0.4), "outline": CueWeights(4.0, 0.0, 0.06)}
     )
-    mesh_colour_share: float = 0.4  # a mesh's colours are not a camera's, so they count this share of a scan's
-    mesh_colour_neutral: float = 0.62  # and this distance from them says nothing
+    mesh_colour_share: float = 0.2  # a mesh's colours are not a camera's, so they count this share of a scan's
+    mesh_colour_neutral: float = 0.7  # and this distance from them says nothing
 
     # A class of which nobody has said what it is becomes a kind once its scans clearly show several objects.
-    apart_colour: float = 0.55  # two scans whose colours lie farther apart than this show different objects
+    apart_colour: float = 0.6  # two scans whose colours lie farther apart than this show different objects
     apart_fit: float = -0.8  # as do two that fit each other worse than this
     apart_geometry: float = -0.3  # or than this, where colour cannot speak for them
     apart_share: float = 0.3  # of the scans, and at least two, must lie apart from the largest group
@@ -100,7 +100,7 @@ class Settings:
     # Unknown.
     threshold: float = 0.5
     threshold_without_size: float = 0.5
-    instance_margin: float = 0.45  # one product varies less than a kind, so it must fit this much better
+    instance_margin: float = 0.55  # one product varies less than a kind, so it must fit this much better
     colour_credit: float = 0.5  # the most by which colour makes up for a poor shape: a blue can is no blue teapot
     usual_scatter: float = 0.35  # how far an instance's scans usually lie from each other, in similarity
     scatter_share: float = 0.48  # an instance whose scans lie farther apart is forgiven this share of the excess

@@ -9,9 +9,15 @@ import numpy as np
 from pointuq_edge.datasets.scan import LabelledScan
 from pointuq_edge.errors import PointUQError
 from pointuq_edge.evaluation.embedded import Answers, EmbeddedSet
-from pointuq_edge.evaluation.metrics import auroc, calibration_error, per_class_accuracy, percent
+from pointuq_edge.evaluation.metrics import (
+    auroc,
+    calibration_error,
+    per_class_accuracy,
+    percent,
+    threshold_for_precision,
+)
 from pointuq_edge.runtime.model.knowledge import BaseKnowledge
-from pointuq_edge.runtime.scoring.prototypes import ClassModel
+from pointuq_edge.runtime.scoring.prototypes import ClassModel, beside
 from pointuq_edge.runtime.scoring.scorer import Scorer
 
 _CONFUSIONS, _CURVE_POINTS = 10, 61
@@ -52,9 +58,9 @@ class Trial:
     rivals: list[ClassModel]
     knowledge: BaseKnowledge
     scorer: Scorer
-    instance: bool
+    instance: bool | None
 
-    def run(self) -> tuple[dict[str, Any], Answers]:
+    def run(self, precision: float | None = None) -> tuple[dict[str, Any], Answers]:
         """The figures, in percent, and all the answers."""
         runs = self._closed_runs()
         answers, accuracies = Answers.join(runs), _accuracies(runs)
@@ -64,28 +70,33 @@ class Trial:
             "accuracy_spread": percent(np.std(accuracies)),
             "ece": percent(calibration_error(answers.confidence, answers.right)),
             "per_class": {name: percent(share) for name, share in by_class.items()},
-            **self._strangers(),
+            **self._strangers(precision),
             "cues": self._cue_shares(percent(accuracies)),
         }
         return figures, answers
 
     def _closed_runs(self) -> list[Answers]:
-        return [self._ask(each.support, each.support, self.rivals) for each in self.episodes]
+        return [self._ask(each.support, each.support) for each in self.episodes]
 
-    def _ask(self, support: np.ndarray, enrolled: np.ndarray, rivals: list[ClassModel]) -> Answers:
+    def _ask(self, support: np.ndarray, enrolled: np.ndarray) -> Answers:
         queries = np.setdiff1d(np.arange(len(self.embedded.labels)), support)
         models = self.embedded.enroll(enrolled, self.knowledge, self.instance)
-        return self.embedded.ask(queries, models + rivals, self.scorer)
+        return self.embedded.ask(queries, [*models, *beside(models, self.rivals)], self.scorer)
 
-    def _strangers(self) -> dict[str, Any]:
+    def _strangers(self, precision: float | None) -> dict[str, Any]:
         labels, threshold = self.embedded.labels, self.scorer.threshold
-        runs = [self._ask(rows, rows[np.isin(labels[rows], known)], []) for rows, known in self.episodes]
-        is_known = [np.isin(run.truth, episode.known) for run, episode in zip(runs, self.episodes, strict=True)]
-        each = [unknown_figures(run.novelty, known, threshold) for run, known in zip(runs, is_known, strict=True)]
-        unknown = {name: percent([figures[name] for figures in each]) for name in each[0]}
+        runs, is_known = [], []
+        for rows, known in self.episodes:
+            run = self._ask(rows, rows[np.isin(labels[rows], known)])
+            # A base class's name is not one of the user's, at any threshold.
+            runs.append(run._replace(least_threshold=np.where(np.isin(run.top, known), run.least_threshold, np.inf)))
+            is_known.append(np.isin(run.truth, known))
+        each = [
+            unknown_figures(run.least_threshold, known, threshold) for run, known in zip(runs, is_known, strict=True)
+        ]
         return {
-            "unknown": unknown,
-            "thresholds": threshold_curve(Answers.join(runs), np.concatenate(is_known), threshold),
+            "unknown": {name: percent([figures[name] for figures in each]) for name in each[0]},
+            "thresholds": threshold_curve(Answers.join(runs), np.concatenate(is_known), threshold, precision),
         }
 
     def _cue_shares(self, accuracy: float) -> dict[str, float]:
@@ -100,7 +111,7 @@ class Trial:
             others = {other: vectors for other, vectors in cues.appearance.items() if other != name}
             without[name] = replace(self, embedded=self._with(appearance=others))
         shares = {name: accuracy - trial._accuracy() for name, trial in without.items()}
-        if "colour" in shares and not self.instance:
+        if "colour" in shares and self.instance is False:
             shares["gain_as_instances"] = replace(self, instance=True)._accuracy() - accuracy
         return {name: round(points, 1) for name, points in shares.items()}
 
@@ -115,22 +126,32 @@ def _accuracies(runs: list[Answers]) -> list[float]:
     return [float(np.mean(list(per_class_accuracy(run.truth, run.top).values()))) for run in runs]
 
 
-def threshold_curve(answers: Answers, is_known: np.ndarray, in_use: float) -> dict[str, Any]:
-    """Known scans named right against strangers named. The recommended threshold leaves the widest gap between them."""
+def threshold_curve(answers: Answers, is_known: np.ndarray, in_use: float, precision: float | None) -> dict[str, Any]:
+    """Known scans named right against strangers named.
+
+    The recommended threshold is the highest with this `precision`, or else leaves the widest gap between the two.
+    """
+    least = answers.least_threshold
 
     def at(threshold: float) -> dict[str, Any]:
-        named = answers.novelty <= threshold
+        named = least <= threshold
         return {
             "threshold": round(threshold, 3) if np.isfinite(threshold) else None,
             "named_right": percent((named & answers.right)[is_known]),
             "strangers_named": percent(named[~is_known]),
+            "precision": percent((answers.right & is_known)[named]) if named.any() else None,
         }
 
-    curve = [at(threshold) for threshold in np.linspace(0, answers.novelty.max() + 1e-3, _CURVE_POINTS).tolist()]
-    gaps = np.array([point["named_right"] - point["strangers_named"] for point in curve])
-    # The middle of a flat top is the safest place on it.
-    best = np.flatnonzero(gaps >= gaps.max() - 0.5)
-    return {"in_use": at(in_use), "recommended": curve[best[len(best) // 2]], "curve": curve}
+    highest = least[np.isfinite(least)].max(initial=0) + 1e-3
+    curve = [at(threshold) for threshold in np.linspace(0, highest, _CURVE_POINTS).tolist()]
+    if precision is None:
+        gaps = np.array([point["named_right"] - point["strangers_named"] for point in curve])
+        best = np.flatnonzero(gaps >= gaps.max() - 0.5)  # the middle of a flat top is the safest place on it
+        recommended: dict[str, Any] | None = curve[best[len(best) // 2]]
+    else:
+        threshold = threshold_for_precision(least, answers.right & is_known, precision)
+        recommended = None if threshold is None else at(threshold)
+    return {"in_use": at(in_use), "recommended": recommended, "curve": curve}
 
 
 def unknown_figures(novelty: np.ndarray, known: np.ndarray, threshold: float) -> dict[str, float]:

@@ -17,6 +17,7 @@ from pointuq_edge.evaluation.embedded import Answers, EmbeddedSet
 from pointuq_edge.evaluation.episodes import Trial, check_enough, confusions, draw_episodes
 from pointuq_edge.evaluation.features import holds_features, load_features
 from pointuq_edge.evaluation.incremental import choose_shots, protocol_scans, run_protocol
+from pointuq_edge.evaluation.labelled_frames import settings_of
 from pointuq_edge.evaluation.metrics import percent
 from pointuq_edge.evaluation.zero_shot import run_zero_shot
 from pointuq_edge.geometry.preprocessing import Preprocessing
@@ -37,7 +38,7 @@ class Options:
     shots: int = 5
     episodes: int = 20
     seed: int | None = None  # under a protocol, None takes the official shots
-    among: str = "enrolled"  # in episodes; "all" lets the base classes compete
+    among: str = "all"  # in episodes
     threshold: float | None = None
     use_size: bool | None = None
     gate: str = "calibrated"
@@ -48,8 +49,9 @@ class Options:
     describe: bool = True
     name_bonus: float | None = None
     consult: str = "in_doubt"  # for a bundle with an image model
-    instance: bool = False  # in episodes
+    instance: bool | None = None  # in episodes
     use_rgb: bool = True
+    precision: float | None = None  # in episodes: the share of right names that a recommended threshold must give
 
 
 class Evaluation(NamedTuple):
@@ -129,8 +131,10 @@ def _episodes(data: Path, embedder: Embedder, scorer: Scorer, options: Options) 
     embedded = EmbeddedSet.of(scans, embedder, options.consult, options.use_rgb)
     episodes = draw_episodes(embedded.labels, options.shots, options.episodes, seed)
     rivals = base_classes_of(knowledge) if options.among == "all" else []
-    figures, answers = Trial(embedded, episodes, rivals, knowledge, scorer, options.instance).run()
-    setting = {"episodes": options.episodes, "seed": seed, "among": options.among, "instance": options.instance}
+    figures, answers = Trial(embedded, episodes, rivals, knowledge, scorer, options.instance).run(options.precision)
+    setting = {"episodes": options.episodes, "seed": seed, "instance": options.instance} | settings_of(
+        scorer, options.among
+    )
     return {"title": data.resolve().name, **setting, **figures}, answers, embedded
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pointuq_edge.evaluation.metrics import harmonic, percent
+from pointuq_edge.evaluation.metrics import harmonic, percent, threshold_for_precision
 from pointuq_edge.geometry.cleaning import is_return
 from pointuq_edge.inputs.cloud import Cloud
 from pointuq_edge.runtime.detection import Detection
@@ -37,13 +37,17 @@ def match_objects(found: Sequence[np.ndarray], masks: np.ndarray) -> list[int]:
 
 
 class FrameScores:
-    """Add each frame's detections, and then read the figures. `known` are the classes that could be named."""
+    """Add each frame's detections, and then read the figures. `known` are the classes that could be named.
 
-    def __init__(self, known: Collection[str]) -> None:
-        self._known = set(known)
+    A label among the `unscored` is neither right nor wrong: "box" is no mistake for a carton that nobody has taught.
+    """
+
+    def __init__(self, known: Collection[str], unscored: Collection[str] = ()) -> None:
+        self._known, self._unscored = set(known), {None, *unscored}
+        self._offers: list[tuple[float, bool, bool]] = []  # a name's least threshold; if it is right, and required
         self._counts: Counter[str] = Counter()
         self._outcomes: dict[str, Counter[str]] = defaultdict(Counter)  # by class
-        self._confusions: Counter[tuple[str, str]] = Counter()
+        self._confusions: Counter[tuple[str, str | None]] = Counter()
         self._latest: dict[tuple[int, str | None], tuple[int | None, str | None]] = {}  # each object's id and label
         self._ids: set[tuple[tuple[int, str | None], int]] = set()
 
@@ -55,15 +59,20 @@ class FrameScores:
             required = set(np.flatnonzero(np.bincount(masks) >= FEWEST_PIXELS).tolist()) - {0}
         numbers = match_objects([each.indices for each in detections], masks)
         matched = {number: each for number, each in zip(numbers, detections, strict=True) if number}
-        labels = {number: each.prediction.label for number, each in matched.items() if each.prediction.label}
+        labels = {number: each.prediction.label for number, each in matched.items()}
+        labels = {number: label for number, label in labels.items() if label not in self._unscored}
         right = {number for number, label in labels.items() if label == truth.names.get(number)}
         nameable = {number for number in required if truth.names.get(number) in self._known}
-        named = sum(each.prediction.label is not None for each in detections)
+        named = sum(each.prediction.label not in self._unscored for each in detections)
         is_right = nameable <= right and named == len(right)
 
         self._counts.update(frames=1, wholly_right=int(is_right), named=named, named_right=len(right))
         self._counts.update(objects=len(required), found=len(matched.keys() & required), spurious=numbers.count(0))
         self._counts.update(nameable=len(nameable), recalled=len(nameable & right))
+        for number, each in zip(numbers, detections, strict=True):
+            if (ranking := each.prediction.ranking) and ranking[0][0] not in self._unscored:
+                is_true = ranking[0][0] == truth.names.get(number)
+                self._offers.append((each.prediction.least_threshold, is_true, number in nameable))
         for number in nameable:
             self._outcomes[truth.names[number]].update(seen=1, found=int(number in matched), right=int(number in right))
         self._confusions.update((truth.names.get(n, "(no name)"), labels[n]) for n in labels.keys() - right)
@@ -93,6 +102,15 @@ class FrameScores:
             figures["id_switches"] = counts["id_switches"]
             figures["shared_ids"] = sum(count > 1 for count in ids.values())
         return figures
+
+    def recommend(self, precision: float) -> dict[str, float] | None:
+        """The threshold that names the most at this precision, a share, with the figures that it would give."""
+        least, right, required = np.array(self._offers, float).reshape(-1, 3).T
+        if (threshold := threshold_for_precision(least, right, precision)) is None:
+            return None
+        named = least <= threshold
+        recall = (right * required)[named].sum() / max(self._counts["nameable"], 1)
+        return {"threshold": threshold, "precision": percent(right[named]), "recall": percent(recall)}
 
     def details(self) -> dict[str, Any]:
         """Each class's figures, and the commonest wrong names."""

@@ -21,6 +21,7 @@ from pointuq_edge.inputs.reading import read_scans
 from pointuq_edge.runtime.detection import Detection
 from pointuq_edge.runtime.names import canonical
 from pointuq_edge.runtime.recognizer import Recognizer
+from pointuq_edge.runtime.scoring.scorer import Scorer
 from pointuq_edge.runtime.tracker import Tracker
 
 NAMES_FILE = "objects.json"
@@ -59,7 +60,14 @@ class LabelledFrames:
 
 
 def evaluate_frames(
-    robot: Recognizer, frames: LabelledFrames, store: Path | None, shots: int, instance: bool, among: str, track: bool
+    robot: Recognizer,
+    frames: LabelledFrames,
+    store: Path | None,
+    shots: int,
+    instance: bool | None,
+    among: str,
+    track: bool,
+    precision: float | None = None,
 ) -> dict[str, Any]:
     """`robot` starts empty, and takes the classes of `store`, or else learns them from the first half of the frames."""
     if among not in ("all", "enrolled"):
@@ -69,15 +77,24 @@ def evaluate_frames(
         robot.merge(store)
     else:
         _teach(robot, frames, range(taught), shots, instance)
-    scores = FrameScores(robot.classes() + (robot.base_classes if among == "all" else []))
+    scores = FrameScores(robot.classes(), unscored=set(robot.base_classes) - set(robot.classes()))
     tracker = Tracker(robot, among)
     for scan, truth, pose in frames.read(range(taught, len(frames.files))):
         found = tracker.update(scan, pose) if track else robot.detect(scan, among)
         scores.add(scan, found, truth)
-    return scores.figures(frames.is_sequence) | scores.details()
+    kinds = sorted(set(robot.classes()) - set(robot.instances()))
+    settings = settings_of(robot.pipeline.scorer, among) | {"instances": robot.instances(), "kinds": kinds}
+    advice = {} if precision is None else {"recommended": scores.recommend(precision)}
+    return settings | scores.figures(frames.is_sequence) | scores.details() | advice
 
 
-def _teach(robot: Recognizer, frames: LabelledFrames, places: range, shots: int, instance: bool) -> None:
+def settings_of(scorer: Scorer, among: str) -> dict[str, Any]:
+    """What a robot must be given to answer as it was scored. JSON has no inf, so that threshold is None."""
+    threshold = scorer.threshold if np.isfinite(scorer.threshold) else None
+    return {"among": among, "threshold": threshold, "size": scorer.use_size, "gate": scorer.gate}
+
+
+def _teach(robot: Recognizer, frames: LabelledFrames, places: range, shots: int, instance: bool | None) -> None:
     """Enroll each name from `shots` of its masks, spread evenly over these frames."""
     seen: dict[str, list[tuple[int, int]]] = defaultdict(list)
     for row, frame in enumerate(frames.read(places)):

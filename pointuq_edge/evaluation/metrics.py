@@ -22,6 +22,18 @@ def auroc(positives: np.ndarray, negatives: np.ndarray) -> float:
     return float(below.mean() / (2 * len(negatives)))
 
 
+def threshold_for_precision(least: np.ndarray, right: np.ndarray, wanted: float) -> float | None:
+    """The highest threshold at which a `wanted` share of the names are right, or None if there is none.
+
+    Each answer is named from its `least` threshold on, and `right` says whether that name is the true one.
+    """
+    steps, step_of = np.unique(np.ceil(1000 * least.clip(0)), return_inverse=True)  # as a user would type it
+    precisions = np.bincount(step_of, right).cumsum() / np.bincount(step_of).cumsum()
+    # A step that adds only wrong names is no gain.
+    enough = steps[(precisions >= wanted) & np.isfinite(steps) & (np.bincount(step_of, right) > 0)]
+    return float(enough[-1]) / 1000 if len(enough) else None
+
+
 def per_class_accuracy(truth: np.ndarray, answers: np.ndarray) -> dict[str, float]:
     return {name: float(np.mean(answers[truth == name] == name)) for name in np.unique(truth).tolist()}
 

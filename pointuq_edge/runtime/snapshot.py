@@ -9,7 +9,7 @@ from pointuq_edge.errors import PointUQError
 from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.names import canonical
 from pointuq_edge.runtime.scoring.candidates import Candidates
-from pointuq_edge.runtime.scoring.prototypes import ClassModel
+from pointuq_edge.runtime.scoring.prototypes import ClassModel, beside
 
 Among = Literal["all", "enrolled"] | Iterable[str]
 _KEPT_SELECTIONS = 8
@@ -40,9 +40,7 @@ class Snapshot:
             if not taught:
                 raise PointUQError(f"{self.path}: nothing is enrolled. Enroll a class, or ask among all.")
             return Candidates(taught, self.rejected)
-        # A kind refines the base class of its name, whereas an instance says that the name means this one object.
-        taken = {model.name for model in taught if model.instance}
-        base = [model for model in self.base if model.name not in taken]
+        base = beside(taught, self.base)
         added = [model for model in taught if not model.trained or model.meaning is not None]
         if among == "all":
             return Candidates(base + added, self.rejected)

@@ -58,7 +58,7 @@ def test_folders_are_not_entered_and_stray_files_get_a_note(cli, shelf):
     assert result.out == "teapot: 5 new scans, 5 in all (an instance)\n"
     assert "skipped notes.md" in result.err
     by_subfolder = cli("enroll", shelf / "teapot")
-    assert by_subfolder.out == "dumbbell: 5 new scans, 5 in all\n"
+    assert by_subfolder.out == "dumbbell: 5 new scans, 5 in all (an instance)\n"
     assert "skipped 0.pcd, 1.pcd, 2.pcd and 2 more" in by_subfolder.err
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 
 from pointuq_edge import Cloud, Detection, Prediction
@@ -38,3 +40,16 @@ def test_an_object_that_is_found_twice_is_a_fault():
     scores = FrameScores(["mug"])
     assert not scores.add(FRAME, [found(0, 200, "mug"), found(200, 400, "mug")], TRUTH)
     assert scores.figures()["spurious_per_frame"] == 1
+
+
+def test_the_recommended_threshold_names_the_most_at_that_precision_and_base_names_are_not_scored():
+    def offered(start, name, least):
+        prediction = Prediction(name, [(name, 1.0)], 0, 0, 1, least_threshold=least)
+        return replace(found(start, start + 400, name), prediction=prediction)
+
+    scores = FrameScores(["mug", "can"], unscored=["box"])
+    scores.add(FRAME, [offered(0, "mug", 0.2), offered(400, "can", 0.6), offered(800, "mug", 0.4)], TRUTH)
+    assert scores.add(FRAME, [offered(0, "mug", 0.3), offered(400, "can", 0.7), offered(800, "box", 0.1)], TRUTH)
+    assert scores.recommend(0.9) == {"threshold": 0.3, "precision": 100, "recall": 50}
+    assert scores.recommend(0.8) == {"threshold": 0.7, "precision": 80, "recall": 100}
+    assert FrameScores(["mug"]).recommend(0.5) is None

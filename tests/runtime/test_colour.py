@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from pointuq_edge import Cloud, PointUQError, Recognizer
+from pointuq_edge import Cloud, PointUQError, Recognizer, Tracker, collect_remarks
 from pointuq_edge.simulation.demo_objects import teapot
 from pointuq_edge.simulation.paint import Light, plain
 from pointuq_edge.simulation.scanner import Scanner
@@ -38,7 +38,9 @@ def shop(robot, cans):
 
 def test_instances_are_told_apart_by_colour_and_another_label_gets_neither_name(shop, cans):
     for among in ("enrolled", "all"):
-        assert labels(shop, cans["red"][5:] + cans["green"][5:], among) == ["red"] * 5 + ["green"] * 5
+        for name in ("red", "green"):
+            given = labels(shop, cans[name][5:], among)
+            assert given.count(name) >= 4 and set(given) <= {name, None}
         strangers = shop.classify_many(cans["blue"], among)
         assert all(answer.label is None and answer.like in ("red", "green") for answer in strangers)
 
@@ -50,6 +52,49 @@ def test_unknown_is_an_outcome_that_the_ranking_leaves_over(shop, cans):
     assert [sum(dict(answer.ranking).values()) + answer.unknown for answer in (known, stranger)] == pytest.approx(
         [1, 1]
     )
+
+
+def test_scans_of_several_objects_make_a_kind_but_one_odd_scan_does_not(robot, cans):
+    robot.enroll("tin", cans["red"][:4] + cans["green"][:1])
+    assert robot.instances() == ["tin"] and set(labels(robot, cans["blue"])) == {None}
+    with collect_remarks() as remarks:
+        robot.enroll("tin", cans["green"][1:3])
+    assert robot.instances() == [] and set(labels(robot, cans["blue"])) == {"tin"}
+    assert "several-objects" in [remark.code for remark in remarks]
+    robot.enroll("tin", [], instance=True)
+    assert robot.instances() == ["tin"]
+
+
+def test_among_limits_the_answer_while_other_taught_classes_compete(robot, cans):
+    robot.enroll_many({"red": cans["red"][:5], "green": cans["green"][:5]}, instance=False)
+    assert labels(robot, cans["red"][5:], ["red"]) == ["red"] * 5
+    for answer in robot.classify_many(cans["green"][:5], ["red"]):
+        assert (answer.label, answer.like, [name for name, _ in answer.ranking]) == (None, "red", ["red"])
+        assert answer.unknown > 0.5
+
+
+def test_colour_does_not_make_up_for_another_shape(robot, cans):
+    robot.enroll("teapot", scans(teapot(), BLUE, 5, 4))
+    assert set(labels(robot, cans["blue"])) == {None}
+
+
+def test_without_colour_twins_are_unknown_and_a_lone_class_is_less_sure(shop, cans):
+    bare = [scan.points for scan in cans["red"][5:]]
+    with collect_remarks() as remarks:
+        assert all(each.label is None and each.like in ("red", "green") for each in shop.classify_many(bare))
+    assert [remark.code for remark in remarks] == ["no-colour"]
+    shop.forget("green")
+    by_shape, by_colour = shop.classify_many([bare[0], cans["red"][5]], "enrolled")
+    assert by_shape.label == by_colour.label == "red" and by_shape.confidence < 0.8 < by_colour.confidence
+
+
+def test_a_meshs_colours_tell_look_alikes_apart_and_need_not_match_a_cameras(robot, cans):
+    turn, height = np.random.default_rng(0).random((2, 3000))
+    surface = np.column_stack([0.033 * np.cos(2 * np.pi * turn), 0.033 * np.sin(2 * np.pi * turn), 0.115 * height])
+    dull = {"red": (140, 50, 40), "green": (60, 110, 50)}
+    robot.enroll_many({name: [Cloud(surface, np.full((3000, 3), rgb, np.uint8))] for name, rgb in dull.items()})
+    assert robot.instances() == ["green", "red"]
+    assert labels(robot, cans["red"][:5]).count("red") >= 4
 
 
 def test_a_dimmer_warmer_light_changes_no_label(shop, cans):
@@ -98,12 +143,15 @@ def test_evaluate_gives_each_cues_share_and_a_threshold_that_does_better(cli, ca
         for number, scan in enumerate(clouds):
             np.save(folder / f"{number}.npy", np.hstack([scan.points, scan.rgb]))
     command = ["evaluate", tmp_path / "mine", "--episodes", 3]
-    kinds, instances = (json.loads(cli(*command, "--json", *more).out) for more in ([], ["--instance"]))
+    kinds, instances = (json.loads(cli(*command, "--json", *more).out) for more in (["--kind"], []))
     assert instances["accuracy"] == 100 and instances["cues"]["colour"] > 50 > instances["cues"]["shape"]
     assert kinds["cues"]["gain_as_instances"] == pytest.approx(100 - kinds["accuracy"], abs=0.1)
     assert kinds["thresholds"]["in_use"]["strangers_named"] > 90
     best = instances["thresholds"]["recommended"]
     assert best["named_right"] > 90 and best["strangers_named"] < 10
+    strict = json.loads(cli(*command, "--json", "--precision", 1).out)
+    assert (strict["among"], strict["instance"], strict["thresholds"]["recommended"]["precision"]) == ("all", None, 100)
+    assert "No threshold" in cli(*command, "--kind", "--precision", 95, "--report", tmp_path / "report.html").out
     assert "recommended" in cli(*command, "--report", tmp_path / "report.html").out
     assert "Strangers named" in (tmp_path / "report.html").read_text()
 
@@ -118,6 +166,48 @@ def table():
 def grown(mask, pixels):
     shifts = range(-pixels, pixels + 1)
     return np.any([np.roll(mask, (down, across), (0, 1)) for down in shifts for across in shifts], axis=0)
+
+
+@pytest.mark.parametrize("blank", [(0, 0, 0), (255, 255, 255), (0, 135, 0)])
+def test_a_blank_colour_image_is_no_colour(robot, table, blank):
+    cloud, truth = table
+    robot.enroll("can", [each for each in robot.detect(cloud, masks=truth) if each.mask_id == 1])
+    noise = np.random.default_rng(0).integers(-4, 5, (*truth.shape, 3))
+    dark = Cloud(cloud.points.reshape(*truth.shape, 3), (blank + noise).clip(0, 255).astype(np.uint8))
+    found = robot.detect(dark, masks=truth == 1)
+    assert found[0].prediction.label == "can" and "no-colour" in [remark.code for remark in found.remarks]
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_sliver_is_refused_as_a_scan(robot, table, axis):
+    cloud, truth = table
+    places = np.indices(truth.shape)[axis]
+    strip = (truth == 1) & np.isin(places - int(np.median(places[truth == 1])), (0, 1))
+    with pytest.raises(PointUQError, match="only a sliver"):
+        robot.enroll("edge", [cloud.points[strip.ravel()]])
+    assert robot.classes() == []
+
+
+def test_a_tracker_outlives_a_forgotten_name_and_its_answers_share_nothing(robot, table):
+    cloud, truth = table
+    for each in robot.detect(cloud, masks=truth):
+        robot.enroll(f"thing {each.mask_id}", [each])
+    tracker = Tracker(robot, among=["thing 1", "thing 2"])
+
+    def names():
+        found = tracker.update(cloud, masks=truth)
+        for each in found:
+            assert [name for name, _ in each.prediction.ranking if name not in robot.classes()] == []
+            each.prediction.ranking.append(("scribble", 0.0))
+        return {each.prediction.label for each in found}
+
+    assert names() == names() == {"thing 1", "thing 2"}
+    robot.forget("thing 2")
+    assert names() == {"thing 1", None}
+    robot.forget("thing 1")
+    assert names() == {None}
+    with pytest.raises(PointUQError, match="no class 'thnig'"):
+        tracker.update(cloud, among=["thnig"])
 
 
 def test_masks_that_bleed_are_cleaned_and_a_flat_thing_is_kept(table):

@@ -48,6 +48,12 @@ def base_classes_of(knowledge: BaseKnowledge) -> list[ClassModel]:
     return classes
 
 
+def beside(taught: Sequence[ClassModel], base: Sequence[ClassModel]) -> list[ClassModel]:
+    """The base classes that still compete. A kind refines the one of its name, and an instance takes its place."""
+    taken = {model.name for model in taught if model.instance}
+    return [model for model in base if model.name not in taken]
+
+
 def enrolled_class(
     name: str, scans: Cues, knowledge: BaseKnowledge, instance: bool | None = False, views: Sequence[int] | None = None
 ) -> ClassModel:
