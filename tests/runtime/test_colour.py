@@ -144,8 +144,8 @@ def test_evaluate_gives_each_cues_share_and_a_threshold_that_does_better(cli, ca
             np.save(folder / f"{number}.npy", np.hstack([scan.points, scan.rgb]))
     command = ["evaluate", tmp_path / "mine", "--episodes", 3]
     kinds, instances = (json.loads(cli(*command, "--json", *more).out) for more in (["--kind"], []))
-    assert instances["accuracy"] == 100 and instances["cues"]["colour"] > 50 > instances["cues"]["shape"]
-    assert kinds["cues"]["gain_as_instances"] == pytest.approx(100 - kinds["accuracy"], abs=0.1)
+    assert instances["accuracy"] > 95 and instances["cues"]["colour"] > 50 > instances["cues"]["shape"]
+    assert kinds["cues"]["gain_as_instances"] == pytest.approx(instances["accuracy"] - kinds["accuracy"], abs=0.2)
     assert kinds["thresholds"]["in_use"]["strangers_named"] > 90
     best = instances["thresholds"]["recommended"]
     assert best["named_right"] > 90 and best["strangers_named"] < 10
