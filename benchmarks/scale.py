@@ -1,6 +1,7 @@
 """Many classes, large scans and long runs, on one core: python -m benchmarks.scale"""
 
 import logging
+import os
 import tempfile
 from collections import ChainMap
 from itertools import count, cycle, islice
@@ -86,6 +87,7 @@ def main() -> None:
     logging.disable()
     scans = [scan.copy() for scan in load_objects("kitchen.npz", "labels")[0] if len(scan) == 2048][::4][:100]
     with tempfile.TemporaryDirectory() as folder:
+        os.environ["POINTUQ_CACHE"] = folder
         results = {"megabytes": memory(scans), "classes": classes(scans, Path(folder))}
     record("scale", results | {"points": points(), "street": street()})
 

@@ -1,14 +1,14 @@
 """Answers during a merge, and enrolling very many classes: python -m benchmarks.store"""
 
 import logging
-import sqlite3
+import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -39,27 +39,28 @@ def slowest_answer(robot: Recognizer, scan: np.ndarray, change: Callable[[], obj
             times += seconds_each(robot.classify, [scan])
         changing.result()
     times += seconds_each(robot.classify, [scan] * 5)
-    if len(robot.classify(scan, "enrolled").ranking) <= MERGED_CLASSES:
+    if len(robot.classify(scan, "enrolled").ranking) < MERGED_CLASSES:
         raise RuntimeError("the robot has not taken in the new classes")
     ms = {"usual_ms": round(1e3 * usual, 2), "slowest_ms": round(1e3 * max(times), 1)}
     return {"answers": len(times), **ms, "ratio": round(max(times) / usual, 1)}
 
 
 def during_changes(scans: list[np.ndarray], folder: Path) -> dict[str, dict[str, float]]:
-    """1,000 scans arrive. The other store's cache is emptied, as if it had been used with another model."""
+    """1,000 scans arrive. Each robot has a cache of its own, so it has seen none of them."""
     other, classes = folder / "other.db", stretched(scans, MERGED_CLASSES, SCANS_EACH, seed=1)
+    os.environ["POINTUQ_CACHE"] = str(folder / "cache")
     with Recognizer(store=other) as theirs:
         theirs.enroll_many(classes)
-    with closing(sqlite3.connect(other)) as connection, connection:
-        connection.execute("DELETE FROM features")
     command = [sys.executable, "-m", "pointuq_edge", "merge", other, "--store"]
     changes = {
         "merge_in_a_thread": lambda: robot.merge(other),
         "merge_in_a_process": lambda: subprocess.run([*command, folder / name], check=True, capture_output=True),
+        "copy_over_the_store": lambda: (shutil.copyfile(other, folder / name), robot.catch_up()),
         "enroll_in_a_thread": lambda: robot.enroll_many(classes),
     }
     results = {}
     for name, change in changes.items():
+        os.environ["POINTUQ_CACHE"] = str(folder / f"cache of {name}")
         with Recognizer(store=folder / name) as robot:
             robot.enroll("teapot", scans[:5])
             results[name] = slowest_answer(robot, scans[5], change)

@@ -1,14 +1,22 @@
-"""Writes that a crash cannot leave half done."""
+"""Where files go, and writes that a crash cannot leave half done."""
 
+import fcntl
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 from pointuq_edge.errors import PointUQError
 
 _SCRATCH = ".pointuq-scratch-"
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("POINTUQ_CACHE") or user_cache_path("pointuq-edge", appauthor=False))
 
 
 @contextmanager
@@ -16,7 +24,26 @@ def staged_file(target: Path) -> Iterator[Path]:
     """A path to write, which replaces `target` if the block succeeds."""
     with _scratch_beside(target) as scratch:
         yield scratch / target.name
-        (scratch / target.name).replace(target)
+        put_in_place(scratch / target.name, target)
+
+
+def put_in_place(staged: Path, target: Path) -> None:
+    """After a power cut, `target` is the old file or all of the new one. Once this returns, it is the new one."""
+    with _opened(staged) as file, _opened(target.parent) as folder:
+        os.fsync(file)
+        staged.replace(target)
+        os.fsync(folder)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Threads and processes take turns at this block. A lock on a file would not outlast the file's replacement."""
+    with _opened(folder) as descriptor:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:
+            fcntl.flock(descriptor, fcntl.LOCK_UN)  # closing is not enough, once a child has been forked
 
 
 @contextmanager
@@ -56,3 +83,12 @@ def _scratch_beside(target: Path) -> Iterator[Path]:
         yield scratch
     finally:
         shutil.rmtree(scratch)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[int]:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)

@@ -22,7 +22,9 @@ _PANELS = {
         "info": "info",
         "demo": "demo",
     },
-    "The store": {"classes": "store", "forget": "store", "rename": "store", "merge": "store"},
+    "The store": dict.fromkeys(
+        ("classes", "forget", "rename", "merge", "history", "undo", "backup", "restore"), "store"
+    ),
     "This machine": {"doctor": "device", "bench": "device", "build-engine": "device"},
     "On a workstation, with the train extra": {
         "pretrain": "workstation",

@@ -8,13 +8,23 @@ from typing import Annotated, Any
 
 import typer
 
+from pointuq_edge.errors import StoreError
+
 ZERO_SHOT = "Zero-shot"
 KEYWORDS = ("all", "enrolled")  # of --among
 
+
+def existing(store: Path | None) -> Path | None:
+    """A mistyped name would otherwise be an empty store."""
+    if store is not None and str(store) != ":memory:" and not store.expanduser().exists():
+        raise StoreError(f"{store}: there is no store here. Check the path, or `enroll` with it to make one.")
+    return store
+
+
 Model = Annotated[Path | None, typer.Option(help="A bundle's folder.", show_default="the shipped model")]
-Store = Annotated[
-    Path | None, typer.Option(help="The store's file.", show_default="POINTUQ_STORE, else in your data folder")
-]
+_STORE: dict[str, Any] = {"help": "The store's file.", "show_default": "POINTUQ_STORE, else in your data folder"}
+Store = Annotated[Path | None, typer.Option(**_STORE)]
+ExistingStore = Annotated[Path | None, typer.Option(callback=existing, **_STORE)]
 Backend = Annotated[str, typer.Option(help="What runs the network: auto, cpu, cuda or tensorrt.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Seed = Annotated[int, typer.Option(min=0, help="Decides all that is random.")]
@@ -86,6 +96,7 @@ def to_answer(
     consult: Consult = "in_doubt",
     budget: Budget = None,
 ) -> dict[str, Any]:
+    existing(robot["store"])
     return robot | {"threshold": threshold, "use_size": size, "gate": gate, "consult": consult, "budget": budget}
 
 

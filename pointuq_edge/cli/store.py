@@ -1,5 +1,6 @@
 """Commands that list and edit the store."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -9,8 +10,10 @@ from pointuq_edge.cli import options
 from pointuq_edge.cli.output import counted, show, show_json, show_table
 from pointuq_edge.runtime.names import canonical
 from pointuq_edge.runtime.recognizer import Recognizer
+from pointuq_edge.runtime.store.database import default_store
+from pointuq_edge.runtime.store.history import Change
 from pointuq_edge.runtime.store.merging import MergeReport
-from pointuq_edge.runtime.store.store import SHOWN_ID
+from pointuq_edge.runtime.store.store import SHOWN_ID, Store
 
 ClassName = Annotated[str, typer.Argument(help="An enrolled class.", show_default=False)]
 # By whether the model was trained on the class, and whether it has scans.
@@ -26,7 +29,7 @@ def classes(
         Path | None, typer.Option(help="Draw the listed scans with their ids, as a PNG.", show_default=False)
     ] = None,
     model: options.Model = None,
-    store: options.Store = None,
+    store: options.ExistingStore = None,
     backend: options.Backend = "auto",
     json: options.Json = False,
 ) -> None:
@@ -51,7 +54,7 @@ def forget(
     scan: Annotated[str | None, typer.Option(help="Only this scan: its id or source, as `classes NAME` lists.")] = None,
     rejected: Annotated[bool, typer.Option("--rejected", help="Take back rejected scans instead.")] = False,
     model: options.Model = None,
-    store: options.Store = None,
+    store: options.ExistingStore = None,
     backend: options.Backend = "auto",
     json: options.Json = False,
 ) -> None:
@@ -72,7 +75,7 @@ def rename(
     old: ClassName,
     new: Annotated[str, typer.Argument(help="Its new name.", show_default=False)],
     model: options.Model = None,
-    store: options.Store = None,
+    store: options.ExistingStore = None,
     backend: options.Backend = "auto",
     json: options.Json = False,
 ) -> None:
@@ -87,25 +90,95 @@ def rename(
 
 def merge(
     others: Annotated[list[Path], typer.Argument(help="Other robots' stores.", show_default=False)],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what each would do, and change nothing.")] = False,
     model: options.Model = None,
     store: options.Store = None,
     backend: options.Backend = "auto",
     json: options.Json = False,
 ) -> None:
     """Bring in another store's classes, with its renames, removals and rejections."""
-    with Recognizer(model, store, backend, consult="never") as robot:
+    with Recognizer(model, options.existing(store) if dry_run else store, backend, consult="never") as robot:
         for other in others:
-            report = robot.merge(other)
+            report = robot.merge(other, dry_run=dry_run)
             if json:
-                show_json({"source": str(other), **report, **{key: it for key, it in vars(report).items() if it}})
+                show_json({"source": str(other), **asdict(report)})
             else:
-                show(f"{other}: {_in_words(report)}")
+                show(f"{other}{' (dry run)' if dry_run else ''}: {_in_words(report)}")
+
+
+def history(
+    erase: Annotated[bool, typer.Option("--erase", help="Erase it for good, with all that was forgotten.")] = False,
+    store: options.ExistingStore = None,
+    json: options.Json = False,
+) -> None:
+    """List the changes that can be undone, the latest first."""
+    if erase:
+        _opened(store).erase_history()
+    changes = _opened(store).history()
+    if json:
+        show_json(list(map(_as_json, changes)))
+    elif changes:
+        rows = [(each.number, f"{each.time.astimezone():%Y-%m-%d %H:%M:%S}", each.summary) for each in changes]
+        show_table([("CHANGE", "TIME", "WHAT"), *rows])
+    else:
+        show("The history is erased." if erase else "There is nothing to undo.")
+
+
+def undo(
+    redo: Annotated[bool, typer.Option("--redo", help="Make the last undone change again instead.")] = False,
+    store: options.ExistingStore = None,
+    json: options.Json = False,
+) -> None:
+    """Take back the latest change."""
+    change = _opened(store).undo(redo)
+    if json:
+        show_json(_as_json(change))
+    else:
+        show(f"{'redid' if redo else 'undid'}: {change.summary}")
+
+
+def backup(
+    file: Annotated[Path, typer.Argument(help="Where to write it.", show_default=False)],
+    store: options.ExistingStore = None,
+    json: options.Json = False,
+) -> None:
+    """Write a checked copy of the store, even while a robot changes it."""
+    _opened(store).backup(file)
+    _show_totals(Store(file), json)
+
+
+def restore(
+    file: Annotated[Path, typer.Argument(help="A backup, or a store to deploy.", show_default=False)],
+    store: options.Store = None,
+    json: options.Json = False,
+) -> None:
+    """Replace the store's classes with those of a backup. `undo` takes that back."""
+    (opened := _opened(store)).restore(file)
+    _show_totals(opened, json)
+
+
+def _opened(store: Path | None) -> Store:
+    """With no model, which these commands do not need and a damaged store would not let start."""
+    return Store(store or default_store())
+
+
+def _as_json(change: Change) -> dict[str, object]:
+    return asdict(change) | {"time": change.time.isoformat()}
+
+
+def _show_totals(store: Store, json: bool) -> None:
+    counts = store.scan_counts()
+    if json:
+        show_json({"store": str(store.path), "classes": len(counts), "scans": sum(counts.values())})
+    else:
+        classes = "1 class" if len(counts) == 1 else f"{len(counts)} classes"
+        show(f"{store.path}: {classes}, {counted(sum(counts.values()), 'scan')}")
 
 
 def _in_words(report: MergeReport) -> str:
-    parts = [f"{what} {counted(report[what], 'scan')}" for what in ("added", "renamed", "removed")]
+    parts = [f"{what} {counted(getattr(report, what), 'scan')}" for what in ("added", "renamed", "removed")]
     rarer = (
-        ("changed", report["names"], "name"),
+        ("changed", report.names, "name"),
         ("rejected", report.rejected, "scan"),
         ("took back", report.taken_back, "rejected scan"),
     )

@@ -90,10 +90,10 @@ def _one_onnxruntime() -> str:
 
 def _store(path: Path) -> str:
     with closing(Store(path)) as store:
-        store.check()
+        store.database.check()
         counts = store.scan_counts()
     path = path.expanduser().absolute()
-    for place in (path, path.parent):  # SQLite writes its journal beside the file
+    for place in (path, path.parent):  # a change is written beside the file first
         if not os.access(nearest := next(each for each in (place, *place.parents) if each.exists()), os.W_OK):
             raise PointUQError(f"{nearest}: it is read-only, so nothing can be enrolled. Name another --store.")
     return f"{path}: {len(counts)} classes, {sum(counts.values())} scans" if path.exists() else f"{path}: not made yet"

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from pointuq_edge.runtime.scoring.candidates import Candidates
 from pointuq_edge.runtime.scoring.evidence import match_classes
 from pointuq_edge.runtime.scoring.prototypes import ClassModel, enrolled_class
 from pointuq_edge.runtime.scoring.scorer import Scorer
-from pointuq_edge.runtime.store.merging import MergeReport
 from pointuq_edge.runtime.store.scans import REJECTED
 from pointuq_edge.runtime.store.store import Added, forget_command
 
@@ -34,18 +32,6 @@ def remark_on_added(added: Sequence[Added], pipeline: Pipeline) -> None:
         note("advice-limited", f"only the first {most} classes are checked for odd scans and look-alikes")
     if new:
         _advise(dict(list(new.items())[:most]), pipeline)
-
-
-def remark_on_merge(other: Path, report: MergeReport) -> None:
-    for name in report.removed_classes:
-        warn(
-            "class-removed",
-            f"{other}: the merge removed the class {name!r}, as that store had forgotten or rejected it",
-        )
-    for old, new in report.renamed_classes.items():
-        note("class-renamed", f"{other}: {old!r} is now {new!r}")
-    for name in report.switched_classes:
-        note("class-switched", f"{other}: the merge switched {name!r} between a kind and an instance")
 
 
 def _advise(new: dict[str, dict[str, Added]], pipeline: Pipeline) -> None:

@@ -1,5 +1,6 @@
 """The names of classes: how they are spelled, and what is kept of a class that rests on its name alone."""
 
+import json
 import re
 import unicodedata
 from dataclasses import dataclass, field
@@ -26,6 +27,11 @@ def class_name(name: object) -> str:
     return canonical(name)
 
 
+def folded(name: str) -> str:
+    """The same for names that people may well mean as one, such as Can_Jumbo and can jumbo."""
+    return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
 def shown_label(label: str | None) -> str:
     """For people to read. A class that is itself called "(unknown)" gets quotes."""
     return UNKNOWN if label is None else f'"{label}"' if label.strip('"') == UNKNOWN else label
@@ -50,6 +56,10 @@ class StoredName:
                 "Enroll scans, or train with a text encoder as --text."
             )
         return StoredName(key, description, knowledge.text.encoder, knowledge.text.read(key, description))
+
+    def to_json(self) -> str:
+        vector = None if self.vector is None else self.vector.astype(np.float32).tolist()
+        return json.dumps({"description": self.description, "encoder": self.encoder, "vector": vector})
 
     def as_class(self, name: str, knowledge: BaseKnowledge) -> ClassModel:
         """What this model makes of it. A text tower reads again what another encoder read, as that needs no network."""

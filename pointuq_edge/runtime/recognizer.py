@@ -2,20 +2,20 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
-from contextlib import closing
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from pointuq_edge.errors import PointUQError, ScanError, StoreError, about_scan, public
+from pointuq_edge.errors import PointUQError, ScanError, about_scan, public
 from pointuq_edge.inputs.frame import Frame
 from pointuq_edge.inputs.intake import Scan, read_all, read_each, read_scene
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.inputs.options import Reading, reads_input
-from pointuq_edge.runtime.advice import remark_on_added, remark_on_merge
+from pointuq_edge.runtime.advice import remark_on_added
 from pointuq_edge.runtime.consulting import Consultant, check_consult
 from pointuq_edge.runtime.detection import Detections
 from pointuq_edge.runtime.gallery import Gallery
+from pointuq_edge.runtime.merges import merge_stores
 from pointuq_edge.runtime.model.bundle import Bundle
 from pointuq_edge.runtime.model.embedder import Embedder
 from pointuq_edge.runtime.model.folder import DEFAULT_BUNDLE
@@ -25,6 +25,7 @@ from pointuq_edge.runtime.pipeline import Pipeline
 from pointuq_edge.runtime.scoring.scorer import Prediction, Scorer
 from pointuq_edge.runtime.snapshot import Among
 from pointuq_edge.runtime.store.database import default_store
+from pointuq_edge.runtime.store.history import Change
 from pointuq_edge.runtime.store.merging import MergeReport
 from pointuq_edge.runtime.store.scans import REJECTED, StoredScan
 from pointuq_edge.runtime.store.store import Store
@@ -227,21 +228,35 @@ class Recognizer:
         with self._gallery.changing(names := (class_name(old), class_name(new))):
             self._store.rename(*names)
 
-    def merge(self, store: str | PathLike[str]) -> MergeReport:
+    def merge(self, store: str | PathLike[str], *, dry_run: bool = False) -> MergeReport:
         """Take in another store's scans, renames, removals and rejections, whatever model it was used with.
 
-        Returns how many scans were `added`, `renamed` and `removed` here, and how many `names` changed.
-        The other store stays as it is.
+        The other store stays as it is, and with `dry_run` so does this one.
         """
-        if not (path := Path(store).expanduser()).is_file():
-            raise StoreError(f"{path}: there is no store here. Check the path.")
-        with closing(Store(path)) as other:
-            offer = other.offer()
-            cues = self._gallery.describe_arrivals(other, self._open_store().wanted(offer))
-            with self._gallery.changing(None):
-                report = self._store.merge(offer, cues)
-        remark_on_merge(path, report)
-        return report
+        return merge_stores(self._open_store(), Store.existing(Path(store)), self.pipeline, dry_run)
+
+    def history(self) -> list[Change]:
+        """The changes that can be undone, the latest first."""
+        return self._open_store().history()
+
+    def undo(self, *, redo: bool = False) -> Change:
+        """Take back the latest change, whoever made it, and return it. `redo` makes the last undone one again."""
+        with self._gallery.changing(None):
+            return self._store.undo(redo)
+
+    def erase_history(self) -> None:
+        """Erase for good all that was forgotten, replaced or undone."""
+        with self._gallery.changing(()):
+            self._store.erase_history()
+
+    def backup(self, path: str | PathLike[str]) -> None:
+        """Write a checked copy of the store, whatever else is using it."""
+        self._open_store().backup(Path(path))
+
+    def restore(self, path: str | PathLike[str]) -> None:
+        """Replace the classes with those of a backup, as one change that can be undone."""
+        with self._gallery.changing(None):
+            self._store.restore(Path(path))
 
     def catch_up(self) -> None:
         """Wait until the `backlog` is empty."""
@@ -280,10 +295,10 @@ class Recognizer:
         """The second half: embed, store in one transaction, and advise. Counts each class's new scans."""
         if not classes:
             return Counter()
-        cues = self._gallery.describe(scan for scans in classes.values() for scan in scans)
+        self._gallery.describe([scan for scans in classes.values() for scan in scans])
         # A rejection may take a scan from any class, and an enrollment only from the rejected.
         with self._gallery.changing(None if REJECTED in classes else [*classes, REJECTED]):
-            added = self._store.add(classes, instance, cues)
+            added = self._store.add(classes, instance)
         remark_on_added(added, self.pipeline)
         return Counter(scan.name for scan in added if scan.is_new)
 

@@ -146,3 +146,34 @@ def test_an_object_is_taken_from_one_message_of_a_bag(cli, robot, tmp_path):
     assert cli("enroll", "--class", "box", f"{bag}#2", "--object", 1).code == 0
     ((_, seen),) = robot.observations("box")
     assert seen.source == f"{bag}#2" and np.isin(seen.points[:, 2], frames[2][:, 2]).all()
+
+
+def test_a_forgotten_class_comes_back_by_undo_or_from_a_backup(cli, robot, teapots, tmp_path):
+    robot.enroll("teapot", teapots[:2])
+    assert cli("backup", backup := tmp_path / "backup.db").out == f"{backup}: 1 class, 2 scans\n"
+    robot.forget("teapot")
+    assert [each["summary"] for each in json.loads(cli("history", "--json").out)] == [
+        "forget 'teapot'",
+        "enroll 2 scans of 'teapot'",
+    ]
+    assert cli("undo").out == "undid: forget 'teapot'\n" and robot.classify(teapots[0]).label == "teapot"
+    assert cli("undo", "--redo").code == 0 and robot.classes() == []
+    assert cli("history", "--erase").code == 0 and "nothing to undo" in cli("undo").err
+    assert json.loads(cli("restore", backup, "--json").out)["scans"] == 2 and "restore" in cli("history").out
+    robot.forget("teapot")
+    assert "(dry run): added 0 scans" in cli("merge", backup, "--dry-run").out and robot.classes() == []
+
+
+@pytest.mark.parametrize("command", ["classes", "history", "undo", "backup b.db", "classify a.npy", "forget mug"])
+def test_a_mistyped_store_is_an_error(cli, tmp_path, command):
+    result = cli(*command.split(), "--store", tmp_path / "stroe.db")
+    assert result.code == 1 and "stroe.db: there is no store here" in result.err and not list(tmp_path.iterdir())
+
+
+def test_a_picture_replaces_only_an_earlier_sheet(cli, robot, teapots, tmp_path):
+    robot.enroll("teapot", teapots[:1])
+    Image.new("RGB", (4, 4)).save(photo := tmp_path / "photo.png")
+    assert "not a sheet" in cli("classes", "teapot", "--picture", photo).err
+    with Image.open(photo) as kept:
+        assert kept.size == (4, 4)
+    assert [cli("classes", "teapot", "--picture", tmp_path / "sheet.png").code for _ in range(2)] == [0, 0]

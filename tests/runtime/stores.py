@@ -1,11 +1,13 @@
 """What the tests of the store share."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 from functools import cache
 
 import numpy as np
 
+from pointuq_edge.files import cache_folder
 from pointuq_edge.simulation.solids import box, solid, superquadric
 from pointuq_edge.simulation.tabletop import Camera, photograph, placed
 
@@ -13,6 +15,15 @@ from pointuq_edge.simulation.tabletop import Camera, photograph, placed
 def sql(store, statement):
     with closing(sqlite3.connect(store)) as connection, connection:
         return connection.execute(statement).fetchall()
+
+
+def cache_file():
+    return cache_folder() / "scans" / "arrays.db"
+
+
+def lose_cache():
+    """As on a robot to which the store has just been copied."""
+    shutil.rmtree(cache_file().parent)
 
 
 def make_read_only(store):

@@ -1,23 +1,25 @@
 """The store under power cuts, full disks, other processes and other robots."""
 
 import itertools
+import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from benchmarks.kills import kill_repeatedly
 from pointuq_edge import PointUQError, Recognizer
 from tests.support import contents, write_scans
 
 COMMAND = [sys.executable, "-m", "pointuq_edge"]
 
 
-def test_kills_lose_nothing_and_leave_no_half(store):
-    result = kill_repeatedly(store, 8)
-    assert result["acknowledged"] >= 8
-    assert (result["lost"], result["partial"]) == (0, 0)
+def test_kills_lose_nothing_and_leave_no_half():
+    script = "import json, benchmarks.kills as kills; print(json.dumps(kills.kill_each_change(2)))"
+    results = json.loads(subprocess.check_output([sys.executable, "-c", script], cwd=Path(__file__).parents[2]))
+    assert [counts["lost"] for way in results.values() for counts in way.values()] == [0] * 10
+    assert [counts["bare_copy_unsound"] for counts in results["by_draft"].values()] == [0] * 5
 
 
 def test_a_full_disk_refuses_the_enrollment_and_keeps_the_rest(robot, store, teapots, dumbbells, tmp_path):
@@ -55,7 +57,7 @@ def test_merging_keeps_renames_and_removals_in_any_order_and_twice(teapots, dumb
         with Recognizer(store=":memory:") as robot:
             for other in order:
                 robot.merge(other)
-            assert [set(robot.merge(other).values()) for other in order] == [{0}] * 3
+            assert not any(any(vars(robot.merge(other)).values()) for other in order)
             assert robot.scan_counts() == {"dumbbell": 5, "kettle": 3}
             answers.append(robot.classify_many([teapots[5], dumbbells[5]]))
     assert [answer.label for answer in answers[0]] == ["kettle", "dumbbell"]

@@ -31,8 +31,8 @@ def test_only_the_robot_that_enrolls_a_new_name_needs_the_extra(text_encoder, ro
         other.enroll_name("A7", "a smooth round sphere")
         other.enroll_name("B2", "a long thin straight stick")
     without_the_text_extra(monkeypatch)
-    assert robot.merge(tmp_path / "other.db")["names"] == 2
-    assert robot.merge(tmp_path / "other.db")["names"] == 0
+    assert robot.merge(tmp_path / "other.db").names == 2
+    assert robot.merge(tmp_path / "other.db").names == 0
     scans = everyday_scans("ball", 1) + everyday_scans("rod", 1)
     assert [p.ranking[0][0] for p in robot.classify_many(scans, "enrolled")] == ["A7", "B2"]
 

@@ -1,5 +1,6 @@
 """A robot goes on answering while its store is replaced, merged into, locked or damaged, and while it forks."""
 
+import errno
 import itertools
 import os
 import shutil
@@ -14,10 +15,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from pointuq_edge import PointUQError, Recognizer
+from pointuq_edge import PointUQError, Recognizer, collect_remarks
 from pointuq_edge.runtime.gallery import Gallery
+from pointuq_edge.runtime.store import drafts
 from pointuq_edge.runtime.store.store import Store
-from tests.runtime.stores import make_read_only, sql
+from tests.runtime.stores import cache_file, lose_cache, make_read_only, sql
 from tests.support import contents
 
 # Dies once a transaction has changed the file, as a killed enrollment may.
@@ -72,24 +74,80 @@ def test_a_deployed_store_is_noticed_and_stays_sound(running, store, deployed, t
         assert answer(running, teapots[5]) == "kettle"
     running.enroll("dumbbell", dumbbells[:2])
     assert [name for name, _ in running.classify(teapots[5], "enrolled").ranking] == ["kettle", "dumbbell"]
-    assert sql(store, "SELECT class, count(*) FROM scans GROUP BY class") == [("dumbbell", 2), ("kettle", 3)]
+    assert sql(store, "SELECT class, count(*) FROM entries GROUP BY class") == [("dumbbell", 2), ("kettle", 3)]
     assert sql(store, "PRAGMA integrity_check") == [("ok",)]
 
 
-def test_a_write_that_is_killed_after_a_deployment_is_rolled_back(running, store, deployed, teapots):
-    whole = deployed.read_bytes()
-    deployed.replace(store)
+def crash(store):
+    whole = store.read_bytes()
     subprocess.run([sys.executable, "-c", DIE_WHILE_WRITING, store])
-    assert store.read_bytes() != whole
-    label = answer(running, teapots[5])
-    assert (label, contents(store.parent)) == ("kettle", {store: whole})
+    assert store.read_bytes() != whole and store.with_name("store.db-journal").exists()
 
 
-def test_a_deleted_store_is_empty_and_is_made_again(running, store, teapots, dumbbells):
-    shutil.rmtree(store.parent)
-    assert "teapot" not in dict(running.classify(teapots[5]).ranking)
+@pytest.mark.parametrize("in_place", [False, True])
+@pytest.mark.parametrize("arrives", ["before the crash", "after it"])
+def test_a_leftover_journal_mends_its_own_file_and_no_other(
+    running, store, deployed, teapots, dumbbells, monkeypatch, arrives, in_place
+):
+    monkeypatch.setattr(drafts, "suits", lambda *_: not in_place)
+    if arrives == "after it":
+        crash(store)
+    shutil.copyfile(deployed, store)
+    if arrives == "before the crash":
+        crash(store)
+    before = contents(store.parent)
+    assert (answer(running, teapots[5]), contents(store.parent)) == ("kettle", before)
     running.enroll("dumbbell", dumbbells[:1])
-    assert sql(store, "SELECT class FROM scans") == [("dumbbell",)]
+    Store(store).database.check()
+    assert running.scan_counts() == {"dumbbell": 1, "kettle": 3} and list(store.parent.iterdir()) == [store]
+
+
+def test_part_of_a_change_is_not_taken_for_a_whole_store(running, store):
+    """SQLite's own check passes this file, in which one page of a change has arrived."""
+    script = DIE_WHILE_WRITING.replace(
+        "UPDATE scans SET points = randomblob(length(points) + 9000)", "DELETE FROM history"
+    )
+    read_all = 'connection.execute("SELECT * FROM scans").fetchall()\nos._exit'
+    subprocess.run([sys.executable, "-c", script.replace("os._exit", read_all), store])
+    bare = shutil.copy(store, store.with_name("bare.db"))
+    assert (sql(bare, "PRAGMA integrity_check"), sql(bare, "SELECT * FROM history")) == ([("ok",)], [])
+    assert len(running.history()) == 1
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_a_copy_that_arrives_during_a_change_stays_whole(running, store, deployed, monkeypatch, in_place):
+    monkeypatch.setattr(drafts, "suits", lambda *_: not in_place)
+    with pytest.raises(PointUQError, match="replaced or deleted during"), Store(store).database.writing() as change:
+        change.execute("UPDATE entries SET class = 'pot'")
+        subprocess.run(["cp", deployed, store], check=True)
+    assert contents(store.parent) == {store: deployed.read_bytes()}
+
+
+def test_a_change_keeps_the_files_link_and_permissions(running, store, tmp_path):
+    (link := tmp_path / "link.db").symlink_to(store)
+    store.chmod(0o640)
+    Store(link).rename("teapot", "kettle")
+    assert link.is_symlink() and store.stat().st_mode & 0o777 == 0o640 and running.classes() == ["kettle"]
+
+
+def test_a_store_that_cannot_be_renamed_over_is_still_changed(running, monkeypatch):
+    def mounted(*_):
+        raise OSError(errno.EBUSY, "Device or resource busy")
+
+    monkeypatch.setattr(drafts, "put_in_place", mounted)
+    running.rename("teapot", "kettle")
+    assert running.classes() == ["kettle"]
+
+
+@pytest.mark.parametrize("vanish", [lambda store: shutil.rmtree(store.parent), lambda store: store.write_bytes(b"")])
+def test_a_store_that_vanishes_does_not_empty_the_robot(running, store, deployed, teapots, dumbbells, caplog, vanish):
+    vanish(store)
+    assert answer(running, teapots[5]) == "teapot" and "deleted or emptied" in caplog.text
+    for call in (running.classes, lambda: running.enroll("dumbbell", dumbbells[:1])):
+        with pytest.raises(PointUQError, match="deleted or emptied"):
+            call()
+    running.restore(deployed)
+    assert answer(running, teapots[5]) == "kettle"
 
 
 def test_halfway_through_a_copy_the_old_classes_answer_and_nothing_is_written(
@@ -99,7 +157,7 @@ def test_halfway_through_a_copy_the_old_classes_answer_and_nothing_is_written(
     for length in (0, 4096 * 6, len(whole) - 100):
         store.write_bytes(whole[:length])
         assert answer(running, teapots[5]) == answer(running, teapots[5]) == "teapot"
-    assert caplog.text.count("answers come from the classes that were last read") == 2
+    assert caplog.text.count("answers come from the classes that were last read") == 3
     with pytest.raises(PointUQError, match="damaged"):
         running.enroll("dumbbell", dumbbells[:1])
     assert store.read_bytes() == whole[:-100]
@@ -120,7 +178,7 @@ def test_answers_do_not_wait_for_another_process_that_writes(running, store, tea
     with closing(sqlite3.connect(store)) as writer, ThreadPoolExecutor(1) as pool:
         writer.execute("PRAGMA cache_size = 1")
         writer.execute("BEGIN EXCLUSIVE")
-        writer.execute("UPDATE scans SET class = 'kettle'")
+        writer.execute("UPDATE entries SET class = 'kettle'")
         try:
             assert pool.submit(answer, running, teapots[5]).result(timeout=10) == "teapot"
         finally:
@@ -164,25 +222,28 @@ def test_a_merge_leaves_a_running_robot_nothing_to_embed(running, tmp_path, teap
     with Recognizer(store=tmp_path / "other.db") as other:
         other.enroll("blob", blobs(40))
     if their_cache == "lost":
-        sql(tmp_path / "other.db", "DELETE FROM features")
-    caplog.set_level("INFO", "pointuq_edge")
+        lose_cache()
     with Recognizer() as merger:
-        assert merger.merge(tmp_path / "other.db")["added"] == 40
+        caplog.set_level("INFO", "pointuq_edge")
+        assert merger.merge(tmp_path / "other.db").added == 40
     assert answer(running, blobs(1)[0]) == "blob"
     assert "embedding" not in caplog.text
 
 
-def test_many_scans_that_arrive_without_cues_are_embedded_in_the_background(running, store, teapots, caplog):
-    with Recognizer() as other:
-        other.enroll("blob", blobs(40))
+@pytest.mark.parametrize("taught", [True, False])
+def test_a_large_store_that_arrives_is_embedded_while_the_robot_answers(robot, store, tmp_path, teapots, taught):
+    with Recognizer(store=tmp_path / "new.db") as other:
+        other.enroll("blob", blobs(80))
         expected = other.classify(blobs(1)[0])
-    sql(store, "DELETE FROM features")
-    caplog.set_level("INFO", "pointuq_edge")
-    assert answer(running, teapots[5]) == "teapot"
-    running.catch_up()
-    assert "embedding 40 kept scans in the background" in caplog.messages
-    assert dict(running.classify(blobs(1)[0]).ranking) == pytest.approx(dict(expected.ranking), abs=1e-4)
-    assert (running.backlog, sql(store, "SELECT count(*) FROM features")) == (0, [(40,)])
+    robot.enroll_many({"teapot": teapots[:3]} if taught else {})
+    lose_cache()
+    store.parent.mkdir(exist_ok=True)
+    shutil.copyfile(tmp_path / "new.db", store)
+    robot.pipeline.gallery.refresh()
+    assert robot.backlog and list(robot.pipeline.gallery.snapshot.enrolled) == ["teapot" if taught else "blob"]
+    robot.catch_up()
+    assert dict(robot.classify(blobs(1)[0]).ranking) == pytest.approx(dict(expected.ranking), abs=1e-4)
+    assert (robot.backlog, contents(store.parent)) == (0, {store: (tmp_path / "new.db").read_bytes()})
 
 
 def test_a_slow_cue_fills_in_while_the_robot_answers_and_is_cached(running, store):
@@ -214,51 +275,34 @@ def test_a_slow_cue_fills_in_while_the_robot_answers_and_is_cached(running, stor
 @pytest.mark.parametrize(
     "damage",
     [
-        "UPDATE features SET vector = zeroblob(length(vector)) WHERE rowid = 1",
-        "UPDATE features SET vector = CAST(x'ff00' AS TEXT)",
-        "UPDATE features SET vector = x'00000000'",  # an empty array, whose checksum holds
-        "DROP TABLE features",
+        lambda cache: sql(cache, "UPDATE arrays SET array = zeroblob(length(array)) WHERE rowid = 1"),
+        lambda cache: sql(cache, "UPDATE arrays SET array = CAST(x'ff00' AS TEXT)"),
+        lambda cache: sql(cache, "UPDATE arrays SET array = x'00000000'"),  # nothing, whose checksum holds
+        lambda cache: cache.write_bytes(cache.read_bytes()[:5000]),
+        lambda cache: cache.write_bytes(b"shopping list"),
     ],
 )
-def test_a_bad_cache_is_computed_again_with_a_warning(running, store, teapots, caplog, damage):
+def test_a_bad_cache_is_computed_again(running, teapots, caplog, damage):
     expected = dict(running.classify(teapots[5]).ranking)
-    sql(store, damage)
+    damage(cache_file())
     for _ in range(2):
-        with Recognizer() as robot:
+        with collect_remarks() as remarks, Recognizer() as robot:
             assert dict(robot.classify(teapots[5]).ranking) == pytest.approx(expected, abs=1e-4)
-    assert caplog.text.count("are damaged, and are computed again") == 1
+    assert remarks == []
 
 
-def test_a_torn_page_of_the_cache_stops_changes_but_not_answers(running, store, tmp_path, teapots, caplog):
-    ((page,),) = sql(store, "SELECT rootpage FROM sqlite_master WHERE name = 'features'")
-    with store.open("r+b") as file:
-        file.seek(4096 * (page - 1))
-        file.write(b"\xff" * 4096)
-    with Recognizer() as robot, Recognizer(store=tmp_path / "rescued.db") as rescued:
-        assert answer(robot, teapots[5]) == "teapot" and "though its scans are sound" in caplog.text
-        with pytest.raises(PointUQError, match=r"merge THIS\.db"):
-            robot.enroll("teapot", teapots[3:4])
-        assert rescued.merge(store)["added"] == 3
-
-
-def test_a_model_that_cannot_save_its_cues_keeps_them_in_memory(running, store, teapots, caplog):
-    sql(store, "DELETE FROM features")
+def test_a_read_only_store_answers_and_takes_no_change(running, store, teapots):
+    lose_cache()
     before = make_read_only(store)
     with Recognizer() as robot:
         assert answer(robot, teapots[5]) == "teapot"
         with pytest.raises(PointUQError, match="readonly"):
             robot.enroll("teapot", teapots[3:4])
-    assert caplog.text.count("cannot be saved") == 1 and store.read_bytes() == before
+    assert store.read_bytes() == before
 
 
-def test_a_full_disk_does_not_stop_a_model_that_has_no_cues_yet(running, store, teapots, caplog):
-    resource = pytest.importorskip("resource")
-    sql(store, "DELETE FROM features")
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (1024, limits[1]))
-    try:
-        with Recognizer() as robot:
-            label = answer(robot, teapots[5])
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert label == "teapot" and "cannot be saved" in caplog.text
+def test_a_cache_that_cannot_be_written_only_warns(running, store, teapots, caplog, monkeypatch):
+    monkeypatch.setenv("POINTUQ_CACHE", str(store))  # a file, and so no folder
+    with Recognizer() as robot:
+        assert answer(robot, teapots[5]) == "teapot"
+    assert caplog.text.count("the cache cannot be used") == 1

@@ -8,7 +8,7 @@ from pointuq_edge import PointUQError, Recognizer
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.store.scans import StoredScan
 from tests.inputs.samples import COLOURS, FILES
-from tests.runtime.stores import sql
+from tests.runtime.stores import cache_file, sql
 from tests.support import contents
 
 
@@ -24,7 +24,7 @@ def test_a_reopened_store_answers_the_same_and_is_one_file(robot, store, teapots
     with Recognizer(store=store) as reopened:
         assert reopened.classify(teapots[5]) == robot.classify(teapots[5])
     assert list(store.parent.iterdir()) == [store]
-    assert sql(store, "PRAGMA user_version") == [(2,)]
+    assert sql(store, "PRAGMA user_version") == [(3,)]
 
 
 def test_only_an_enrollment_on_disk_creates_a_file(robot, teapots, tmp_path, monkeypatch):
@@ -61,7 +61,6 @@ def test_a_scan_under_a_second_name_is_refused_with_the_whole_enrollment(filled,
 
 def test_a_forgotten_scan_is_gone_and_may_take_a_new_name(filled, robot, teapots):
     robot.forget("teapot")
-    assert sql(filled, "SELECT count(points) FROM scans") == sql(filled, "SELECT count(*) FROM features") == [(0,)]
     robot.enroll("kettle", teapots[:5])
     assert robot.classify(teapots[5]).label == "kettle"
 
@@ -104,8 +103,8 @@ def test_another_model_embeds_the_kept_scans_once(filled, other_model, teapots, 
             assert dict(robot.classify(teapots[5]).ranking) == pytest.approx(dict(expected.ranking), abs=1e-4)
     with Recognizer() as first_model:
         assert first_model.classify(teapots[5]).label == "teapot"
-    assert caplog.messages == ["embedding 5 kept scans of 'teapot' with this model"]
-    assert sql(filled, "SELECT count(DISTINCT vector) FROM features GROUP BY model") == [(5,), (5,)]
+    assert caplog.messages == ["embedding 5 kept scans with this model"]
+    assert sql(cache_file(), "SELECT count(DISTINCT array) FROM arrays GROUP BY maker") == [(5,), (5,)]
 
 
 def test_a_running_recognizer_sees_changes_from_outside(robot, teapots):
@@ -131,9 +130,9 @@ def overwrite(path, start, data):
         (lambda path: overwrite(path, path.stat().st_size // 2, b"\xff" * 9000), "damaged"),
         # In the table and not in its index. Every copy, since some builds of SQLite leave stale ones in free space.
         (lambda path: path.write_bytes(re.sub(rb"(?<=[0-9a-f]{64})teapot", b"Teapot", path.read_bytes())), "damaged"),
-        (lambda path: sql(path, "DROP TABLE names"), "damaged"),
+        (lambda path: sql(path, "DROP TABLE entries"), "damaged"),
         (lambda path: sql(path, "PRAGMA application_id = 7"), "another program"),
-        (lambda path: sql(path, "PRAGMA user_version = 3"), "format 3.*Upgrade"),
+        (lambda path: sql(path, "PRAGMA user_version = 4"), "format 4.*Upgrade"),
     ],
 )
 def test_a_damaged_or_newer_store_is_refused_untouched(filled, damage, cause):

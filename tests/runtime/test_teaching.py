@@ -12,11 +12,12 @@ import pytest
 
 from pointuq_edge import Cloud, PointUQError, Recognizer
 from pointuq_edge.config.scoring import Teaching
+from pointuq_edge.config.storing import STORING
 from pointuq_edge.geometry.surface import sample_surface
 from pointuq_edge.inputs.observation import ImageCrop, Observation
-from pointuq_edge.runtime.store.scans import KEPT_PIXELS, StoredScan
+from pointuq_edge.runtime.store.scans import StoredScan
 from pointuq_edge.simulation import demo_objects
-from tests.runtime.stores import cluttered_frame, sql
+from tests.runtime.stores import cache_file, cluttered_frame, lose_cache, sql
 
 RED, BLUE = (200, 30, 30), (30, 30, 200)
 KITCHEN = "Küche"
@@ -61,19 +62,19 @@ def test_cues_are_those_of_what_is_kept(robot, store):
     rng = np.random.default_rng(0)
     crop = ImageCrop(rng.integers(0, 256, (900, 600, 3), np.uint8), np.tri(900, 600, dtype=bool))
     robot.enroll("thing", [Observation(rng.random((9000, 3)) * [1, 1, 0.01] + 1, crop=crop)], scene=False)
-    ((first, size),) = sql(store, "SELECT vector, length(crop) FROM features, scans")
+    first, ((size,),) = sql(cache_file(), "SELECT * FROM arrays"), sql(store, "SELECT length(crop) FROM scans")
     (seen,) = kept(robot, "thing")
-    assert seen.crop.mask.shape == (KEPT_PIXELS, 171) and size < 4 * KEPT_PIXELS**2
+    assert seen.crop.mask.shape == (STORING.crop_pixels, 171) and size < 4 * STORING.crop_pixels**2
     assert seen.crop.mask.mean() == pytest.approx(crop.mask.mean(), abs=0.01)
-    sql(store, "DELETE FROM features")
+    lose_cache()
     Recognizer().close()
-    assert sql(store, "SELECT vector FROM features") == [(first,)]
+    assert sql(cache_file(), "SELECT * FROM arrays") == first != []
 
 
 def test_a_wire_keeps_its_mask_when_its_crop_is_shrunk(teapots):
     crop = ImageCrop(np.zeros((2000, 2000, 3), np.uint8), np.eye(2000, dtype=bool))
     mask = StoredScan.of(Observation(teapots[0], crop=crop)).observation().crop.mask
-    assert mask.diagonal().all() and mask.sum() < 3 * KEPT_PIXELS
+    assert mask.diagonal().all() and mask.sum() < 3 * STORING.crop_pixels
 
 
 def test_scene_and_masks_cut_the_object_as_detect_does(robot, frame):
@@ -134,7 +135,7 @@ def test_merges_keep_both_colours_and_the_fuller_copy_in_any_order(tmp_path, tea
         with Recognizer(store=":memory:") as robot:
             for name in order:
                 robot.merge(tmp_path / name)
-            assert [set(robot.merge(tmp_path / name).values()) for name in order] == [{0}] * 3
+            assert not any(any(vars(robot.merge(tmp_path / name)).values()) for name in order)
             colours = {name: [tuple(seen.rgb[0]) for seen in kept(robot, name)] for name in robot.classes()}
         assert colours == {"red": [RED], "blue": [BLUE], "later pot": [RED]}
 
@@ -190,11 +191,11 @@ def test_rejections_travel_by_merge_and_so_does_taking_them_back(pair, tmp_path,
     first, second = pair
     first.reject(teapots[:2])
     report = second.merge(tmp_path / "a.db")
-    assert (report.rejected, report["added"], second.rejected()) == (2, 0, first.rejected())
+    assert (report.rejected, report.added, second.rejected()) == (2, 0, first.rejected())
     second.enroll("teapot", teapots[:1])
     second.forget_rejected()
     report = first.merge(tmp_path / "b.db")
-    assert (report.taken_back, report["added"], first.rejected(), first.classes()) == (2, 1, {}, ["teapot"])
+    assert (report.taken_back, report.added, first.rejected(), first.classes()) == (2, 1, {}, ["teapot"])
 
 
 def test_a_merge_names_the_classes_that_it_removes(robot, store, tmp_path, teapots, dumbbells, caplog):
@@ -204,7 +205,7 @@ def test_a_merge_names_the_classes_that_it_removes(robot, store, tmp_path, teapo
         other.rename("dumbbell", "weight")
     report = robot.merge(tmp_path / "copy.db")
     assert "the merge removed the class 'teapot'" in caplog.text
-    assert report == {"added": 0, "renamed": 2, "removed": 2, "names": 0}
+    assert (report.added, report.renamed, report.removed, report.names) == (0, 2, 2, 0)
     assert (report.removed_classes, report.renamed_classes) == (["teapot"], {"dumbbell": "weight"})
 
 

@@ -1,1 +1,1 @@
-"""All of the SQL: the enrolled scans, the cache of their cues, merging and migrations."""
+"""All of the SQL: what a robot was taught, its history, merging, migrations, and the cache beside them."""

@@ -1,54 +1,80 @@
-"""What each model made of each scan. Any row can be computed again, so a bad one is merely missing."""
+"""Arrays that can be computed again from the scans. They lie outside the store, so that answering never writes it."""
 
+import io
 import sqlite3
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 
 import numpy as np
 
-from pointuq_edge.runtime.store.blobs import ChecksumError, pack, unpack
+from pointuq_edge.config.storing import STORING
+from pointuq_edge.remarks import warn
+from pointuq_edge.runtime.store.blobs import ChecksumError, sealed, unsealed
 
-Tables = Mapping[str, np.ndarray]  # by a scan's content: (views, width) float32
+_TABLE = "CREATE TABLE IF NOT EXISTS arrays (maker TEXT, subject TEXT, array BLOB, PRIMARY KEY (maker, subject))"
+_BYTES_IN_USE = """SELECT (page_count - freelist_count) * page_size
+    FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
+_WAIT_SECONDS = 0.5
 
 
-def read(connection: sqlite3.Connection, key: str, contents: Iterable[str]) -> tuple[dict[str, np.ndarray], int]:
-    """The sound tables that the cache has under `key`, and how many more it has that are damaged."""
-    tables, damaged = {}, 0
-    for content in contents:
+class Cache:
+    """One file serves all of a user's stores. If it cannot be read or written, that costs time and nothing else.
+
+    A `maker` names what computed an array, with its version. A `subject` is a hash of all that it was computed from:
+    a scan's `content`, or for a class a hash of those of its scans. With no `file`, nothing is kept.
+    """
+
+    def __init__(self, file: Path | None) -> None:
+        self._file = file and file.absolute()
+
+    def read(self, maker: str, subjects: Iterable[str]) -> dict[str, np.ndarray]:
+        """Those that it has, and that are sound."""
+        found, query = {}, "SELECT CAST(array AS BLOB) FROM arrays WHERE maker = ? AND subject = ?"
+        with self._forgiving(), self._transaction() as connection:
+            for subject in subjects:
+                if row := connection.execute(query, (maker, subject)).fetchone():
+                    with suppress(ChecksumError, ValueError):
+                        found[subject] = np.lib.format.read_array(io.BytesIO(unsealed(row[0])))
+        return found
+
+    def write(self, maker: str, arrays: Mapping[str, np.ndarray]) -> None:
+        with self._forgiving(), self._transaction() as connection:
+            rows = ((maker, subject, _packed(array)) for subject, array in arrays.items())
+            connection.executemany("INSERT OR REPLACE INTO arrays VALUES (?, ?, ?)", rows)
+            if connection.execute(_BYTES_IN_USE).fetchone()[0] > STORING.cache_bytes:
+                connection.execute("DELETE FROM arrays WHERE rowid < (SELECT avg(rowid) FROM arrays)")
+
+    def keep_only(self, subjects: Collection[str]) -> None:
+        with self._forgiving(), self._transaction() as connection:
+            held = connection.execute("SELECT rowid, subject FROM arrays").fetchall()
+            connection.executemany("DELETE FROM arrays WHERE rowid = ?", [r[:1] for r in held if r[1] not in subjects])
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        if self._file:
+            self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with closing(sqlite3.connect(self._file or ":memory:", _WAIT_SECONDS)) as connection, connection:
+            connection.execute("PRAGMA synchronous = OFF")
+            connection.execute("PRAGMA secure_delete = ON")
+            connection.execute(_TABLE)
+            connection.execute("BEGIN")
+            yield connection
+
+    @contextmanager
+    def _forgiving(self) -> Iterator[None]:
         try:
-            query = "SELECT CAST(vector AS BLOB) FROM features WHERE scan = ? AND model = ?"
-            if row := connection.execute(query, (content, key)).fetchone():
-                tables[content] = _table(row[0])
-        except (sqlite3.DatabaseError, ChecksumError, ValueError):
-            damaged += 1
-    return tables, damaged
+            yield
+        except (sqlite3.OperationalError, OSError) as error:
+            if "locked" not in str(error):
+                advice = "Each start is slower until POINTUQ_CACHE names a folder that may be written"
+                warn("cache-unusable", f"{self._file}: the cache cannot be used ({error}). {advice}")
+        except sqlite3.DatabaseError:  # it is damaged, so the next write begins a new one
+            with suppress(OSError):
+                if self._file:
+                    self._file.unlink()
 
 
-def write(connection: sqlite3.Connection, key: str, tables: Tables) -> None:
-    """Tables of scans that the store does not hold are left out."""
-    connection.executemany(
-        """INSERT OR REPLACE INTO features SELECT :content, :key, :blob
-        WHERE EXISTS (SELECT 1 FROM scans WHERE content = :content AND class IS NOT NULL)""",
-        (
-            {"content": content, "key": key, "blob": pack(np.append(table.shape, table), "<f4")}
-            for content, table in tables.items()
-        ),
-    )
-
-
-def rows(connection: sqlite3.Connection, content: str | None) -> list[tuple]:
-    """One scan's tables of every model, unread, for another store to `adopt`."""
-    with suppress(sqlite3.DatabaseError):
-        return connection.execute("SELECT model, vector FROM features WHERE scan = ?", [content]).fetchall()
-    return []
-
-
-def adopt(connection: sqlite3.Connection, content: str, found: list[tuple]) -> None:
-    connection.executemany("INSERT OR IGNORE INTO features VALUES (?, ?, ?)", [(content, *row) for row in found])
-
-
-def _table(blob: object) -> np.ndarray:
-    values = unpack(blob, "<f4")
-    if len(values) < 3 or not np.isfinite(values).all():
-        raise ValueError("it is not a table")
-    return values[2:].reshape(int(values[0]), int(values[1]))
+def _packed(array: np.ndarray) -> bytes:
+    np.save(file := io.BytesIO(), array, allow_pickle=False)
+    return sealed(file.getvalue())

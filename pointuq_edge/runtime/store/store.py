@@ -1,10 +1,8 @@
-"""The enrolled and the rejected scans, the classes that rest on a name, and a cache of the scans' cues."""
+"""What a robot has been taught, and each way to change it."""
 
-import logging
 import shlex
 import sqlite3
 import time
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,30 +11,33 @@ from typing import NamedTuple
 import numpy as np
 
 from pointuq_edge.errors import StoreError
+from pointuq_edge.files import cache_folder
 from pointuq_edge.inputs.observation import Observation
-from pointuq_edge.runtime.names import StoredName
-from pointuq_edge.runtime.store import cache
-from pointuq_edge.runtime.store.blobs import pack, unpack
-from pointuq_edge.runtime.store.cache import Tables
-from pointuq_edge.runtime.store.database import Database, Revision
-from pointuq_edge.runtime.store.merging import MergeReport, Offer
-from pointuq_edge.runtime.store.scans import REJECTED, StoredScan, erase, new_id, same_scan, with_shape
+from pointuq_edge.remarks import warn
+from pointuq_edge.runtime.names import StoredName, folded
+from pointuq_edge.runtime.store import backups, history, merging
+from pointuq_edge.runtime.store.cache import Cache
+from pointuq_edge.runtime.store.database import IN_MEMORY, Database, Revision
+from pointuq_edge.runtime.store.entries import (
+    CHOICE,
+    NAME,
+    PICK,
+    PLACEMENT,
+    SCAN,
+    Entry,
+    StoredClass,
+    by_class,
+    read_class,
+    same_scan,
+    select,
+    with_free_id,
+)
+from pointuq_edge.runtime.store.history import Change, Edit
+from pointuq_edge.runtime.store.scans import REJECTED, StoredScan
 
-# A robot with no battery for its clock wakes up in 1970. A change still comes after the state that it changes.
-_TICK = "changed_ns = max(:now, changed_ns + 1)"
-_NAME_CLEARED = f"class = NULL, description = NULL, encoder = NULL, vector = NULL, {_TICK}"
 SHOWN_ID = 12  # how many digits of a scan id people see
-_EARLIEST_NS = 1_704_067_200 * 10**9  # 2024, before any store was written
-_log = logging.getLogger(__name__)
-
-
-class Listing(NamedTuple):
-    """The store at one moment, without its bulk."""
-
-    revision: Revision
-    members: dict[str, dict[str, str]]  # by class, or REJECTED: its scans' ids in order, each with its content
-    instances: dict[str, bool]  # True for an instance and False for a kind. It lacks a class of which nobody has said
-    names: dict[str, StoredName]
+EARLIEST_NS = 1_704_067_200 * 10**9  # 2024, before any store was written
+Placements = Mapping[str, np.ndarray]  # by a scan's `content`: (4, 4) from its frame to that of its class's model
 
 
 class Added(NamedTuple):
@@ -57,177 +58,198 @@ class Store:
     """Names are as `class_name` spells them. Wherever a class's scans are meant, REJECTED may stand for the name."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self.database = Database(path)
-        self._warned_of_clock = False
+        self.path, self.database = path, Database(path)
+        self.cache = Cache(None if path == IN_MEMORY else cache_folder() / "scans" / "arrays.db")
+
+    @staticmethod
+    def existing(path: Path) -> "Store":
+        if not (file := path.expanduser()).is_file() or not file.stat().st_size:
+            raise StoreError(f"{path}: there is no store here. Check the path.")
+        return Store(path)
 
     def close(self) -> None:
         self.database.close()
 
-    def listing(self, only: Collection[str] | None = None, wait: bool = True) -> Listing:
-        """With `only`, the members of those classes alone are listed."""
-        query, members = "SELECT class, id, content FROM scans WHERE class", defaultdict[str, dict[str, str]](dict)
+    def listing(
+        self, only: Collection[str] | None = None, wait: bool = True
+    ) -> tuple[Revision, dict[str, StoredClass]]:
+        """The classes at one moment, or `only` those of them, without the bulk of their scans."""
         with self.database.reading(wait) as connection:
             revision = self.database.revision(connection)  # first, since `cp` heeds no lock
             if only is None:
-                rows = connection.execute(f"{query} IS NOT NULL").fetchall()
-            else:
-                rows = [row for name in only for row in connection.execute(f"{query} = ?", [name])]
-            for name, scan_id, content in sorted(rows):
-                members[name][scan_id] = content
-            return Listing(revision, dict(members), _instances(connection), _names(connection))
+                return revision, by_class(select(connection, "class IS NOT NULL"))
+            return revision, {name: held for name in only if (held := read_class(connection, name))}
+
+    def entries(self) -> list[Entry]:
+        with self.database.reading() as connection:
+            return select(connection)
 
     def scan_counts(self) -> dict[str, int]:
         """By class, in order. One that rests on its name alone has 0."""
-        rows = "SELECT class, 1 AS scans FROM scans UNION ALL SELECT class, 0 FROM names"
-        query = f"SELECT class, sum(scans) FROM ({rows}) WHERE class != '' GROUP BY class ORDER BY class"
+        query = "SELECT class, sum(kind = ?) FROM entries WHERE class != '' AND kind IN (?, ?) GROUP BY 1 ORDER BY 1"
         with self.database.reading() as connection:
-            return dict(connection.execute(query))
+            return dict(connection.execute(query, (SCAN, SCAN, NAME)))
 
     def instances(self) -> list[str]:
-        query = "SELECT name FROM classes WHERE instance > 0 AND name IN (SELECT class FROM scans) ORDER BY name"
+        return [name for name, held in self.listing()[1].items() if held.instance and held.scans]
+
+    def held(self, name: str) -> StoredClass:
+        """One class, with its scans, picks and placements. Raises if it is not enrolled."""
         with self.database.reading() as connection:
-            return [name for (name,) in connection.execute(query)]
+            return self._require(connection, name)
 
     def sources(self, name: str) -> dict[str, str]:
-        """The class's scan ids, each with where it came from."""
-        with self.database.reading() as connection:
-            return self._sources(connection, name)
+        """The class's scan ids in the order of their enrollment, each with where it came from."""
+        return {scan.id: scan.value for scan in self.held(name).scans}
 
     def observations(self, name: str) -> Iterator[tuple[str, Observation]]:
         """By id, in the order of `sources`. Each is read when it is asked for."""
-        ids, contents = self.sources(name), self.listing([name]).members.get(name, {})
-        found = ((scan_id, self.scans([contents[scan_id]])) for scan_id in ids if scan_id in contents)
-        return ((scan_id, scan.observation()) for scan_id, scans in found for scan in scans.values())
+        return ((entry.id, scan.observation()) for entry in self.held(name).scans for scan in self.scans([entry]))
 
-    def scans(self, contents: Iterable[str], wait: bool = True) -> dict[str, StoredScan]:
-        """By content. Any that have been forgotten meanwhile are left out."""
+    def scans(self, entries: Iterable[Entry], wait: bool = True) -> list[StoredScan]:
+        """Any that have left the file meanwhile are left out."""
         with self.database.reading(wait) as connection:
-            return {content: scan for content in contents if (scan := StoredScan.read(connection, content))}
-
-    def cached(self, key: str, contents: Iterable[str], wait: bool = True) -> tuple[dict[str, np.ndarray], int]:
-        """The tables that the cache has of these scans, and how many more are damaged."""
-        with self.database.reading(wait) as connection:
-            return cache.read(connection, key, contents)
-
-    def cache(self, key: str, tables: Tables, wait: bool = True) -> None:
-        with self.database.caching(wait) as connection:
-            cache.write(connection, key, tables)
+            return [scan for entry in entries if (scan := StoredScan.read(connection, entry))]
 
     def add(
-        self, classes: Mapping[str, Sequence[StoredScan]], instance: bool | None, cues: Mapping[str, Tables]
+        self, classes: Mapping[str, Sequence[StoredScan]], instance: bool | None, placements: Placements | None = None
     ) -> list[Added]:
-        """Keep all of the scans, with their `cues` by cache key, or none. `instance` None leaves a class as it is."""
+        """Keep all of the scans, or none. `placements` may be of any scans of these classes, old or new."""
         added: list[Added] = []
         given: dict[str, str] = {}
-        with self._changing() as (connection, now):
+        with self._changing(_summary_of_adding(classes, instance), classes) as edit:
             for name, scans in classes.items():
-                is_new = not _has_scans(connection, name)
-                if is_new and not scans:
-                    raise StoreError(f"{self.path}: {name!r} has no scans yet. Give at least one.")
-                if name != REJECTED and (instance is not None or is_new):
-                    _set_instance(connection, name, instance, now)
-                added += [_place(connection, name, scan, given, now) for scan in scans]
-            for key, tables in cues.items():
-                cache.write(connection, key, tables)
+                held = read_class(edit.connection, name)
+                if not held.scans:
+                    if not scans:
+                        raise StoreError(f"{self.path}: {name!r} has no scans yet. Give at least one.")
+                    edit.forget(held.of_kind(PICK, PLACEMENT))  # their frame went with the scans that it once had
+                if instance is not None:
+                    edit.set(Entry.of_class(CHOICE, name, "", instance=bool(instance)))
+                start = max([edit.now, *(scan.enrolled_ns + 1 for scan in held.scans)])
+                added += [_add_scan(edit, scan, name, moment, given) for moment, scan in enumerate(scans, start)]
+                _place(edit, name, placements)
         return added
 
     def add_name(self, name: str, kept: StoredName) -> None:
         """It replaces any that the class had."""
-        vector = None if kept.vector is None else pack(kept.vector, "<f4")
-        with self._changing() as (connection, now):
-            connection.execute(f"UPDATE names SET {_NAME_CLEARED} WHERE class = :name", {"name": name, "now": now})
-            known = connection.execute("SELECT class, changed_ns FROM names WHERE id = ?", [kept.id]).fetchone()
-            holder, changed_ns = known or (None, 0)
-            if holder is not None:
-                raise StoreError(f"{self.path}: the name {kept.id!r} is already enrolled as {holder!r}. Rename that.")
-            row = [kept.id, name, max(now, changed_ns + 1), kept.description, kept.encoder, vector]
-            connection.execute("INSERT OR REPLACE INTO names VALUES (?, ?, ?, ?, ?, ?)", row)
+        with self._changing(f"enroll the name {name!r}", [name]) as edit:
+            for holder in select(edit.connection, "kind = ? AND id = ? AND class != ?", NAME, kept.id, name):
+                raise StoreError(
+                    f"{self.path}: the name {kept.id!r} is already enrolled as {holder.name!r}. Rename that."
+                )
+            edit.forget(read_class(edit.connection, name).of_kind(NAME))
+            edit.set(Entry(NAME, kept.id, name, 0, kept.to_json()))
+
+    def add_pick(self, name: str, pick: str, pose: np.ndarray, placements: Placements | None = None) -> None:
+        """A (4, 4) pose in the model's frame, which `placements` may fix. It replaces a pick of the same name."""
+        with self._changing(f"add the pick {pick!r} to {name!r}") as edit:
+            if not (held := self._require(edit.connection, name)).scans:
+                raise StoreError(f"{self.path}: {name!r} has no scans, and so no model to pick. Enroll some first.")
+            edit.set(Entry.of_class(PICK, name, pick, pose=pose.tolist(), frame=held.frame))
+            _place(edit, name, placements)
+
+    def remove_pick(self, name: str, pick: str) -> None:
+        with self._changing(f"remove the pick {pick!r} of {name!r}") as edit:
+            if pick not in (held := self._require(edit.connection, name)).picks:
+                raise StoreError(f"{self.path}: {name!r} has no pick {pick!r}. It has {list(held.picks) or 'none'}.")
+            edit.forget(entry for entry in held.of_kind(PICK) if entry.key == pick)
 
     def forget(self, name: str, scan: str | None = None) -> int:
-        """Remove a class, or only its scan with this source or this start of an id, and say how many scans went."""
-        # Asked first, so that a mistake does not create the file.
-        if not self.sources(name) and name == REJECTED and scan is None:
-            return 0
-        with self._changing() as (connection, now):
-            sources = self._sources(connection, name)
-            chosen = list(sources) if scan is None else [self._find(name, sources, scan)]
+        """Remove a class, or only its scan with this source or this start of an id, and say how many scans went.
+
+        Whether it is an instance is remembered, for when it is taught again.
+        """
+        what = "the rejected scans" if name == REJECTED else repr(name)
+        with self._changing(f"forget {what}" if scan is None else f"forget a scan of {what}") as edit:
+            held = self._require(edit.connection, name)
             if scan is None:
-                connection.execute(f"UPDATE names SET {_NAME_CLEARED} WHERE class = :name", {"name": name, "now": now})
-            for scan_id in chosen:
-                (changed_ns,) = connection.execute("SELECT changed_ns FROM scans WHERE id = ?", [scan_id]).fetchone()
-                erase(connection, scan_id, max(now, changed_ns + 1))
-        return len(chosen)
+                edit.forget(held.of_kind(SCAN, NAME, PICK, PLACEMENT))
+                return len(held.scans)
+            chosen = self._find(name, held, scan)
+            edit.forget([chosen, *(entry for entry in held.of_kind(PLACEMENT) if entry.key == chosen.shape)])
+            return 1
 
     def rename(self, old: str, new: str) -> None:
-        self.sources(old)  # so that a mistake does not create the file
-        with self._changing() as (connection, now):
-            self._require(connection, old)
-            if new != old and _has(connection, new):
+        with self._changing(f"rename {old!r} to {new!r}", [new]) as edit:
+            held = self._require(edit.connection, old)
+            if new == old:
+                return
+            if left_over := read_class(edit.connection, new):
                 raise StoreError(
                     f"{self.path}: {new!r} is already enrolled. Pick another name, or rename that class first."
                 )
-            _set_instance(connection, new, _instances(connection).get(old), now)
-            values = {"old": old, "new": new, "now": now}
-            for table in ("scans", "names"):
-                connection.execute(f"UPDATE {table} SET class = :new, {_TICK} WHERE class = :old", values)
+            edit.forget([*left_over.entries, *held.of_kind(CHOICE, PICK, PLACEMENT)])
+            for entry in held.in_frame():
+                edit.set(entry.moved(new))
 
-    def offer(self) -> Offer:
-        """What this store has for a merge into another."""
-        offer = Offer(self.database)
-        if early := sum(state.changed_ns < _EARLIEST_NS for state in offer.scans):
-            _log.warning(
-                "%s: %d of its scans were changed while the clock was not set, as in 1970. Where both stores "
-                "changed the same scan, such a change loses. Set that robot's clock",
-                *(self.path, early),
-            )
-        return offer
+    def merge(self, other: "Store", theirs: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:
+        """`theirs` are the other store's entries. Returns ours as they were, and those that were taken."""
+        with self._changing(f"merge {str(other.path)!r}") as edit:
+            taken = merging.taken_from(theirs, ours := select(edit.connection))
+            _copy_scans(other, taken, edit.connection)
+            for entry in taken:
+                edit.put(entry)
+        return ours, taken
 
-    def wanted(self, offer: Offer) -> list[str]:
+    def history(self) -> list[Change]:
         with self.database.reading() as connection:
-            return offer.wanted_by(connection)
+            return history.changes(connection)
 
-    def merge(self, offer: Offer, cues: Mapping[str, Tables]) -> MergeReport:
-        with self._changing() as (connection, _):
-            report = offer.merge_into(connection)
-            for key, tables in cues.items():
-                cache.write(connection, key, tables)
-        return report
+    def undo(self, redo: bool = False) -> Change:
+        with self.database.writing() as connection:
+            if not (changes := history.changes(connection, undone=redo)):
+                advice = "`pointuq-edge history` lists what can be undone."
+                raise StoreError(f"{self.path}: there is nothing to {'redo' if redo else 'undo'}. {advice}")
+            history.reverse(connection, change := changes[-1 if redo else 0])
+        return change
 
-    def check(self) -> None:
-        """Read everything but the cache, and raise if any of it is damaged."""
-        with self.database.reading() as connection:
-            self.database.check_structure(connection)
-            _names(connection)
-            for (content,) in connection.execute("SELECT content FROM scans WHERE class IS NOT NULL").fetchall():
-                StoredScan.read(connection, content)
+    def erase_history(self) -> None:
+        with self.database.writing(compact=True) as connection:
+            history.erase(connection)
+            kept = {entry.content for entry in select(connection)}
+        self.cache.keep_only(kept)
+
+    def backup(self, target: Path) -> None:
+        backups.write_backup(self.database, target)
+
+    def restore(self, path: Path) -> None:
+        """One change, after which the classes are those of the backup. It also replaces a damaged store."""
+        backup = Store.existing(path)
+        backup.database.check()
+        theirs = {entry[:2]: entry for entry in backup.entries()}
+        with self._changing(f"restore {str(path)!r}", afresh=backups.set_aside_if_damaged(self.database)) as edit:
+            _copy_scans(backup, theirs.values(), edit.connection)
+            later = [history.absent(entry) for entry in select(edit.connection) if entry[:2] not in theirs]
+            edit.go_back_to([*later, *theirs.values()])
 
     @contextmanager
-    def _changing(self) -> Iterator[tuple[sqlite3.Connection, int]]:
-        """A transaction, and the time in nanoseconds."""
-        with self.database.writing() as connection:
-            yield connection, (now := time.time_ns())
-        if now < _EARLIEST_NS and not self._warned_of_clock:
-            self._warned_of_clock = True
-            _log.warning(
-                "%s: this machine's clock says %d. The change is kept, but in a merge it loses to another robot's "
-                "change to the same scan. Set the clock",
-                *(self.path, time.gmtime(now // 10**9).tm_year),
+    def _changing(self, summary: str, names: Iterable[str] = (), afresh: bool = False) -> Iterator[Edit]:
+        """A transaction that the history records. Those of `names` that it brings in have their spelling queried."""
+        with self.database.writing(afresh=afresh) as connection:
+            new = [name for name in names if name != REJECTED and not read_class(connection, name)]
+            yield (edit := Edit(connection))
+            edit.record(summary)
+            query = "SELECT DISTINCT class FROM entries WHERE class != '' AND kind IN (?, ?)"
+            enrolled = [name for (name,) in connection.execute(query, (SCAN, NAME))] if new else []
+        query_spelling(new, enrolled)
+        if edit.now < EARLIEST_NS:
+            warn(
+                "clock-unset",
+                f"{self.path}: this machine's clock says {time.gmtime(edit.now // 10**9).tm_year}. The change is kept, "
+                "but in a merge it loses to another robot's change to the same scan. Set the clock",
             )
 
-    def _sources(self, connection: sqlite3.Connection, name: str) -> dict[str, str]:
-        self._require(connection, name)
-        return dict(connection.execute("SELECT id, source FROM scans WHERE class = ? ORDER BY source, id", [name]))
-
-    def _require(self, connection: sqlite3.Connection, name: str) -> None:
-        if name != REJECTED and not _has(connection, name):
+    def _require(self, connection: sqlite3.Connection, name: str) -> StoredClass:
+        if not (held := read_class(connection, name)) and name != REJECTED:
             raise StoreError(f"{self.path}: {name!r} is not enrolled. `pointuq-edge classes` lists what is.")
+        return held
 
-    def _find(self, name: str, sources: Mapping[str, str], scan: str) -> str:
+    def _find(self, name: str, held: StoredClass, scan: str) -> Entry:
         found = [
-            scan_id
-            for scan_id, source in sources.items()
-            if source == str(Path(scan)) or (len(scan) >= 4 and scan_id.startswith(scan))
+            each
+            for each in held.scans
+            if each.value == str(Path(scan)) or (len(scan) >= 4 and each.id.startswith(scan))
         ]
         if len(found) != 1:
             scans, listed = ("rejected scans", "--rejected") if name == REJECTED else (f"scans of {name!r}", "NAME")
@@ -244,52 +266,64 @@ def forget_command(name: str, scan_id: str) -> str:
     return shlex.join(["pointuq-edge", "forget", *([*scan, "--", name] if name.startswith("-") else [name, *scan])])
 
 
-def _place(connection: sqlite3.Connection, name: str, scan: StoredScan, given: dict[str, str], now: int) -> Added:
-    """`given` has the class of each scan that this transaction has placed so far, by id."""
-    twins = with_shape(connection, scan.shape)
-    held = same_scan([state for state in twins if state.name == name], scan.look) or same_scan(twins, scan.look)
-    scan_id, was = (held.id, held.name) if held else (new_id(twins, scan.shape, scan.look), None)
-    if (first := given.setdefault(scan_id, name)) != name:
+def query_spelling(new: Iterable[str], enrolled: Iterable[str]) -> None:
+    spellings: dict[str, list[str]] = {}
+    for name in enrolled:
+        spellings.setdefault(folded(name), []).append(name)
+    for name in new:
+        for other in (each for each in spellings.get(folded(name), []) if each != name):
+            warn(
+                "similar-name",
+                f"{name!r} is a new class beside {other!r}. If they are one thing, give them one name",
+            )
+
+
+def _add_scan(edit: Edit, scan: StoredScan, name: str, enrolled_ns: int, given: dict[str, str]) -> Added:
+    """`given` has the class of each scan that this transaction has added so far, by id."""
+    entry, twins = scan.entry(name, enrolled_ns), select(edit.connection, "shape = ?", scan.shape)
+    held = same_scan([twin for twin in twins if twin.name == name], entry.look) or same_scan(twins, entry.look)
+    entry, was = (entry._replace(id=held.id), held.name) if held else (with_free_id(entry, twins), None)
+    if (first := given.setdefault(entry.id, name)) != name:
         raise StoreError(f"{scan.source}: this scan is given as both {first!r} and {name!r}. Remove one.")
     if was and name and was != name:
         raise StoreError(
             f"{scan.source}: this scan is already enrolled as {was!r}. To make it {name!r}, first remove it there: "
-            + forget_command(was, scan_id)
+            + forget_command(was, entry.id)
         )
-    changed_ns = now if held is None else held.changed_ns if was == name else max(now, held.changed_ns + 1)
-    gains = held is not None and was is not None and scan.detail > held.detail
-    if was is None or gains:
-        scan.write(connection, scan_id, name, changed_ns)
-    elif was != name:
-        connection.execute("UPDATE scans SET class = ?, changed_ns = ? WHERE id = ?", (name, changed_ns, scan_id))
-    return Added(scan_id, name, scan.source, was, gains)
+    kept = entry if held is None or was is None else held.filled_from(entry)
+    if kept.content == scan.content:
+        scan.write(edit.connection)
+    if was == name:
+        edit.put(kept)  # more detail is no new word on its class, so its time stays
+    else:
+        edit.set(kept._replace(name=name, enrolled_ns=enrolled_ns))
+    gained_colour = held is not None and was is not None and kept.detail[:2] != held.detail[:2]
+    return Added(entry.id, name, scan.source, was, gained_colour)
 
 
-def _set_instance(connection: sqlite3.Connection, name: str, instance: bool | None, now: int) -> None:
-    """None leaves no record, so in a merge it yields to a robot where someone chose."""
-    held = connection.execute("SELECT instance, changed_ns FROM classes WHERE name = ?", [name]).fetchone()
-    if instance is not None or (held and held[0]):
-        row = name, {True: 1, None: 0, False: -1}[instance], max(now, held[1] + 1 if held else 0)
-        connection.execute("INSERT OR REPLACE INTO classes VALUES (?, ?, ?)", row)
+def _place(edit: Edit, name: str, placements: Placements | None) -> None:
+    if placements:
+        held = read_class(edit.connection, name)
+        for scan in (scan for scan in held.scans if scan.content in placements):
+            pose = placements[scan.content].tolist()
+            edit.set(Entry.of_class(PLACEMENT, name, scan.shape, pose=pose, frame=held.frame))
 
 
-def _instances(connection: sqlite3.Connection) -> dict[str, bool]:
-    return {name: said > 0 for name, said in connection.execute("SELECT name, instance FROM classes WHERE instance")}
+def _copy_scans(other: Store, entries: Iterable[Entry], connection: sqlite3.Connection) -> None:
+    """Those that we lack. A few are read at a time, as the other store's own robot may want to write it."""
+    query = "SELECT 1 FROM scans WHERE content = ?"
+    lacking = [each for each in entries if each.content and not connection.execute(query, [each.content]).fetchone()]
+    for start in range(0, len(lacking), 64):
+        if len(scans := other.scans(wanted := lacking[start : start + 64])) < len(wanted):
+            raise StoreError(f"{other.path}: it changed while it was being read. Try again.")
+        for scan in scans:
+            scan.write(connection)
 
 
-def _names(connection: sqlite3.Connection) -> dict[str, StoredName]:
-    """By class. Where a merge has left a class two, the later one counts."""
-    query = "SELECT class, id, description, encoder, vector FROM names WHERE class IS NOT NULL ORDER BY changed_ns, id"
-    return {
-        name: StoredName(key, description, encoder, None if vector is None else unpack(vector, "<f4"))
-        for name, key, description, encoder, vector in connection.execute(query)
-    }
-
-
-def _has_scans(connection: sqlite3.Connection, name: str) -> bool:
-    return connection.execute("SELECT 1 FROM scans WHERE class = ?", [name]).fetchone() is not None
-
-
-def _has(connection: sqlite3.Connection, name: str) -> bool:
-    named = connection.execute("SELECT 1 FROM names WHERE class = ?", [name]).fetchone()
-    return named is not None or _has_scans(connection, name)
+def _summary_of_adding(classes: Mapping[str, Sequence[StoredScan]], instance: bool | None) -> str:
+    count = sum(map(len, classes.values()))
+    scans = "a scan" if count == 1 else f"{count} scans"
+    names = ", ".join(map(repr, classes)) if len(classes) <= 3 else f"{len(classes)} classes"
+    if not count:
+        return f"make {names} {'an instance' if instance else 'a kind'}"
+    return f"reject {scans}" if REJECTED in classes else f"enroll {scans} of {names}"

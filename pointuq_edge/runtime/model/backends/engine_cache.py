@@ -1,13 +1,10 @@
 """Built engines. A file's name covers all that the engine depends on, and its first bytes are its checksum."""
 
 import hashlib
-import os
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from pointuq_edge.errors import BackendError
-from pointuq_edge.files import staged_file
+from pointuq_edge.files import cache_folder, staged_file
 from pointuq_edge.remarks import warn
 from pointuq_edge.runtime.model.backends.cuda_runtime import describe_gpu
 from pointuq_edge.runtime.model.backends.engine_builder import build_engine, tensorrt
@@ -75,4 +72,4 @@ def _read(path: Path) -> bytes | None:
 
 
 def _folder() -> Path:
-    return Path(os.environ.get("POINTUQ_CACHE") or user_cache_path("pointuq-edge", appauthor=False)) / "engines"
+    return cache_folder() / "engines"
