@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 
 from pointuq_edge import Recognizer
+from pointuq_edge.runtime.store.store import Store
 from tests.segment.test_built_in import THREE, frame_of
 
 RELEASED = Path(__file__).parents[1] / "released"
-FORMAT_1, FORMAT_2 = RELEASED / "format_1", RELEASED / "format_2"
+FORMAT_1, FORMAT_2, FORMAT_3 = (RELEASED / f"format_{number}" for number in (1, 2, 3))
 SCAN = np.load(FORMAT_1 / "teapot.npy")
 
 
@@ -82,3 +83,35 @@ def test_the_format_2_checkpoint_exports_the_model_of_its_bundle(tmp_path, cli):
     with Recognizer(tmp_path / "bundle") as today, Recognizer(FORMAT_2 / "bundle", consult="never") as released:
         assert dict(today.classify(SCAN).ranking) == pytest.approx(dict(released.classify(SCAN).ranking), abs=1e-3)
         assert today.classify(SCAN).novelty == pytest.approx(released.classify(SCAN).novelty, abs=1e-3)
+
+
+def all_that_is_held(store):
+    """Sums stand for the arrays."""
+
+    def total(array):
+        return None if array is None else round(float(np.sum(array)), 4)
+
+    def summary(seen):
+        mesh, crop = seen.mesh, seen.crop or (None, None)
+        shapes = [] if mesh is None else [mesh.points, mesh.faces, mesh.texture.corners, *mesh.texture.images]
+        arrays = [seen.points, seen.rgb, *crop, seen.pose, seen.up, *shapes]
+        return [seen.camera and seen.camera[:4], seen.window, *map(total, arrays)]
+
+    classes = {
+        name: {
+            "instance": held.instance,
+            "named": held.named and held.named.id,
+            "scans": [[key, seen.source, *summary(seen)] for key, seen in store.observations(name)],
+            "poses": {key: total(pose) for key, pose in (held.picks | held.placements).items()},
+        }
+        for name, held in store.listing()[1].items()
+    }
+    return json.loads(json.dumps({"classes": classes, "history": [change.summary for change in store.history()]}))
+
+
+def test_the_format_3_store_opens_whole_with_its_history(tmp_path):
+    store = Store(Path(shutil.copy(FORMAT_3 / "store.db", tmp_path)))
+    assert all_that_is_held(store) == json.loads((FORMAT_3 / "store.json").read_text("utf-8"))
+    with Recognizer(store=store.path) as robot:
+        assert [robot.classify(seen).label for _, seen in robot.observations("Dose")] == ["Dose"]
+        assert robot.undo().summary == "forget '茶壶'" and robot.classify(SCAN).label == "茶壶"
