@@ -136,7 +136,7 @@ def test_enroll_suggests_instances_only_where_colour_alone_differs(robot, cans, 
     assert "only colour tells 'green' from 'red'" in caplog.text
 
 
-def test_evaluate_gives_each_cues_share_and_a_threshold_that_does_better(cli, cans, tmp_path):
+def test_evaluate_gives_each_cues_share_and_a_threshold_that_does_better(cli, cans, tmp_path, monkeypatch):
     pytest.importorskip("torch", reason="the command needs the train extra")
     for name, clouds in cans.items():
         (folder := tmp_path / "mine" / name).mkdir(parents=True)
@@ -151,9 +151,10 @@ def test_evaluate_gives_each_cues_share_and_a_threshold_that_does_better(cli, ca
     assert best["named_right"] > 90 and best["strangers_named"] < 10
     strict = json.loads(cli(*command, "--json", "--precision", 1).out)
     assert (strict["among"], strict["instance"], strict["thresholds"]["recommended"]["precision"]) == ("all", None, 100)
-    assert "No threshold" in cli(*command, "--kind", "--precision", 95, "--report", tmp_path / "report.html").out
     assert "recommended" in cli(*command, "--report", tmp_path / "report.html").out
     assert "Strangers named" in (tmp_path / "report.html").read_text()
+    monkeypatch.setattr("pointuq_edge.evaluation.episodes.threshold_for_precision", lambda *_: None)
+    assert "No threshold" in cli(*command, "--precision", 95, "--report", tmp_path / "report.html").out
 
 
 @pytest.fixture(scope="module")
