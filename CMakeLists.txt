@@ -22,6 +22,12 @@ add_library(kernels STATIC
   runtime/nearest_neighbours.cpp
   runtime/instruction_sets.cpp
   runtime/loops_scalar.cpp)
+target_sources(kernels PRIVATE
+  runtime/pose/lanes_portable.cpp
+  runtime/pose/model.cpp
+  runtime/pose/range_image.cpp
+  runtime/pose/search.cpp
+  runtime/pose/surface.cpp)
 target_include_directories(kernels PUBLIC runtime)
 find_package(Threads REQUIRED)
 target_link_libraries(kernels PUBLIC Threads::Threads)
@@ -29,9 +35,9 @@ target_link_libraries(kernels PUBLIC Threads::Threads)
 target_compile_options(kernels PUBLIC -ffp-contract=off PRIVATE -fno-math-errno -fno-trapping-math -Wall -Wextra)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
-  target_sources(kernels PRIVATE runtime/loops_avx2.cpp)
-  # Only this file may hold AVX2 code, so that the wheel runs on any x86-64.
-  set_source_files_properties(runtime/loops_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
+  target_sources(kernels PRIVATE runtime/loops_avx2.cpp runtime/pose/lanes_avx2.cpp)
+  # Only these files may hold AVX2 code, so that the wheel runs on any x86-64.
+  set_source_files_properties(runtime/loops_avx2.cpp runtime/pose/lanes_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
   target_compile_definitions(kernels PRIVATE POINTUQ_AVX2)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   target_sources(kernels PRIVATE runtime/loops_neon.cpp)
@@ -41,7 +47,7 @@ endif()
 if(SKBUILD)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(nanobind CONFIG REQUIRED)
-  nanobind_add_module(_native runtime/binding.cpp)
+  nanobind_add_module(_native runtime/binding.cpp runtime/pose/binding.cpp)
   target_link_libraries(_native PRIVATE kernels)
   install(TARGETS _native LIBRARY DESTINATION pointuq_edge)
   install(DIRECTORY export/ DESTINATION pointuq_edge/targets FILES_MATCHING PATTERN "*.toml")

@@ -86,3 +86,47 @@ def upright_box(points: ndarray, up: ndarray, /) -> ndarray: ...
 def group_rows(
     rows: ndarray, voxels: ndarray, centres: ndarray, labels: ndarray, /
 ) -> tuple[ndarray, ndarray, ndarray]: ...
+
+# Poses
+class RangeImage:
+    def __init__(self, points: ndarray, eye: Sequence[float], /) -> None: ...
+    def hidden_share(self, points: ndarray, margin: float, /) -> float: ...
+
+class Target:
+    centre: list[float]
+    radius: float
+    def __init__(
+        self, points: ndarray, rgb: ndarray | None, normals: ndarray | None, eye: Sequence[float] | None, count: int
+    ) -> None: ...
+    def samples(self) -> ndarray: ...
+
+class Model:
+    centre: list[float]
+    diameter: float
+    nbytes: int
+    def __init__(
+        self,
+        points: ndarray,
+        normals: ndarray,
+        rgb: ndarray | None,
+        cells: int,
+        viewpoints: int,
+        sightings: Sequence[RangeImage],
+    ) -> None: ...
+    def surfels(self) -> ndarray: ...
+
+def pose_instruction_sets() -> list[str]: ...
+def estimate_normals(points: ndarray, neighbours: int, /) -> ndarray: ...
+def exposure(points: ndarray, normals: ndarray, /) -> ndarray: ...
+def fit(
+    model: Model,
+    target: Target,
+    depth: RangeImage | None,
+    support: Sequence[float],
+    tolerance: float,
+    starts: ndarray | None,
+    turns: int,
+    stages: Sequence[tuple[float, ...]],
+    weights: Sequence[float],
+    instructions: str | None = None,
+) -> tuple[ndarray, ndarray]: ...

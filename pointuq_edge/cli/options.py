@@ -46,6 +46,11 @@ Budget = Annotated[
     float | None, typer.Option(help="The largest share of scans to ask it about, from 0 to 1.", show_default="no limit")
 ]
 
+Fit = Annotated[
+    bool,
+    typer.Option("--fit/--no-fit", help="Whether the models of instances are fitted, to check names and give poses."),
+]
+
 Track = Annotated[
     bool, typer.Option("--track", help="Take the frames as one camera's, in order: keep ids, and fuse the views.")
 ]
@@ -95,9 +100,17 @@ def to_answer(
     gate: Gate = "calibrated",
     consult: Consult = "in_doubt",
     budget: Budget = None,
+    fit: Fit = True,
 ) -> dict[str, Any]:
     existing(robot["store"])
-    return robot | {"threshold": threshold, "use_size": size, "gate": gate, "consult": consult, "budget": budget}
+    return robot | {
+        "threshold": threshold,
+        "use_size": size,
+        "gate": gate,
+        "consult": consult,
+        "budget": budget,
+        "fit": fit,
+    }
 
 
 def competing(among: list[str] | None) -> str | list[str]:

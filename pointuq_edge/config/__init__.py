@@ -6,6 +6,7 @@ After changing a default, run `python -m pointuq_edge.export.configure` to write
 from dataclasses import asdict, dataclass, field, is_dataclass, replace
 from typing import Any
 
+from pointuq_edge.config.fitting import Fitting
 from pointuq_edge.config.scoring import Settings
 from pointuq_edge.config.segmenting import Segmenting
 from pointuq_edge.config.tracking import Tracking
@@ -15,6 +16,7 @@ from pointuq_edge.config.tracking import Tracking
 class Config:
     scoring: Settings = field(default_factory=Settings)  # fitted with the model, and so saved with its head
     segmenting: Segmenting = field(default_factory=Segmenting)
+    fitting: Fitting = field(default_factory=Fitting)
     tracking: Tracking = field(default_factory=Tracking)
 
     def to_json(self) -> dict[str, Any]:
@@ -30,5 +32,5 @@ def _overlaid(default: Any, given: Any) -> Any:
     if is_dataclass(default) and not isinstance(default, type):
         return replace(default, **{name: _overlaid(vars(default)[name], value) for name, value in given.items()})
     if isinstance(given, list):
-        return tuple(_overlaid(None, each) for each in given)
+        return tuple(_overlaid(default[0] if default else None, each) for each in given)
     return given

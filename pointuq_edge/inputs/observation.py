@@ -81,6 +81,13 @@ class Observation:
         down, across = row - self.window.top, column - self.window.left
         return 0 <= down < self.window.height and 0 <= across < self.window.width and bool(self.crop.mask[down, across])
 
+    def only_returns(self) -> "Observation":
+        """Without the rows that hold no return. One that was cut from a frame has none."""
+        if self.indices is not None or (kept := is_return(self.points)).all():
+            return self
+        rows = np.flatnonzero(kept)
+        return replace(self, points=self.points[rows], rgb=None if self.rgb is None else self.rgb[rows], indices=rows)
+
     def without_colour(self) -> "Observation":
         mesh = self.mesh and replace(self.mesh, rgb=None, texture=None)
         return replace(self, rgb=None, crop=None, window=None, mesh=mesh)

@@ -9,6 +9,7 @@ from pointuq_edge.geometry.scene.boxes import oriented_box, quaternion_of
 from pointuq_edge.geometry.scene.records import Support
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.remarks import Remark
+from pointuq_edge.runtime.pose.search import Location
 from pointuq_edge.runtime.scoring.scorer import Prediction
 
 
@@ -22,10 +23,28 @@ class Detection:
     extents: np.ndarray  # (3,) the box's whole lengths along its axes
     rotation: np.ndarray  # (3, 3) its axes as columns: X is the longer side, and Z is up
     track_id: int | None = None  # from a Tracker
+    location: Location | None = (
+        None  # internal: its class's model with its symmetries, in its pose, and any rival poses
+    )
 
     @staticmethod
-    def of(prediction: Prediction, observation: Observation) -> "Detection":
-        return Detection(prediction, observation, *oriented_box(observation.points, observation.up))
+    def of(prediction: Prediction, observation: Observation, location: Location | None = None) -> "Detection":
+        return Detection(prediction, observation, *oriented_box(observation.points, observation.up), location=location)
+
+    @property
+    def pose(self) -> np.ndarray | None:
+        """(4, 4) from the frame of its class's model to the scene's. None without a label, a model or a fit."""
+        return None if self.location is None else self.location.pose
+
+    @property
+    def fit(self) -> float:
+        """From 0 to 1: how well the model explains what is seen. It is 0 without a pose."""
+        return 0.0 if self.location is None else self.location.fit
+
+    @property
+    def ambiguous(self) -> bool:
+        """Whether clearly different poses fit as well: a plain can's spin, or a mug's with its handle hidden."""
+        return self.location is not None and self.location.ambiguous
 
     @property
     def points(self) -> np.ndarray:

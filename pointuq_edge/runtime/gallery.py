@@ -176,8 +176,10 @@ class Gallery:
         named = {name: model for name, model in old.named.items() if name not in self._stale}
         for name in (self._stale & self._stored.keys()) - {REJECTED}:
             if (cues := self._cues_of(name)) is not None:
-                instance, views = self._stored[name].instance, list(self._views(name).values())
-                enrolled[name] = enrolled_class(self._spelled(name), cues, self._knowledge, instance, views)
+                instance, views = self._stored[name].instance, self._views(name)
+                taught = enrolled_class(self._spelled(name), cues, self._knowledge, instance, list(views.values()))
+                wholes = [scan for scan, rows in views.items() if rows > 1]
+                enrolled[name] = replace(taught, scans=wholes or list(views))
             if (model := self._named_class(name)) is not None:
                 named[name] = model
         rejected = self._cues_of(REJECTED) if REJECTED in self._stale else old.rejected

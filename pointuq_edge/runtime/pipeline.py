@@ -1,13 +1,14 @@
 """The algorithm, with no IO. The recognizer, the tracker, `evaluate` and the benchmarks all answer through it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pointuq_edge.config import Config
 from pointuq_edge.errors import about_scan
 from pointuq_edge.geometry.cleaning import is_return
+from pointuq_edge.geometry.scene.records import Support
 from pointuq_edge.inputs.frame import Frame
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.inputs.units import check_units
@@ -19,6 +20,10 @@ from pointuq_edge.runtime.model.colour import has_colour
 from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.model.embedder import Embedder
 from pointuq_edge.runtime.model.image_model import ImageModel
+from pointuq_edge.runtime.pose.fitter import Matches, findings_of, fit_proposals
+from pointuq_edge.runtime.pose.library import ModelLibrary
+from pointuq_edge.runtime.pose.search import settle
+from pointuq_edge.runtime.pose.target import Surroundings
 from pointuq_edge.runtime.scoring.candidates import Candidates
 from pointuq_edge.runtime.scoring.scorer import Prediction, Scorer
 from pointuq_edge.runtime.snapshot import Among
@@ -34,31 +39,34 @@ class Pipeline:
     scorer: Scorer
     image_model: ImageModel | None = None
     consultant: Consultant | None = None
+    library: ModelLibrary | None = None  # None if no models are fitted
 
     @property
     def config(self) -> Config:
         return self.embedder.bundle.config
 
     def detect(self, frame: Frame, among: Among) -> Detections:
-        """Find the objects in a frame, and name each."""
+        """Find the objects in a frame, name each, and give its pose."""
         with collect_remarks(frame.remarks) as remarks:
             candidates = self.gallery.candidates(among)
             objects, supports = self.segment(frame)
-            predictions = []
+            found = []
             if objects:
                 cues = self.describe(objects)
+                cues, matches = self.fit(objects, cues, candidates, frame, supports)
                 cues = self.consult(objects, cues, candidates)
                 predictions = self.scorer.decide(cues, candidates)
-        return Detections(map(Detection.of, predictions, objects), supports, remarks)
+                found = list(map(self.place, predictions, objects, matches))
+        return Detections(found, supports, remarks)
 
     def classify(self, objects: Sequence[Observation], candidates: Candidates) -> list[Prediction]:
         """Name objects that the caller has cut out, which may hold rows without a return, or be in another unit."""
-        cues = self.describe(objects)
-        if self.scorer.use_size:
-            for seen, size in zip(objects, cues.sizes, strict=True):
-                check_units(seen.source, seen.points, size, candidates.enrolled_log_radii)
-        dropped = [len(seen.points) - int(np.count_nonzero(is_return(seen.points))) for seen in objects]
-        return self.scorer.decide(self.consult(objects, cues, candidates), candidates, dropped)
+        return self._name(objects, candidates)[0]
+
+    def locate(self, seen: Observation, candidates: Candidates) -> Detection:
+        """As `classify`, for one object, with its box and pose."""
+        (prediction,), (matches,) = self._name([seen], candidates)
+        return self.place(prediction, seen.only_returns(), matches)
 
     def segment(self, frame: Frame) -> Scene:
         """Cut the frame into objects, along its own masks if it has any."""
@@ -69,6 +77,23 @@ class Pipeline:
         """The shape, size, colour and outline of each. There must be at least one."""
         return self.embedder.cues(objects)
 
+    def fit(
+        self,
+        objects: Sequence[Observation],
+        cues: Cues,
+        candidates: Candidates,
+        frame: Frame | None = None,
+        supports: Sequence[Support] = (),
+    ) -> tuple[Cues, list[Matches]]:
+        """Fit the models of the classes that the cues propose. Gives the cues with those findings, and the fits."""
+        if self.library is None or not candidates.instances.any():
+            return cues, [{}] * len(objects)
+        settings, similarities = self.library.settings, self.scorer.similarities(cues, candidates)
+        matches = fit_proposals(
+            objects, similarities, candidates, self.library, Surroundings(settings, frame, supports)
+        )
+        return replace(cues, findings=[findings_of(each, settings) for each in matches]), matches
+
     def consult(self, objects: Sequence[Observation], cues: Cues, candidates: Candidates) -> Cues:
         """The cues, with the image model's for those objects that are in doubt."""
         if (model := self.image_model) is None or self.consultant is None:
@@ -77,3 +102,17 @@ class Pipeline:
         return self.consultant.consult(
             lambda row, wanted: model.row(objects[row], wanted), coloured, cues, candidates, self.scorer
         )
+
+    def place(self, prediction: Prediction, seen: Observation, matches: Matches) -> Detection:
+        """With its box, and its pose if the model of its label was fitted."""
+        match = None if prediction.label is None else matches.get(prediction.label)
+        return Detection.of(prediction, seen, match and settle(match))
+
+    def _name(self, objects: Sequence[Observation], candidates: Candidates) -> tuple[list[Prediction], list[Matches]]:
+        cues = self.describe(objects)
+        if self.scorer.use_size:
+            for seen, size in zip(objects, cues.sizes, strict=True):
+                check_units(seen.source, seen.points, size, candidates.enrolled_log_radii)
+        dropped = [len(seen.points) - int(np.count_nonzero(is_return(seen.points))) for seen in objects]
+        cues, matches = self.fit(objects, cues, candidates)
+        return self.scorer.decide(self.consult(objects, cues, candidates), candidates, dropped), matches

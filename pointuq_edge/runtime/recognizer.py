@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from pointuq_edge.errors import PointUQError, ScanError, about_scan, public
+from pointuq_edge.inputs.cloud import Cloud
 from pointuq_edge.inputs.frame import Frame
 from pointuq_edge.inputs.intake import Scan, read_all, read_each, read_scene
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.inputs.options import Reading, reads_input
 from pointuq_edge.runtime.advice import remark_on_added
 from pointuq_edge.runtime.consulting import Consultant, check_consult
-from pointuq_edge.runtime.detection import Detections
+from pointuq_edge.runtime.detection import Detection, Detections
 from pointuq_edge.runtime.gallery import Gallery
 from pointuq_edge.runtime.merges import merge_stores
 from pointuq_edge.runtime.model.bundle import Bundle
@@ -22,6 +23,7 @@ from pointuq_edge.runtime.model.folder import DEFAULT_BUNDLE
 from pointuq_edge.runtime.model.image_model import ImageModel
 from pointuq_edge.runtime.names import StoredName, class_name
 from pointuq_edge.runtime.pipeline import Pipeline
+from pointuq_edge.runtime.pose.library import ModelLibrary
 from pointuq_edge.runtime.scoring.scorer import Prediction, Scorer
 from pointuq_edge.runtime.snapshot import Among
 from pointuq_edge.runtime.store.database import default_store
@@ -54,6 +56,7 @@ class Recognizer:
         use_rgb: False treats every scan and frame as if its sensor had no colour.
         consult: When to ask the bundle's image model, if it has one: "in_doubt", "always" or "never".
         budget: The largest share of scans, from 0 to 1, that "in_doubt" may ask it about. None is no limit.
+        fit: Whether the models of instances are fitted, which checks their names and gives poses. It needs `use_size`.
     """
 
     @public
@@ -70,6 +73,7 @@ class Recognizer:
         use_rgb: bool = True,
         consult: str = "in_doubt",
         budget: float | None = None,
+        fit: bool = True,
     ) -> None:
         if threads is not None and threads < 1:
             raise PointUQError(f"threads is {threads}. Give 1 or more, or None.")
@@ -84,7 +88,11 @@ class Recognizer:
         self._store = Store(default_store() if store is None else Path(store))
         self._gallery, self._use_rgb = Gallery(self._store, embedder, image_model), use_rgb
         segmenter = BuiltInSegmenter(self._bundle.config.segmenting, self._bundle.segmenter)
-        self.pipeline = Pipeline(segmenter, embedder, self._gallery, scorer, image_model, consultant)  # internal
+        self._library = ModelLibrary(self._store, self._bundle.config.fitting)
+        library = self._library if fit and scorer.use_size else None
+        self.pipeline = Pipeline(
+            segmenter, embedder, self._gallery, scorer, image_model, consultant, library
+        )  # internal
         try:
             self._gallery.load()
         except BaseException:
@@ -180,9 +188,23 @@ class Recognizer:
         return [each for objects in together for each in self.pipeline.classify(objects, candidates)]
 
     @reads_input
+    def locate(self, scan: Scan, among: Among = "all", **keywords: Any) -> Detection:
+        """As `classify`, with the object's box and pose in the scan's frame."""
+        candidates, (seen,) = self._gallery.candidates(among), read_each([scan], self.reading(**keywords))
+        return self.pipeline.locate(_as_one_object(seen), candidates)
+
+    @reads_input
     def detect(self, scene: Scan, among: Among = "all", **keywords: Any) -> Detections:
         """Find the objects that stand on a table, a floor or a shelf, or those of `masks`, and name each."""
         return self.pipeline.detect(read_scene(scene, self.reading(**keywords)), among)
+
+    def object_model(self, name: str) -> Cloud | None:
+        """The known surface of an instance, in the frame that its poses start from. Any other class has None."""
+        self._gallery.require_open()
+        self._gallery.refresh()
+        taught = self._gallery.snapshot.enrolled.get(class_name(name))
+        model = taught and self._library.model_of(taught, wait=True)
+        return model and model.cloud()
 
     def classes(self) -> list[str]:
         """The enrolled classes, by name."""

@@ -2,10 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from pointuq_edge.runtime.maths import unit
+
+
+class Finding(NamedTuple):
+    """What the fit of a class's model says of a scan, in the scorer's units of similarity."""
+
+    share: float  # of what the other cues said, for or against the class, that still counts
+    bonus: float
+    whole: bool  # whether the model has no unseen side
 
 
 @dataclass(frozen=True)
@@ -15,13 +24,15 @@ class Cues:
     sizes: np.ndarray  # (N, 3) logs of the principal spreads, in metres
     # By name, such as "colour": (N, W) unit rows. A scan that lacks the cue has zeros, and if all do it may be absent.
     appearance: Mapping[str, np.ndarray] = field(default_factory=dict)
+    findings: Sequence[Mapping[str, Finding]] | None = None  # for each scan, by the classes that were fitted to it
 
     def __len__(self) -> int:
         return len(self.features)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Cues":
         appearance = {name: vectors[rows] for name, vectors in self.appearance.items()}
-        return Cues(self.features[rows], self.descriptors[rows], self.sizes[rows], appearance)
+        findings = None if self.findings is None else [self.findings[row] for row in np.arange(len(self))[rows]]
+        return Cues(self.features[rows], self.descriptors[rows], self.sizes[rows], appearance, findings)
 
     def with_appearance(self, name: str, vectors: np.ndarray) -> "Cues":
         return replace(self, appearance={**self.appearance, name: vectors})
@@ -35,11 +46,13 @@ class Cues:
         if len(parts) == 1:
             return parts[0]
         widths = {name: vectors.shape[1] for part in parts for name, vectors in part.appearance.items()}
+        fitted = any(part.findings for part in parts)
         return Cues(
             np.concatenate([part.features for part in parts]),
             np.concatenate([part.descriptors for part in parts]),
             np.concatenate([part.sizes for part in parts]),
             {name: np.concatenate([part.rows_of(name, width) for part in parts]) for name, width in widths.items()},
+            [each for part in parts for each in part.findings or [{}] * len(part)] if fitted else None,
         )
 
     def rows_of(self, name: str, width: int) -> np.ndarray:

@@ -66,6 +66,11 @@ class Candidates:
         """(classes,) booleans: those that are more than a base class."""
         return np.logical_or.reduceat(~self.trained, self._class_starts)
 
+    @cached_property
+    def instance_columns(self) -> dict[str, int]:
+        """By name, the row of each instance among the models."""
+        return {model.name: column for column, model in enumerate(self.models) if model.instance}
+
     def whitened(self, cue: str, shrinkage: float) -> WhitenedCue:
         """Fitted when the image model is first consulted about these candidates."""
         if (cue, shrinkage) not in self._whitened:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.model.image_knowledge import was_shown
 from pointuq_edge.runtime.model.knowledge import BaseKnowledge
 from pointuq_edge.runtime.scoring.agreement import leniency_of, shows_several
+
+if TYPE_CHECKING:
+    from pointuq_edge.runtime.store.entries import Entry
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class ClassModel:
     name_bonus: float = 0.0
     adapted: bool = False  # a name that was placed among unlabelled scans
     meaning: np.ndarray | None = None  # (W,) of a class that rests on its name: the image model's vector for it
+    scans: Sequence["Entry"] = ()  # in the store, oldest first, that an instance's `ObjectModel` is made from
 
 
 def base_classes_of(knowledge: BaseKnowledge) -> list[ClassModel]:

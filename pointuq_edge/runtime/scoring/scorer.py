@@ -14,6 +14,7 @@ from pointuq_edge.runtime.model.image_knowledge import was_shown
 from pointuq_edge.runtime.model.knowledge import BaseKnowledge
 from pointuq_edge.runtime.scoring.candidates import Candidates
 from pointuq_edge.runtime.scoring.evidence import match_classes
+from pointuq_edge.runtime.scoring.fit_evidence import Fits
 from pointuq_edge.runtime.scoring.gate import calibrated_gate, paper_gate
 from pointuq_edge.runtime.scoring.image_evidence import SecondLook, second_look
 from pointuq_edge.runtime.scoring.matching import Match, match_scans
@@ -47,6 +48,7 @@ class Evidence(NamedTuple):
     votes: np.ndarray  # (B, base classes) the classifier's probabilities
     features: np.ndarray  # (B, D)
     image: SecondLook | None = None
+    fits: Fits | None = None
 
 
 class Scores(NamedTuple):
@@ -102,6 +104,11 @@ class Scorer:
     def score(self, scans: Cues, candidates: Candidates) -> Scores:
         return self.weigh(self.measure(scans, candidates), candidates)
 
+    def similarities(self, scans: Cues, candidates: Candidates) -> np.ndarray:
+        """(B, models), by shape, size and appearance. These propose the models that are fitted."""
+        match = match_classes(scans, candidates, self.settings, self.use_size)
+        return match.geometry + match.support(self.settings, candidates.instances)[0]
+
     def measure(self, scans: Cues, candidates: Candidates) -> Evidence:
         rejected = candidates.rejected
         return Evidence(
@@ -110,12 +117,18 @@ class Scorer:
             self.knowledge.class_probabilities(scans.features),
             scans.features,
             second_look(scans, candidates, self.knowledge.image),
+            Fits.of(scans, candidates),
         )
 
     def weigh(self, evidence: Evidence, candidates: Candidates, certainty: float = 1.0) -> Scores:
         settings, uncertainty = self.settings, entropy(evidence.votes)
         for_instances, for_kinds = evidence.classes.support(settings, candidates.instances)
-        fit = evidence.classes.geometry + for_instances
+        geometry, by_model = evidence.classes.geometry, np.zeros(for_instances.shape, bool)
+        fit = geometry + for_instances
+        if evidence.fits is not None:
+            gains = evidence.fits.gains(fit, 1 - self._own_threshold, candidates)
+            # A good fit vouches for the shape, where the embedding of a new side does not.
+            fit, geometry, by_model = fit + gains, geometry + np.maximum(gains, 0), evidence.fits.whole > 0
         # A cereal box shares in the classifier's vote for "box", and the fit settles between the two.
         votes = evidence.votes @ candidates.kinships.T
         softening: np.ndarray | float = 1.0
@@ -131,7 +144,7 @@ class Scorer:
         logits = candidates.best_per_class(scores) * (certainty / (softening * settings.temperature))
 
         best = np.where(candidates.reportable, scores, -np.inf).argmax(axis=1)
-        contest = Contest(evidence.classes.geometry, fit, for_instances != 0, logits, best)
+        contest = Contest(geometry, fit, (for_instances != 0) | by_model, by_model, logits, best)
         novelty, unknown, least_threshold, like = judge(contest, candidates, settings, self._own_threshold, certainty)
         if evidence.rejected is not None:
             lead = lead_of_rejected(evidence.classes, evidence.rejected, best, settings)
@@ -189,4 +202,5 @@ def _mean_over_views(evidence: Evidence, weights: np.ndarray) -> Evidence:
 
     rejected = None if evidence.rejected is None else mean_match(evidence.rejected)
     image = evidence.image and SecondLook({name: mean(each) for name, each in evidence.image.distances.items()})
-    return Evidence(mean_match(evidence.classes), rejected, mean(evidence.votes), mean(evidence.features), image)
+    fits = evidence.fits and Fits(*map(mean, evidence.fits))
+    return Evidence(mean_match(evidence.classes), rejected, mean(evidence.votes), mean(evidence.features), image, fits)

@@ -15,7 +15,8 @@ class Contest(NamedTuple):
 
     geometry: np.ndarray  # (B, models)
     fit: np.ndarray  # (B, models)
-    by_looks: np.ndarray  # (B, models) booleans: where the appearance of an instance counted
+    by_looks: np.ndarray  # (B, models) booleans: where an instance was judged by its appearance, or by its model
+    by_model: np.ndarray  # (B, models) booleans: where a whole model was fitted
     logits: np.ndarray  # (B, classes)
     best: np.ndarray  # (B,) the first model of those that may be reported
 
@@ -33,8 +34,8 @@ def judge(contest: Contest, candidates: Candidates, settings: Settings, usual: f
     """`usual` is the model's own threshold. No probability depends on the one that a user has chosen."""
     rows, best = np.arange(len(contest.best)), contest.best
     standards = [
-        _standard_for(model, by_looks, candidates, settings)
-        for model, by_looks in zip(best.tolist(), contest.by_looks[rows, best].tolist(), strict=True)
+        settings.by_mesh if contest.by_model[at] else _standard_for(at[1], contest.by_looks[at], candidates, settings)
+        for at in enumerate(best.tolist())
     ]
     margin, least_share, midpoint, width = np.array([[*vars(each).values()] for each in standards]).T
     novelty, own_fit = _novelty(contest, candidates, settings), contest.fit[rows, best]
@@ -71,8 +72,8 @@ def _novelty(contest: Contest, candidates: Candidates, settings: Settings) -> np
     is_best = np.arange(fit.shape[1]) == best[:, None]
     runner_up = np.where(by_looks & ~is_best, fit, settings.rival_floor).max(axis=1)
     rivalry = settings.rival_share * np.maximum(runner_up - settings.rival_floor, 0)
-    strictness = np.where(candidates.mesh_coloured[best], 0, settings.instance_margin + rivalry)
-    as_instance = fit[is_best] + candidates.leniencies[best] - strictness
+    strictness = settings.instance_margin + rivalry - candidates.leniencies[best]
+    as_instance = fit[is_best] - np.where(candidates.mesh_coloured[best] | contest.by_model[is_best], 0, strictness)
     as_instance = np.minimum(as_instance, contest.geometry[is_best] + settings.colour_credit)
     return np.maximum(1 - np.where(by_looks[is_best], as_instance, by_shape), 0)
 

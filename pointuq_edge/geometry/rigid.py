@@ -1,0 +1,29 @@
+"""Rigid motions, as (4, 4) matrices. Each function takes stacks of them too."""
+
+import numpy as np
+
+
+def turns_about(axis: np.ndarray, through: np.ndarray, angles: np.ndarray) -> np.ndarray:
+    """(N, 4, 4): by each of the `angles`, in radians, about a line with the unit direction `axis`."""
+    cross, angles = np.cross(np.eye(3), axis), np.asarray(angles)[:, None, None]
+    turns = np.tile(np.eye(4), (len(angles), 1, 1))
+    turns[:, :3, :3] += np.sin(angles) * cross + (1 - np.cos(angles)) * (cross @ cross)
+    turns[:, :3, 3] = through - turns[:, :3, :3] @ through
+    return turns
+
+
+def shift_by(offset: np.ndarray) -> np.ndarray:
+    pose = np.eye(4)
+    pose[:3, 3] = offset
+    return pose
+
+
+def angle_between(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """In degrees: of the rotation from one to the other."""
+    trace = (a[..., :3, :3] * b[..., :3, :3]).sum(axis=(-2, -1))
+    return np.degrees(np.arccos(np.clip((trace - 1) / 2, -1, 1)))
+
+
+def shift_between(a: np.ndarray, b: np.ndarray, point: np.ndarray) -> np.ndarray:
+    """How far apart they put this point."""
+    return np.linalg.norm((a - b)[..., :3, :] @ np.append(point, 1), axis=-1)

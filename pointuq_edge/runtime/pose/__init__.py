@@ -1,0 +1,1 @@
+"""Models of objects, and fitting them to what a camera sees."""

@@ -1,0 +1,67 @@
+"""The embedding proposes a few classes for each object, their models are fitted, and each fit becomes a cue."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from pointuq_edge.config.fitting import Fitting
+from pointuq_edge.inputs.observation import Observation
+from pointuq_edge.runtime.model.cues import Finding
+from pointuq_edge.runtime.pose.library import ModelLibrary
+from pointuq_edge.runtime.pose.search import Match, search
+from pointuq_edge.runtime.pose.target import Surroundings
+from pointuq_edge.runtime.scoring.candidates import Candidates
+
+Matches = Mapping[str, Match]  # of one object, by class
+_ENOUGH_POINTS = 3000  # an object with more is no surer
+
+
+def fit_proposals(
+    objects: Sequence[Observation],
+    similarities: np.ndarray,
+    candidates: Candidates,
+    library: ModelLibrary,
+    surroundings: Surroundings,
+) -> list[Matches]:
+    """For each object, the fits of the classes that lead in its row of the (B, models) `similarities`."""
+    settings, found = library.settings, []
+    for seen, row in zip(objects, np.where(candidates.enrolled, similarities, -np.inf), strict=True):
+        leaders = np.argsort(-row, kind="stable")[: settings.proposals]
+        proposed = [candidates.models[column] for column in leaders if row[column] > row.max() - settings.proposal_lag]
+        models = {taught.name: model for taught in proposed if (model := library.model_of(taught))}
+        targets = surroundings.targets(seen) if models else []
+        found.append({name: match for name, model in models.items() if (match := search(model, targets))})
+    return found
+
+
+def findings_of(matches: Matches, settings: Fitting) -> dict[str, Finding]:
+    findings = {}
+    for name, match in matches.items():
+        cue = settings.cues[kind_of(match)]
+        bonus = sum(cue.get(term, 0) * value for term, value in terms_of(match).items())
+        findings[name] = Finding(cue["share"], bonus, match.piece.is_whole)
+    return findings
+
+
+def kind_of(match: Match) -> str:
+    in_colour = match.piece.surface.rgb is not None and match.target.in_colour
+    return ("whole" if match.piece.is_whole else "partial") + ("" if in_colour else "_without_colour")
+
+
+def terms_of(match: Match) -> dict[str, float]:
+    """What a fit's cue is a weighted sum of."""
+    found = match.placements[0].measures
+    return {
+        "constant": 1.0,
+        "explained": found.explained,
+        "unseen": found.unseen,
+        "confirmed": found.confirmed,
+        "contradicted": math.sqrt(found.floating + found.sunk),  # the first few percent say the most
+        "pattern": found.explained * found.pattern,
+        "detail": found.explained * found.detail,
+        "unmatched_detail": found.contrast * (1 - found.detail),
+        "tint": found.tint,
+        "brightness": abs(found.brightness),
+        "points": math.log(min(match.target.points / _ENOUGH_POINTS, 1)),
+    }

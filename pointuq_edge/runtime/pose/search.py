@@ -1,0 +1,99 @@
+"""Where a model lies: a search with no guess, a refinement of one, and whether the answer is the only one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pointuq_edge.geometry.rigid import angle_between, shift_between, shift_by, turns_about
+from pointuq_edge.runtime.pose.model import ObjectModel
+from pointuq_edge.runtime.pose.piece import Piece, Placement
+from pointuq_edge.runtime.pose.target import Target
+
+_WORTH_VARIANTS = 0.4  # the share of an object that a model must explain, for its other spins and flips to be tried
+_SETTLED = 4  # of a search's best poses, that are refined beside the twelve nudges
+
+
+class Match(NamedTuple):
+    """What a search found."""
+
+    model: ObjectModel
+    piece: Piece  # the one that fits best
+    target: Target
+    placements: Sequence[Placement]  # distinct, best first. There is at least one
+
+
+@dataclass(frozen=True, eq=False)
+class Location:
+    """A model in a scene."""
+
+    model: ObjectModel
+    pose: np.ndarray  # (4, 4) from the model's frame to the scene's
+    fit: float  # from 0 to 1
+    rivals: np.ndarray  # (R, 4, 4) clearly different poses that fit as well. There may be more between them
+
+    @property
+    def ambiguous(self) -> bool:
+        return len(self.rivals) > 0 or not self.model.symmetries.is_trivial
+
+    def moved(self, pose: np.ndarray) -> "Location":
+        """In the frame that `pose` leads to."""
+        return replace(self, pose=pose @ self.pose, rivals=pose @ self.rivals)
+
+
+def search(model: ObjectModel, targets: Sequence[Target]) -> Match | None:
+    """The best pose of any of the model's pieces, for any of the ways in which one object may have been seen."""
+    settings = model.main.settings
+    rough, rest = settings.search[: settings.rough_stages], settings.search[settings.rough_stages :]
+    tries = [(row, target) for row in range(len(model.pieces)) for target in targets]
+    begun = [(*model.pieces[row].advance(target, rough), row, target) for row, target in tries]
+    matches = []
+    for poses, _, row, target in sorted(begun, key=lambda each: -each[1][:, 0].max(initial=-9))[: settings.finalists]:
+        piece = model.pieces[row]
+        found = piece.fit(target, rest, poses)
+        if found and piece.is_whole and found[0].measures.explained > _WORTH_VARIANTS:
+            variants = model.likenesses[row].variants[1:]
+            found += piece.fit(target, settings.variants, found[0].pose @ variants)
+        leaders = [each.pose for each in sorted(found, key=lambda each: -each.score)[: settings.scoring.keep]]
+        if leaders and (found := piece.fit(target, [settings.scoring], np.array(leaders))):
+            matches.append(Match(model, piece, target, found))
+    return max(matches, key=lambda match: match.placements[0].score, default=None)
+
+
+def refine(piece: Piece, target: Target, poses: np.ndarray) -> list[Placement]:
+    """From (N, 4, 4) guesses that are within some 20° and a fifth of the object's size. Up to eight cost as one."""
+    return piece.fit(target, piece.settings.refinement, poses)
+
+
+def register(moving: Piece, fixed: Piece, guesses: np.ndarray | None = None) -> list[Placement]:
+    """Poses from the frame of `moving` to that of `fixed`, best first: near the (N, 4, 4) `guesses`, or anywhere."""
+    if guesses is None:
+        guesses = moving.advance(fixed.as_target, moving.settings.search)[0]
+    return refine(moving, fixed.as_target, guesses)
+
+
+def settle(match: Match) -> Location | None:
+    """The pose as exactly as it can be had, with its rivals. None if it is no pose of the model's main piece."""
+    model, piece, target, placements = match
+    if piece is not model.main:
+        return None
+    settings, kept = piece.settings, [each.pose for each in placements[:_SETTLED]]
+    found = refine(piece, target, np.concatenate([kept, _nudged(kept[0], piece, target)]))
+    if not found or (best := found[0]).fit < settings.least_fit:
+        return None
+    close = np.array([each.pose for each in found if each.score > best.score - settings.rival_margin])
+    is_turned = angle_between(close, best.pose) > settings.different_angle
+    is_shifted = shift_between(close, best.pose, piece.centre) > settings.different_shift * piece.diameter
+    # Of equivalent poses, noise should not choose.
+    pose = model.symmetries.nearest(best.pose, np.eye(4))
+    return Location(model, pose, best.fit, close[is_turned | is_shifted])
+
+
+def _nudged(pose: np.ndarray, piece: Piece, target: Target) -> np.ndarray:
+    """(12, 4, 4): turned about each of the model's axes, and shifted along each, both ways. A firm fit undoes that."""
+    angles = np.radians(1.5 * piece.settings.different_angle) * np.array([1, -1])
+    reach, middle = 1.5 * piece.settings.different_shift * piece.diameter, np.array(target.samples.centre)
+    turns = [turns_about(axis, middle, angles) for axis in pose[:3, :3].T]
+    shifts = [[shift_by(reach * axis), shift_by(-reach * axis)] for axis in pose[:3, :3].T]
+    return np.concatenate([*turns, *shifts]) @ pose

@@ -1,0 +1,101 @@
+"""An object as models are fitted to it: samples of its surface, and what the camera saw round it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pointuq_edge import _native
+from pointuq_edge.config.fitting import Fitting
+from pointuq_edge.geometry.scene.records import Support
+from pointuq_edge.inputs.frame import Frame
+from pointuq_edge.inputs.observation import Observation
+from pointuq_edge.runtime.model.colour import has_colour
+
+Eye = tuple[float, ...]  # a camera's place
+ORIGIN = (0.0, 0.0, 0.0)
+NO_SUPPORT = (0.0, 0.0, 0.0, 0.0)
+_HIDDEN = 0.1  # one camera cannot have seen a scan of which this share lies behind the rest
+_BEHIND = 0.03  # metres, in a whole frame
+_ONE_SIDED = 0.25  # the length of the mean normal: 0 for a whole surface, 0.5 for half a ball and 1 for a plane
+_CONCAVE = -0.05  # the mean of normal · offset from the middle, in radii
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    samples: _native.Target
+    depth: _native.RangeImage | None  # None if no one camera saw it
+    support: tuple[float, ...]  # the plane under it: its upward normal and offset. Zeros if that is not known
+    tolerance: float  # in metres: how far noise moves a sample
+    points: int  # that the samples were drawn from
+    in_colour: bool
+
+
+class Surroundings:
+    """What a frame shows round its objects. Without one, only the space in front of an object's own points is known."""
+
+    def __init__(self, settings: Fitting, frame: Frame | None = None, supports: Sequence[Support] = ()) -> None:
+        self._settings, self._frame, self._supports = settings, frame, supports
+
+    @cached_property
+    def _depth(self) -> _native.RangeImage | None:
+        """A cloud that has been moved or merged is no view from its origin."""
+        if (frame := self._frame) is None:
+            return None
+        depth = _native.RangeImage(frame.points, ORIGIN)
+        return depth if frame.camera is not None or depth.hidden_share(frame.points, _BEHIND) < _HIDDEN else None
+
+    def targets(self, seen: Observation) -> list[Target]:
+        """One for each place from which it may have been seen, which is usually one. None if it is too sparse."""
+        seen = seen.only_returns()
+        if len(seen.points) < self._settings.fewest_points:
+            return []
+        eyes = eyes_of(seen) if self._depth is None else [ORIGIN]
+        return [self._seen_from(eye, seen) for eye in eyes]
+
+    def _seen_from(self, eye: Eye | None, seen: Observation) -> Target:
+        points, settings = np.ascontiguousarray(seen.points, np.float64), self._settings
+        rgb = colours_of(seen)
+        samples = _native.Target(points, rgb, None, eye, settings.samples)
+        centre, by_size = np.array(samples.centre), settings.tolerance_by_size * samples.radius
+        by_range = 0 if eye is None else settings.tolerance_by_range * np.linalg.norm(centre - eye)
+        tolerance = float(np.hypot(by_size, min(by_range, 4 * by_size)))
+        depth = self._depth or (None if eye is None else _native.RangeImage(points, eye))
+        return Target(samples, depth, self._plane_under(centre[None]), tolerance, len(points), rgb is not None)
+
+    def _plane_under(self, centre: np.ndarray) -> tuple[float, ...]:
+        under = [each for each in self._supports if each.heights(centre)[0] > 0 and each.overhang(centre)[0] < 0]
+        if not under:
+            return NO_SUPPORT
+        highest = min(under, key=lambda each: each.heights(centre)[0])
+        return (*highest.normal, -highest.normal @ highest.centre)
+
+
+def colours_of(seen: Observation) -> np.ndarray | None:
+    return np.ascontiguousarray(seen.rgb) if seen.rgb is not None and has_colour(seen) else None
+
+
+def eyes_of(seen: Observation) -> list[Eye | None]:
+    """Where its camera may have been, likeliest first. None stands for all round.
+
+    Most scans are in their sensor's frame. One that has been moved is taken to be convex, but a bowl's inside looks
+    like its outside from behind, so the other side is offered too.
+    """
+    if seen.camera is not None:
+        return [ORIGIN]
+    points = np.ascontiguousarray(seen.points, np.float64)
+    samples = _native.Target(points, None, None, ORIGIN, 64)
+    centre, radius = np.array(samples.centre), samples.radius
+    places, normals = np.hsplit(samples.samples(), 2)
+    bulges = np.einsum("ij,ij->i", places - centre, normals)
+    is_outside = np.linalg.norm(centre) > 2 * radius
+    if is_outside and _native.RangeImage(points, ORIGIN).hidden_share(points, 0.2 * radius) < _HIDDEN:
+        return [ORIGIN] if bulges.mean() > _CONCAVE * radius else [ORIGIN, tuple(2 * centre)]
+    thinnest = np.linalg.eigh(normals.T @ normals)[1][:, 2]
+    outward = (normals * np.sign(bulges)[:, None]).mean(axis=0)
+    for towards in (outward / max(np.linalg.norm(outward), 1e-9), thinnest * np.copysign(1, thinnest @ outward)):
+        eye = tuple(centre + 12 * radius * towards)
+        if _native.RangeImage(points, eye).hidden_share(points, 0.2 * radius) < _HIDDEN:
+            return [eye, tuple(2 * centre - eye)]
+    return [None] if np.linalg.norm(outward) < _ONE_SIDED else [tuple(centre + 12 * radius * outward)]
