@@ -24,9 +24,10 @@ from pointuq_edge.runtime.model.image_model import ImageModel
 from pointuq_edge.runtime.names import StoredName, class_name
 from pointuq_edge.runtime.pipeline import Pipeline
 from pointuq_edge.runtime.pose.library import ModelLibrary
+from pointuq_edge.runtime.review import Review, review_classes
 from pointuq_edge.runtime.scoring.scorer import Prediction, Scorer
 from pointuq_edge.runtime.snapshot import Among
-from pointuq_edge.runtime.store.database import default_store
+from pointuq_edge.runtime.store.database import IN_MEMORY, default_store
 from pointuq_edge.runtime.store.history import Change
 from pointuq_edge.runtime.store.merging import MergeReport
 from pointuq_edge.runtime.store.scans import REJECTED, StoredScan
@@ -106,8 +107,23 @@ class Recognizer:
 
     @property
     def threshold(self) -> float:
-        """The novelty above which a scan is unknown."""
+        """The novelty above which a scan is unknown. It may be set while the robot runs, and None is the model's."""
         return self.pipeline.scorer.threshold
+
+    @threshold.setter
+    def threshold(self, threshold: float | None) -> None:
+        self.pipeline.scorer.set_threshold(threshold)
+        self._gallery.snapshot.renew()
+
+    @property
+    def store_file(self) -> Path | None:
+        """None if the store is in memory."""
+        return None if self._store.path == IN_MEMORY else self._store.database.file
+
+    @property
+    def revision(self) -> str:
+        """It differs after any change to the store, whoever made it. While one is being written, this may raise."""
+        return self._open_store().revision()
 
     @property
     def base_classes(self) -> list[str]:
@@ -127,6 +143,7 @@ class Recognizer:
         *,
         instance: bool | None = None,
         scene: bool | None = None,
+        move: bool = False,
         **keywords: Any,
     ) -> int:
         """Add scans to a class, all of them or none, and return how many were new to it.
@@ -137,8 +154,10 @@ class Recognizer:
 
         A path may be a folder of scans, or a bag. With `scene` True, each scan is a frame in which the object stands
         alone on a table. With None, a scan that looks like such a frame is refused.
+
+        So is a scan that another class holds, unless `move` takes it from there.
         """
-        return self.enroll_many({name: scans}, instance=instance, scene=scene, **keywords)[name]
+        return self.enroll_many({name: scans}, instance=instance, scene=scene, move=move, **keywords)[name]
 
     @reads_input
     def enroll_many(
@@ -147,6 +166,7 @@ class Recognizer:
         *,
         instance: bool | None = None,
         scene: bool | None = None,
+        move: bool = False,
         **keywords: Any,
     ) -> dict[str, int]:
         """As `enroll`, for several classes in one transaction."""
@@ -154,7 +174,7 @@ class Recognizer:
         kept: dict[str, list[StoredScan]] = defaultdict(list)
         for name, scans in classes.items():
             kept[class_name(name)] += self._take_in(name, scans, reading, scene, switching)
-        new = self._keep(kept, instance)
+        new = self._keep(kept, instance, move)
         return {name: new[class_name(name)] for name in classes}
 
     @reads_input
@@ -232,6 +252,12 @@ class Recognizer:
     def observations(self, name: str | None) -> Iterator[tuple[str, Observation]]:
         """What is kept of each scan of a class, with its id. With None, of each rejected scan."""
         return self._open_store().observations(REJECTED if name is None else class_name(name))
+
+    def review(self, names: Iterable[str] | None = None) -> dict[str, Review]:
+        """The odd scans of these classes, or of the first 200, and the class that each is easily confused with."""
+        first = self.classes()[: self.pipeline.scorer.settings.teaching.most_classes]
+        self._gallery.refresh()
+        return review_classes(dict.fromkeys(first if names is None else map(class_name, names)), self.pipeline)
 
     def forget(self, name: str, scan: str | None = None) -> int:
         """Remove a class's scans, and return how many there were. A base class goes back to what the model knew.
@@ -313,14 +339,16 @@ class Recognizer:
             raise ScanError(f"{purpose}, there are no {wanted}. Give at least one.")
         return kept
 
-    def _keep(self, classes: Mapping[str, Sequence[StoredScan]], instance: bool | None) -> Counter[str]:
+    def _keep(
+        self, classes: Mapping[str, Sequence[StoredScan]], instance: bool | None, move: bool = False
+    ) -> Counter[str]:
         """The second half: embed, store in one transaction, and advise. Counts each class's new scans."""
         if not classes:
             return Counter()
         self._gallery.describe([scan for scans in classes.values() for scan in scans])
-        # A rejection may take a scan from any class, and an enrollment only from the rejected.
-        with self._gallery.changing(None if REJECTED in classes else [*classes, REJECTED]):
-            added = self._store.add(classes, instance)
+        # A rejection or a move may take a scan from any class, and an enrollment only from the rejected.
+        with self._gallery.changing(None if move or REJECTED in classes else [*classes, REJECTED]):
+            added = self._store.add(classes, instance, move=move)
         remark_on_added(added, self.pipeline)
         return Counter(scan.name for scan in added if scan.is_new)
 

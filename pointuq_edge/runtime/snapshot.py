@@ -33,6 +33,10 @@ class Snapshot:
             found = self._selections[key] = self._select(key)
         return found
 
+    def renew(self) -> None:
+        """A tracker keeps its answers for as long as the candidates are the same object. Now they will not be."""
+        self._selections.clear()
+
     def _select(self, among: str | frozenset[str]) -> Candidates:
         """Taught classes always compete. A base class does so only if it may be reported."""
         taught = list({**self.named, **self.enrolled}.values())  # scans take over from a name

@@ -78,11 +78,14 @@ class Scorer:
     ) -> None:
         if gate not in GATES:
             raise PointUQError(f"{gate!r} is not a gate. Use {' or '.join(GATES)}.")
-        if threshold is not None and not threshold >= 0:
-            raise PointUQError(f"the threshold is {threshold}. Give a novelty of 0 or more; inf turns unknown off.")
         self.knowledge, self.gate, self.settings = knowledge, gate, knowledge.settings
         self.use_size = self.settings.use_size if use_size is None else use_size
         self._own_threshold = self.settings.threshold if self.use_size else self.settings.threshold_without_size
+        self.set_threshold(threshold)
+
+    def set_threshold(self, threshold: float | None) -> None:
+        if threshold is not None and not threshold >= 0:
+            raise PointUQError(f"the threshold is {threshold}. Give a novelty of 0 or more; inf turns unknown off.")
         self.threshold = self._own_threshold if threshold is None else threshold
 
     def decide(self, scans: Cues, candidates: Candidates, dropped: Sequence[int] | None = None) -> list[Prediction]:

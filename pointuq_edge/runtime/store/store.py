@@ -3,6 +3,7 @@
 import shlex
 import sqlite3
 import time
+import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -80,6 +81,13 @@ class Store:
                 return revision, by_class(select(connection, "class IS NOT NULL"))
             return revision, {name: held for name in only if (held := read_class(connection, name))}
 
+    def revision(self) -> str:
+        with self.database.reading(wait=False) as connection:
+            latest = connection.execute(
+                "SELECT number, time_ns FROM history WHERE NOT undone ORDER BY 1 DESC"
+            ).fetchone()
+            return f"{zlib.crc32(repr((self.database.revision(connection), latest)).encode()):08x}"
+
     def entries(self) -> list[Entry]:
         with self.database.reading() as connection:
             return select(connection)
@@ -112,7 +120,11 @@ class Store:
             return [scan for entry in entries if (scan := StoredScan.read(connection, entry))]
 
     def add(
-        self, classes: Mapping[str, Sequence[StoredScan]], instance: bool | None, placements: Placements | None = None
+        self,
+        classes: Mapping[str, Sequence[StoredScan]],
+        instance: bool | None,
+        placements: Placements | None = None,
+        move: bool = False,
     ) -> list[Added]:
         """Keep all of the scans, or none. `placements` may be of any scans of these classes, old or new."""
         added: list[Added] = []
@@ -127,7 +139,7 @@ class Store:
                 if instance is not None:
                     edit.set(Entry.of_class(CHOICE, name, "", instance=bool(instance)))
                 start = max([edit.now, *(scan.enrolled_ns + 1 for scan in held.scans)])
-                added += [_add_scan(edit, scan, name, moment, given) for moment, scan in enumerate(scans, start)]
+                added += [_add_scan(edit, scan, name, moment, given, move) for moment, scan in enumerate(scans, start)]
                 _place(edit, name, placements)
         return added
 
@@ -278,14 +290,14 @@ def query_spelling(new: Iterable[str], enrolled: Iterable[str]) -> None:
             )
 
 
-def _add_scan(edit: Edit, scan: StoredScan, name: str, enrolled_ns: int, given: dict[str, str]) -> Added:
+def _add_scan(edit: Edit, scan: StoredScan, name: str, enrolled_ns: int, given: dict[str, str], move: bool) -> Added:
     """`given` has the class of each scan that this transaction has added so far, by id."""
     entry, twins = scan.entry(name, enrolled_ns), select(edit.connection, "shape = ?", scan.shape)
     held = same_scan([twin for twin in twins if twin.name == name], entry.look) or same_scan(twins, entry.look)
     entry, was = (entry._replace(id=held.id), held.name) if held else (with_free_id(entry, twins), None)
     if (first := given.setdefault(entry.id, name)) != name:
         raise StoreError(f"{scan.source}: this scan is given as both {first!r} and {name!r}. Remove one.")
-    if was and name and was != name:
+    if was and name and was != name and not move:
         raise StoreError(
             f"{scan.source}: this scan is already enrolled as {was!r}. To make it {name!r}, first remove it there: "
             + forget_command(was, entry.id)
