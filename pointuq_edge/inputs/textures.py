@@ -1,7 +1,9 @@
 """The colours of a mesh whose faces, and not its vertices, say what they are."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +16,7 @@ from pointuq_edge.remarks import warn
 
 _MTL_IMAGE = re.compile(r"(?mi)^[ \t]*map_Kd[ \t]+(?:-\w+(?:[ \t]+(?:[-+.\d]+|on|off)(?=\s))+[ \t]+)*(.*\S)")
 _MTL_COLOUR = re.compile(r"(?m)^[ \t]*Kd" + r"[ \t]+(\d+\.?\d*|\.\d+)" * 3)
+_is_confined = ContextVar("is_confined", default=False)
 
 
 class Texture(NamedTuple):
@@ -47,7 +50,7 @@ class Texture(NamedTuple):
 def texture_image(mesh: Path, name: str, folder: Path | None = None) -> np.ndarray | None:
     """The image that a mesh names. If that cannot be read, the mesh is still of use, so this only warns."""
     try:
-        return read_texture(_named_file(folder or mesh.parent, name))
+        return read_texture(named_file(folder or mesh.parent, name))
     except (ScanError, OSError) as error:
         cause = error.strerror if isinstance(error, OSError) else str(error).rstrip(".")
         warn("colour-left-out", f"{mesh}: its texture {name} is left out, as it cannot be read ({cause})")
@@ -57,7 +60,7 @@ def texture_image(mesh: Path, name: str, folder: Path | None = None) -> np.ndarr
 def material_images(mesh: Path, libraries: list[str], names: list[str]) -> list[np.ndarray]:
     """An image for each of an OBJ's materials. There are none unless all have one, and some are not plain grey."""
     found: dict[str, np.ndarray | None] = {}
-    for library in (_named_file(mesh.parent, name) for name in libraries if names):
+    for library in (named_file(mesh.parent, name) for name in libraries if names):
         try:
             text = library.read_text("utf-8-sig", errors="replace")
         except OSError as error:
@@ -79,7 +82,17 @@ def is_painted(images: Iterable[np.ndarray]) -> bool:
     return any(image.size > 3 or np.ptp(image) for image in images)
 
 
-def _named_file(folder: Path, name: str) -> Path:
+@contextmanager
+def confined() -> Iterator[None]:
+    """For a stranger's mesh: within the block, the files that it names are looked for beside it and nowhere else."""
+    token = _is_confined.set(True)
+    try:
+        yield
+    finally:
+        _is_confined.reset(token)
+
+
+def named_file(folder: Path, name: str) -> Path:
     """Exporters leave the paths of the machine that they ran on."""
     named = Path(name.replace("\\", "/").replace("\0", ""))
-    return folder / named if (folder / named).is_file() else folder / named.name
+    return folder / named if not _is_confined.get() and (folder / named).is_file() else folder / named.name

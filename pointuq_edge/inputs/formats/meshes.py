@@ -11,7 +11,7 @@ from pointuq_edge.errors import ScanError, library_errors, needs_extra
 from pointuq_edge.inputs.arrays import check_point_count
 from pointuq_edge.inputs.cloud import Cloud
 from pointuq_edge.inputs.colours import eight_bit
-from pointuq_edge.inputs.textures import Texture, is_painted, material_images
+from pointuq_edge.inputs.textures import Texture, is_painted, material_images, named_file
 
 _STL_FACE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
 _OBJ_UNITS = re.compile(r"(?m)^# File units = (inch|feet|millim|centim)")  # as SketchUp says it
@@ -95,8 +95,12 @@ def read_obj(path: Path, textured: bool = True) -> Cloud:
 def read_gltf(path: Path) -> Cloud:
     import trimesh
 
+    class Beside(trimesh.resolvers.FilePathResolver):
+        def get(self, name: str) -> bytes:
+            return named_file(path.parent, name).read_bytes()
+
     with library_errors("Save it again without Draco or meshopt compression."):
-        return from_trimesh(trimesh.load_scene(path, process=False))
+        return from_trimesh(trimesh.load_scene(path, resolver=Beside(str(path)), process=False))
 
 
 def read_step(path: Path) -> Cloud:
