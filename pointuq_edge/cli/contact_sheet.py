@@ -4,19 +4,17 @@ import math
 from collections.abc import Iterable
 from pathlib import Path
 
-import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps, PngImagePlugin
 
 from pointuq_edge.errors import PointUQError
 from pointuq_edge.files import staged_file
-from pointuq_edge.geometry.rendering import camera_axes, draw_points
 from pointuq_edge.inputs.observation import Observation
+from pointuq_edge.picture.thumbnails import length_of, thumbnail
 from pointuq_edge.runtime.store.store import SHOWN_ID
 from pointuq_edge.runtime.stored_cues import batches
 
 _SIDE, _CAPTION, _GAP = 160, 38, 8  # in pixels
 _PER_SHEET, _LEAST_COLUMNS = 144, 6
-_SURROUNDINGS = 0.25  # how much shows of what lies outside a crop's mask
 _MARK = "Software", "pointuq-edge contact sheet"
 
 
@@ -47,26 +45,8 @@ def _save(sheet: Image.Image, path: Path) -> None:
 
 def _tile(scan_id: str, seen: Observation) -> Image.Image:
     tile = Image.new("RGB", (_SIDE, _SIDE + _CAPTION), "white")
-    tile.paste(ImageOps.pad(Image.fromarray(_thumbnail(seen)), (_SIDE, _SIDE), color="white"))
+    tile.paste(ImageOps.pad(Image.fromarray(thumbnail(seen, _SIDE)), (_SIDE, _SIDE), color="white"))
     pen = ImageDraw.Draw(tile)
     pen.text((4, _SIDE + 2), scan_id[:SHOWN_ID], "black", ImageFont.load_default(16))
-    pen.text((4, _SIDE + 22), f"{_length(seen.points) * 100:.1f} cm long", "#555", ImageFont.load_default(12))
+    pen.text((4, _SIDE + 22), f"{length_of(seen.points) * 100:.1f} cm long", "#555", ImageFont.load_default(12))
     return tile
-
-
-def _thumbnail(seen: Observation) -> np.ndarray:
-    if seen.crop is not None:
-        pixels, mask = seen.crop
-        return np.where(mask[..., None], pixels, 255 - _SURROUNDINGS * (255 - pixels)).astype(np.uint8)
-    centre = seen.points.mean(axis=0)
-    if np.linalg.norm(centre) < _length(seen.points):  # a model, about its own origin with Z up
-        return draw_points(seen.points, camera_axes(np.array([1, 1, -0.8]), np.array([0, 0, 1.0])), _SIDE, seen.rgb)
-    # From where the sensor stood. A camera's optical frame has Z forward and Y down.
-    up = np.array([0, -1.0, 0] if np.argmax(np.abs(centre)) == 2 else [0, 0, 1.0])
-    return draw_points(seen.points, camera_axes(centre, up), _SIDE, seen.rgb)
-
-
-def _length(points: np.ndarray) -> float:
-    """Along the principal axis, without outliers."""
-    centred = points - points.mean(axis=0)
-    return float(np.ptp(np.quantile(centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1], [0.005, 0.995])))

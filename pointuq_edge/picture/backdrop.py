@@ -22,14 +22,44 @@ Projection = Callable[[np.ndarray], np.ndarray]  # (N, 3) points to (N, 3) colum
 class Backdrop(NamedTuple):
     pixels: np.ndarray  # (H, W, 3) uint8
     rows: np.ndarray  # (H, W) the row of the frame that each pixel shows, or -1
+    project: Projection
     box_edges: Sequence[np.ndarray] = ()  # for each object, (12, 2, 2) columns and rows
 
 
-def backdrop_of(frame: Cloud, found: Sequence[Detection]) -> Backdrop:
-    if frame.shape is None or min(frame.shape) <= _NARROWEST * max(frame.shape):
-        return _of_points(frame, found)
+def is_picture(frame: Cloud) -> bool:
+    return frame.shape is not None and min(frame.shape) > _NARROWEST * max(frame.shape)
+
+
+def backdrop_of(frame: Cloud, found: Sequence[Detection], viewpoint: Projection | None = None) -> Backdrop:
+    """Bare points are drawn from `viewpoint`, which is an earlier backdrop's `project`, or else from a good one."""
+    if frame.shape is None or not is_picture(frame):
+        return _of_points(frame, found, viewpoint)
     pixels = _depth_shades(frame.points) if frame.rgb is None else frame.rgb
-    return Backdrop(pixels.reshape(*frame.shape, 3), np.arange(len(frame.points)).reshape(frame.shape))
+    rows = np.arange(len(frame.points)).reshape(frame.shape)
+    return Backdrop(pixels.reshape(*frame.shape, 3), rows, _own_camera(frame, frame.shape[1]))
+
+
+def _own_camera(frame: Cloud, width: int) -> Projection:
+    """An organised cloud does not state its camera, and may lie in another frame, so that is fitted to its pixels."""
+    if (camera := frame.camera) is not None:
+        return lambda points: np.column_stack([camera.project(points), points[:, 2]])
+    rows = np.arange(0, len(frame.points), len(frame.points) // 1000 | 1)
+    rows = rows[is_return(frame.points[rows])]
+    seen, (down, across) = _homogeneous(frame.points[rows]), np.divmod(rows[:, None], width)
+    equations = np.block([[seen, 0 * seen, -across / width * seen], [0 * seen, seen, -down / width * seen]])
+    matrix = np.linalg.eigh(equations.T @ equations)[1][:, 0].reshape(3, 4)
+    matrix /= np.copysign(np.linalg.norm(matrix[2, :3]) or 1, (seen @ matrix[2]).sum())
+
+    def project(points: np.ndarray) -> np.ndarray:
+        x, y, depth = matrix @ _homogeneous(points).T
+        scale = width / np.maximum(depth, 1e-3)
+        return np.column_stack([x * scale, y * scale, depth])
+
+    return project
+
+
+def _homogeneous(points: np.ndarray) -> np.ndarray:
+    return np.column_stack([points, np.ones(len(points))])
 
 
 def _depth_shades(points: np.ndarray) -> np.ndarray:
@@ -42,12 +72,12 @@ def _depth_shades(points: np.ndarray) -> np.ndarray:
     return shades
 
 
-def _of_points(frame: Cloud, found: Sequence[Detection]) -> Backdrop:
+def _of_points(frame: Cloud, found: Sequence[Detection], viewpoint: Projection | None) -> Backdrop:
     """Each point is a small disc, and the nearest wins."""
     pixels, rows = np.full((_HEIGHT, _WIDTH, 3), _BACKGROUND, np.uint8), np.full((_HEIGHT, _WIDTH), -1)
     if not len(valid := np.flatnonzero(is_return(frame.points))):
-        return Backdrop(pixels, rows)
-    project = _camera(frame.points[valid], found)
+        return Backdrop(pixels, rows, np.zeros_like)
+    project = viewpoint or _camera(frame.points[valid], found)
     projected = project(frame.points[valid])
     in_view = ((projected > 0) & (projected < (_WIDTH, _HEIGHT, np.inf))).all(axis=1)
     valid, projected = valid[in_view], projected[in_view]
@@ -56,7 +86,7 @@ def _of_points(frame: Cloud, found: Sequence[Detection]) -> Backdrop:
     colours = _depth_shades(projected * (0, 0, 1)) if frame.rgb is None else frame.rgb[valid]
     covered = nearest >= 0
     pixels[covered], rows[covered] = colours[nearest[covered]], valid[nearest[covered]]
-    return Backdrop(pixels, rows, [project(_corners(each))[_EDGES, :2] for each in found])
+    return Backdrop(pixels, rows, project, [project(_corners(each))[_EDGES, :2] for each in found])
 
 
 def _corners(detection: Detection) -> np.ndarray:

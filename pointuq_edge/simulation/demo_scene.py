@@ -14,31 +14,31 @@ from pointuq_edge.simulation.solids import box, solid
 from pointuq_edge.simulation.tabletop import Camera, looking_at, photograph, placed
 
 TAUGHT = ("teapot", "cola", "lemonade", "cereal")
-_LIGHT = Light((-0.45, -0.7, -0.55), ambient=0.45, gloss=0.15, gains=(1.08, 1.08, 1.08))
+LIGHT = Light((-0.45, -0.7, -0.55), ambient=0.45, gloss=0.15, gains=(1.08, 1.08, 1.08))
 _SHADOW_PIXELS = 400  # for a metre of the table
 
 
 def shown_alone(name: str, rng: np.random.Generator, count: int) -> list[Cloud]:
     """Frames of one of `TAUGHT`, turned a little further each time, with its mask."""
-    shape, paint, _ = _things()[name]
+    shape, paint, _ = things()[name]
     camera, pose = (
         Camera(intrinsics=(525, 525, 199.5, 149.5), shape=(300, 400)),
         looking_at((0, -0.7, 0.5), (0, 0, 0.08)),
     )
     shapes = (placed(shape, 0, 0, turn=turn) for turn in np.arange(count) * 2 * np.pi / count)
-    frames = (photograph([each], rng, paints=[paint], pose=pose, camera=camera, light=_LIGHT) for each in shapes)
+    frames = (photograph([each], rng, paints=[paint], pose=pose, camera=camera, light=LIGHT) for each in shapes)
     return [read_frame(frame.cloud(), Reading(masks=frame.objects.reshape(camera.shape))) for frame in frames]
 
 
 def laid_table(rng: np.random.Generator) -> Cloud:
     """One frame of everything. Its colour is rendered at twice the size and reduced, which smooths the edges."""
-    things = _things().values()
-    shapes = [placed(shape, x, y, 0.002, turn) for shape, _, (x, y, turn) in things]
-    fixtures = [placed(box(2, 1.2, 0.02), 0, 0, -0.02), placed(box(4, 0.01, 2), 0, 0.6, -0.5)]
-    paints = [*(paint for _, paint, _ in things), _shadowed_wood(shapes, fixtures[0]), plain((236, 240, 245))]
+    laid = things().values()
+    shapes = [placed(shape, x, y, 0.002, turn) for shape, _, (x, y, turn) in laid]
+    fixtures, their_paints = furnished(shapes)
+    paints = [*(paint for _, paint, _ in laid), *their_paints]
     pose = looking_at((0, -0.82, 0.56), (0, 0.03, 0.085))
     frame, large = (
-        photograph(shapes, rng, False, fixtures=fixtures, paints=paints, pose=pose, camera=camera, light=_LIGHT)
+        photograph(shapes, rng, False, fixtures=fixtures, paints=paints, pose=pose, camera=camera, light=LIGHT)
         for camera in (
             Camera(intrinsics=(800 * n, 800 * n, 440 * n - 0.5, 210 * n - 0.5), shape=(420 * n, 880 * n))
             for n in (1, 2)
@@ -47,7 +47,13 @@ def laid_table(rng: np.random.Generator) -> Cloud:
     return frame._replace(rgb=np.asarray(Image.fromarray(large.rgb).reduce(2))).cloud()
 
 
-def _things() -> dict[str, tuple[np.ndarray, Paint, tuple[float, float, float]]]:
+def furnished(shapes: list[np.ndarray]) -> tuple[list[np.ndarray], list[Paint]]:
+    """The table that these stand on and the wall behind it, and the paints of the two."""
+    fixtures = [placed(box(2, 1.2, 0.02), 0, 0, -0.02), placed(box(4, 0.01, 2), 0, 0.6, -0.5)]
+    return fixtures, [_shadowed_wood(shapes, fixtures[0]), plain((236, 240, 245))]
+
+
+def things() -> dict[str, tuple[np.ndarray, Paint, tuple[float, float, float]]]:
     """Each one's triangles, its paint, and its x, y and turn on the table."""
     can, white = solid([0.028, 0.033, 0.033, 0.028], [0, 0.008, 0.108, 0.12]), (236, 234, 228)
 
