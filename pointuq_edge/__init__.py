@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from pointuq_edge.inputs.cloud import Cloud
     from pointuq_edge.inputs.reading import read_cloud
     from pointuq_edge.runtime.detection import Detection
+    from pointuq_edge.runtime.picking.picks import Pick
     from pointuq_edge.runtime.recognizer import Recognizer
     from pointuq_edge.runtime.scoring.scorer import Prediction
     from pointuq_edge.runtime.tracker import Tracker
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Cloud",
     "Detection",
+    "Pick",
     "PointUQError",
     "Prediction",
     "Recognizer",
@@ -38,6 +40,7 @@ _MODULES = {
     "Cloud": "inputs.cloud",
     "read_cloud": "inputs.reading",
     "Detection": "runtime.detection",
+    "Pick": "runtime.picking.picks",
     "Recognizer": "runtime.recognizer",
     "Prediction": "runtime.scoring.scorer",
     "Tracker": "runtime.tracker",

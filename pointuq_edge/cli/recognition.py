@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from pointuq_edge.cli import options
-from pointuq_edge.cli.answers import frame_fields, scan_fields, show_detections, show_predictions
+from pointuq_edge.cli.answers import show_detections, show_predictions
 from pointuq_edge.cli.output import report_error, show_json
 from pointuq_edge.cli.progress import wait_for_backlog
 from pointuq_edge.cli.reading_options import of_frames
@@ -22,6 +22,7 @@ from pointuq_edge.inputs.options import Reading
 from pointuq_edge.inputs.poses import Poses
 from pointuq_edge.inputs.reading import read_scans
 from pointuq_edge.remarks import note, warn
+from pointuq_edge.runtime.answers import frame_fields, scan_fields
 from pointuq_edge.runtime.detection import Detections
 from pointuq_edge.runtime.recognizer import Recognizer
 from pointuq_edge.runtime.scoring.scorer import Prediction

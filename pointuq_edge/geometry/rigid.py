@@ -12,6 +12,11 @@ def turns_about(axis: np.ndarray, through: np.ndarray, angles: np.ndarray) -> np
     return turns
 
 
+def moved(points: np.ndarray, pose: np.ndarray) -> np.ndarray:
+    """(..., 3) points in the frame that one pose leads to."""
+    return points @ pose[:3, :3].T + pose[:3, 3]
+
+
 def shift_by(offset: np.ndarray) -> np.ndarray:
     pose = np.eye(4)
     pose[:3, 3] = offset

@@ -70,9 +70,9 @@ def reads_input(call: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Re
     return public(call, (field.name for field in fields(Reading)))
 
 
-def as_pose(pose: Any) -> np.ndarray:
+def as_pose(pose: Any, meaning: str = "that takes the camera's points to a fixed frame with Z up") -> np.ndarray:
     """A caller's pose as a (4, 4) float64 rigid transform."""
-    advice = "Give the 4×4 matrix that takes the camera's points to a fixed frame with Z up."
+    advice = f"Give the 4×4 matrix {meaning}."
     try:
         matrix = np.array(pose, np.float64)
     except (TypeError, ValueError):
@@ -80,7 +80,7 @@ def as_pose(pose: Any) -> np.ndarray:
     if matrix.shape != (4, 4):
         raise PointUQError(f"the pose has shape {matrix.shape}. {advice}")
     if not np.isfinite(matrix).all():
-        raise PointUQError("the pose is not finite. Give None for a frame whose pose is unknown.")
+        raise PointUQError(f"the pose is not finite. {advice} Leave out one that is unknown.")
     if not np.allclose(matrix[3], (0, 0, 0, 1), atol=1e-4):
         raise PointUQError(f"the pose's last row is {matrix[3].tolist()}, so it may be transposed. {advice}")
     turn = matrix[:3, :3]

@@ -1,14 +1,20 @@
 """An object found in a scene."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
+from pointuq_edge.errors import PointUQError
+from pointuq_edge.geometry.rigid import moved
 from pointuq_edge.geometry.scene.boxes import oriented_box, quaternion_of
 from pointuq_edge.geometry.scene.records import Support
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.remarks import Remark
+from pointuq_edge.runtime.picking.covering import covered_share
+from pointuq_edge.runtime.picking.picks import Pick, picks_at
+from pointuq_edge.runtime.picking.site import Clutter, Site
 from pointuq_edge.runtime.pose.search import Location
 from pointuq_edge.runtime.scoring.scorer import Prediction
 
@@ -23,9 +29,11 @@ class Detection:
     extents: np.ndarray  # (3,) the box's whole lengths along its axes
     rotation: np.ndarray  # (3, 3) its axes as columns: X is the longer side, and Z is up
     track_id: int | None = None  # from a Tracker
-    location: Location | None = (
-        None  # internal: its class's model with its symmetries, in its pose, and any rival poses
-    )
+    # The rest is internal, and stays in the camera's frame.
+    location: Location | None = field(default=None, repr=False)  # its class's model in its pose, with any rival poses
+    taught_picks: Mapping[str, np.ndarray] = field(default_factory=dict, repr=False)  # in that model's frame
+    clutter: Clutter = field(default_factory=Clutter, repr=False)
+    fixed_by: np.ndarray | None = field(default=None, repr=False)  # the camera's pose, once `in_fixed_frame` applied it
 
     @staticmethod
     def of(prediction: Prediction, observation: Observation, location: Location | None = None) -> "Detection":
@@ -34,7 +42,7 @@ class Detection:
     @property
     def pose(self) -> np.ndarray | None:
         """(4, 4) from the frame of its class's model to the scene's. None without a label, a model or a fit."""
-        return None if self.location is None else self.location.pose
+        return None if self.location is None else self._in_scene(self.location.pose)
 
     @property
     def fit(self) -> float:
@@ -46,10 +54,21 @@ class Detection:
         """Whether clearly different poses fit as well: a plain can's spin, or a mug's with its handle hidden."""
         return self.location is not None and self.location.ambiguous
 
+    @cached_property
+    def picks(self) -> list[Pick]:
+        """Best first: those that were taught on its model, if it has a pose, and up to three for a suction cup."""
+        found = picks_at(self._site, self.taught_picks, self.covered)
+        return [replace(pick, pose=self._in_scene(pick.pose)) for pick in found]
+
+    @cached_property
+    def covered(self) -> float:
+        """From 0 to 1: how much of it lies under other things. Pick the least covered first."""
+        return covered_share(self._site)
+
     @property
     def points(self) -> np.ndarray:
         """(N, 3)."""
-        return self.observation.points
+        return self.observation.points if self.fixed_by is None else moved(self.observation.points, self.fixed_by)
 
     @property
     def indices(self) -> np.ndarray:
@@ -65,6 +84,23 @@ class Detection:
     def quaternion(self) -> np.ndarray:
         """`rotation` as (x, y, z, w), the order of ROS."""
         return quaternion_of(self.rotation)
+
+    def in_fixed_frame(self) -> "Detection":
+        """With its box, points, pose and picks in the frame that the camera's `pose` leads to."""
+        if (camera := self.observation.pose) is None:
+            raise PointUQError("the camera's pose in a fixed frame is not known. Give pose= with the frame.")
+        if self.fixed_by is not None:
+            return self
+        return replace(
+            self, centre=moved(self.centre, camera), rotation=camera[:3, :3] @ self.rotation, fixed_by=camera
+        )
+
+    @cached_property
+    def _site(self) -> Site:
+        return Site(self.observation, self.location, self.clutter)
+
+    def _in_scene(self, pose: np.ndarray) -> np.ndarray:
+        return pose if self.fixed_by is None else self.fixed_by @ pose
 
 
 class Detections(list[Detection]):

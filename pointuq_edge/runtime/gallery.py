@@ -179,7 +179,7 @@ class Gallery:
                 instance, views = self._stored[name].instance, self._views(name)
                 taught = enrolled_class(self._spelled(name), cues, self._knowledge, instance, list(views.values()))
                 wholes = [scan for scan, rows in views.items() if rows > 1]
-                enrolled[name] = replace(taught, scans=wholes or list(views))
+                enrolled[name] = replace(taught, scans=wholes or list(views), picks=self._stored[name].picks)
             if (model := self._named_class(name)) is not None:
                 named[name] = model
         rejected = self._cues_of(REJECTED) if REJECTED in self._stale else old.rejected

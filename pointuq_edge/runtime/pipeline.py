@@ -20,6 +20,7 @@ from pointuq_edge.runtime.model.colour import has_colour
 from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.model.embedder import Embedder
 from pointuq_edge.runtime.model.image_model import ImageModel
+from pointuq_edge.runtime.picking.site import Clutter
 from pointuq_edge.runtime.pose.fitter import Matches, findings_of, fit_proposals
 from pointuq_edge.runtime.pose.library import ModelLibrary
 from pointuq_edge.runtime.pose.search import settle
@@ -57,6 +58,7 @@ class Pipeline:
                 cues = self.consult(objects, cues, candidates)
                 predictions = self.scorer.decide(cues, candidates)
                 found = list(map(self.place, predictions, objects, matches))
+                found = self.offer_picks(found, candidates, frame, supports)
         return Detections(found, supports, remarks)
 
     def classify(self, objects: Sequence[Observation], candidates: Candidates) -> list[Prediction]:
@@ -66,7 +68,7 @@ class Pipeline:
     def locate(self, seen: Observation, candidates: Candidates) -> Detection:
         """As `classify`, for one object, with its box and pose."""
         (prediction,), (matches,) = self._name([seen], candidates)
-        return self.place(prediction, seen.only_returns(), matches)
+        return self.offer_picks([self.place(prediction, seen.only_returns(), matches)], candidates)[0]
 
     def segment(self, frame: Frame) -> Scene:
         """Cut the frame into objects, along its own masks if it has any."""
@@ -107,6 +109,21 @@ class Pipeline:
         """With its box, and its pose if the model of its label was fitted."""
         match = None if prediction.label is None else matches.get(prediction.label)
         return Detection.of(prediction, seen, match and settle(match))
+
+    def offer_picks(
+        self,
+        found: Sequence[Detection],
+        candidates: Candidates | None,
+        frame: Frame | None = None,
+        supports: Sequence[Support] = (),
+    ) -> list[Detection]:
+        """Give each detection what its `picks` and `covered` are worked out from, should they be asked for."""
+        settings, models = self.config.picking, candidates.models if candidates else ()
+        clutter = Clutter(settings) if frame is None else Clutter.of(frame.points, supports, settings)
+        taught = {model.name: model.picks for model in models if model.picks}
+        return [
+            replace(each, clutter=clutter, taught_picks=taught.get(each.prediction.label or "", {})) for each in found
+        ]
 
     def _name(self, objects: Sequence[Observation], candidates: Candidates) -> tuple[list[Prediction], list[Matches]]:
         cues = self.describe(objects)

@@ -6,12 +6,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from pointuq_edge.errors import PointUQError, ScanError, about_scan, public
 from pointuq_edge.inputs.cloud import Cloud
 from pointuq_edge.inputs.frame import Frame
 from pointuq_edge.inputs.intake import Scan, read_all, read_each, read_scene
 from pointuq_edge.inputs.observation import Observation
-from pointuq_edge.inputs.options import Reading, reads_input
+from pointuq_edge.inputs.options import Reading, as_pose, reads_input
 from pointuq_edge.runtime.advice import remark_on_added
 from pointuq_edge.runtime.consulting import Consultant, check_consult
 from pointuq_edge.runtime.detection import Detection, Detections
@@ -22,8 +24,11 @@ from pointuq_edge.runtime.model.embedder import Embedder
 from pointuq_edge.runtime.model.folder import DEFAULT_BUNDLE
 from pointuq_edge.runtime.model.image_model import ImageModel
 from pointuq_edge.runtime.names import StoredName, class_name
+from pointuq_edge.runtime.picking.picks import pick_name
+from pointuq_edge.runtime.picking.taught import check_near
 from pointuq_edge.runtime.pipeline import Pipeline
 from pointuq_edge.runtime.pose.library import ModelLibrary
+from pointuq_edge.runtime.pose.model import ObjectModel
 from pointuq_edge.runtime.review import Review, review_classes
 from pointuq_edge.runtime.scoring.scorer import Prediction, Scorer
 from pointuq_edge.runtime.snapshot import Among
@@ -215,16 +220,41 @@ class Recognizer:
 
     @reads_input
     def detect(self, scene: Scan, among: Among = "all", **keywords: Any) -> Detections:
-        """Find the objects that stand on a table, a floor or a shelf, or those of `masks`, and name each."""
+        """Find the objects that stand on a table, a floor or a shelf, or those of `masks`, and name each.
+
+        With the camera's `pose`, as for `Tracker.update`, each one can be had `in_fixed_frame`.
+        """
         return self.pipeline.detect(read_scene(scene, self.reading(**keywords)), among)
 
     def object_model(self, name: str) -> Cloud | None:
         """The known surface of an instance, in the frame that its poses start from. Any other class has None."""
-        self._gallery.require_open()
-        self._gallery.refresh()
-        taught = self._gallery.snapshot.enrolled.get(class_name(name))
-        model = taught and self._library.model_of(taught, wait=True)
+        model = self._model_of(name)
         return model and model.cloud()
+
+    @public
+    def add_pick(self, of: str, /, pose: Any, name: str | None = None) -> str:
+        """Teach a class a 4×4 tool pose, in metres and in its model's frame. The tool approaches along its own Z.
+
+        It replaces the class's pick of the same `name`. Without one it gets a new name, which is returned.
+        """
+        pose, name = as_pose(pose, "of the tool in the model's frame"), pick_name(name, self.picks(of))
+        if (model := self._model_of(of)) is None:
+            raise PointUQError(
+                f"{of!r} has no model to pick, as only an instance has one. Enroll a mesh or scans of one object, "
+                "with instance=True or --instance."
+            )
+        check_near(pose, model, self._bundle.config.picking)
+        with self._gallery.changing([of := class_name(of)]):
+            self._store.add_pick(of, name, pose)
+        return name
+
+    def picks(self, of: str, /) -> dict[str, np.ndarray]:
+        """The picks that a class was taught, by name, as `add_pick` took them."""
+        return self._open_store().held(class_name(of)).picks
+
+    def remove_pick(self, of: str, /, name: str) -> None:
+        with self._gallery.changing([of := class_name(of)]):
+            self._store.remove_pick(of, pick_name(name or ""))
 
     def classes(self) -> list[str]:
         """The enrolled classes, by name."""
@@ -351,6 +381,12 @@ class Recognizer:
             added = self._store.add(classes, instance, move=move)
         remark_on_added(added, self.pipeline)
         return Counter(scan.name for scan in added if scan.is_new)
+
+    def _model_of(self, name: str) -> ObjectModel | None:
+        self._gallery.require_open()
+        self._gallery.refresh()
+        taught = self._gallery.snapshot.enrolled.get(class_name(name))
+        return taught and self._library.model_of(taught, wait=True)
 
     def _open_store(self) -> Store:
         self._gallery.require_open()

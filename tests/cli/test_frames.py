@@ -5,13 +5,13 @@ import pytest
 from PIL import Image
 
 from pointuq_edge import Cloud, PointUQError
-from pointuq_edge.cli.answers import run_lengths
 from pointuq_edge.geometry.scene.boxes import quaternion_of
 from pointuq_edge.inputs.frame import Frame
 from pointuq_edge.inputs.options import Reading
 from pointuq_edge.inputs.poses import Poses
 from pointuq_edge.picture import colour_of, draw
 from pointuq_edge.picture.labels import legible
+from pointuq_edge.runtime.answers import run_lengths
 from tests.sequences import CAMERA, TABLE, shot
 
 DEGREES = (0, 20, 40, 60)

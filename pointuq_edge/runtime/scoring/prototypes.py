@@ -1,7 +1,7 @@
 """What is known of one class: its examples, and Point-UQ's semantic-weighted prototype of them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -39,6 +39,7 @@ class ClassModel:
     adapted: bool = False  # a name that was placed among unlabelled scans
     meaning: np.ndarray | None = None  # (W,) of a class that rests on its name: the image model's vector for it
     scans: Sequence["Entry"] = ()  # in the store, oldest first, that an instance's `ObjectModel` is made from
+    picks: Mapping[str, np.ndarray] = field(default_factory=dict)  # by name: (4, 4) tool poses in that model's frame
 
 
 def base_classes_of(knowledge: BaseKnowledge) -> list[ClassModel]:

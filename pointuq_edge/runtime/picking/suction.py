@@ -1,0 +1,67 @@
+"""Places for a suction cup: on flat surface that the camera saw, near the middle, and with a free way in."""
+
+import numpy as np
+
+from pointuq_edge.runtime.picking.site import Site, spread, squared_distances
+
+_TRIED = 128  # places on one object
+_CHECKED = 24  # of the best of those, for obstacles
+_FEWEST = 14  # points in a patch. It grows on a sparse scan until it usually has as many
+
+
+def suction_points(site: Site) -> list[tuple[np.ndarray, float]]:
+    """(4, 4) tool poses with their scores, best first, and at least a cup apart."""
+    settings, (low, high) = site.settings, site.bounds
+    points = site.surface - site.middle
+    cup = float(np.clip(0.35 * np.median(high - low), settings.cup_radius / 2, settings.cup_radius))
+    places, normals, seals = _patches(points, cup, settings.roughness)
+    approaches = normals * np.sign(((places + site.middle - site.eye) * normals).sum(axis=1) + 1e-12)[:, None]
+
+    # The weight hangs from the cup, so a miss of the middle counts most where it is level.
+    misses = np.linalg.norm(places @ site.axes.T * (1, 1, 0.5), axis=1) / np.linalg.norm(high - low)
+    places = places + site.middle
+    scores = settings.best_suction * seals * site.ease(places, approaches) / (1 + (3 * misses) ** 2)
+    scores[site.is_from_below(places, approaches, cup)] = 0
+    rows = np.argsort(-scores, kind="stable")[: min(_CHECKED, np.count_nonzero(scores))]
+    rows = rows[~site.is_blocked(places[rows], approaches[rows], np.vstack([site.others, site.surface[::3]]))]
+
+    found = []
+    while len(rows) and len(found) < settings.suction_points:
+        found.append((_tool_pose(places[rows[0]], approaches[rows[0]], site.axes), float(scores[rows[0]])))
+        rows = rows[np.linalg.norm(places[rows] - places[rows[0]], axis=1) > 2 * cup]
+    return found
+
+
+def _patches(points: np.ndarray, radius: float, roughness: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Of round patches all over the (N, 3) points: the middles, the normals, and how well a cup would seal, 0 to 1."""
+    points = points.astype(np.float32)
+    seeds = points[spread(len(points), _TRIED)]
+    distances, nth = squared_distances(seeds, points), min(_FEWEST, len(points) - 1)
+    radius = max(radius, float(np.median(np.partition(distances[::8], nth, axis=1)[:, nth]).clip(0)) ** 0.5)
+    terms = np.hstack([np.ones_like(points[:, :1]), points, (points[:, :, None] * points[:, None]).reshape(-1, 9)])
+    sums = (distances <= radius**2) @ terms.astype(np.float64)
+    counts = sums[:, :1].clip(1)
+    means = sums[:, 1:4] / counts
+    variances, axes = np.linalg.eigh((sums[:, 4:] / counts).reshape(-1, 3, 3) - means[:, :, None] * means[:, None])
+    variances, normals = variances.clip(0), axes[:, :, 0]
+
+    # The object's smoothest patches show the sensor's noise, unless all of it is rough.
+    is_filled = counts[:, 0] >= _FEWEST / 2
+    noise = min(np.quantile(variances[is_filled, 0], 0.2), 2 * roughness**2) if is_filled.any() else 0
+    flat = np.exp(-(variances[:, 0] - noise).clip(0) / (roughness**2 + noise))
+    # A whole disc has a deviation of half its radius each way, and its seed in the middle. At an edge it has neither.
+    offsets = seeds - means
+    heights = (offsets * normals).sum(axis=1, keepdims=True)
+    lopsided = np.linalg.norm(offsets - heights * normals, axis=1) / radius
+    whole = np.exp(-((lopsided / 0.25) ** 2)) * (np.sqrt(variances[:, 1]) / (0.45 * radius)).clip(0, 1) ** 4
+    return seeds - heights * normals, normals, flat * whole * is_filled
+
+
+def _tool_pose(place: np.ndarray, approach: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """X lies along the object's length, unless the tool itself does."""
+    along = axes[0] if abs(axes[0] @ approach) < 0.9 else axes[1]
+    across = np.cross(approach, along)
+    across /= np.linalg.norm(across)
+    pose = np.eye(4)
+    pose[:3] = np.column_stack([np.cross(across, approach), across, approach, place])
+    return pose
