@@ -93,7 +93,7 @@ def to_teach(model: Model = None, store: Store = None, backend: Backend = "auto"
 
 
 @sharing(robot=to_teach)
-def to_answer(
+def to_teach_and_answer(
     robot: dict[str, Any],
     threshold: Threshold = None,
     size: Size = None,
@@ -102,7 +102,6 @@ def to_answer(
     budget: Budget = None,
     fit: Fit = True,
 ) -> dict[str, Any]:
-    existing(robot["store"])
     return robot | {
         "threshold": threshold,
         "use_size": size,
@@ -111,6 +110,12 @@ def to_answer(
         "budget": budget,
         "fit": fit,
     }
+
+
+@sharing(robot=to_teach_and_answer)
+def to_answer(robot: dict[str, Any]) -> dict[str, Any]:
+    existing(robot["store"])
+    return robot
 
 
 def competing(among: list[str] | None) -> str | list[str]:
