@@ -12,6 +12,8 @@ class Tracking:
     view_colour: float = 0.1  # in log chroma; sensor noise gives about a third of this
     recheck_frames: int = 20  # an unchanged object is embedded again this often, in case of a subtler swap
 
+    fits_per_frame: int = 2  # objects whose models are searched for. The rest wait, which keeps the frames even
+
     kept_views: int = 8  # for each track, which bounds its memory
     taught_views: int = 5  # as many as a class needs
     view_half_life: float = 24  # in newer views: old evidence fades, so a track follows an object that changes slowly
@@ -36,6 +38,13 @@ class Tracking:
     glimpsed_frames: int = 15  # a sliver at a covered place passes for its object this long, and gives no evidence
     pose_slack: float = 0.012  # metres: a face that is seen edge-on may stick out of the outline by this much
     fullest_fade: float = 0.97  # for each frame: a view that shrinks faster is being hidden, not seen from elsewhere
+
+    # Poses. A misfit is the share of an object and its model that the depth contradicts, less what colours confirm.
+    pattern_weight: float = 0.5  # of the correlation of colours, in a misfit
+    shift_margin: float = 0.005  # a pose shifts if that lowers its misfit by this much
+    turn_margin: float = 0.03  # and turns for this much, which noise does not give a round thing
+    jump_margin: float = 0.1  # a search's pose takes over for this much
+    lost_share: float = 0.7  # with more contradicted, there is no pose until it is found again
 
     hidden_frames: int = 300  # a track outlives its last sighting by this long while its place is hidden or out of view
     removed_frames: int = 30  # and by this long once its place is seen empty, in case the object is only being moved

@@ -8,13 +8,18 @@ from typing import Any
 import numpy as np
 
 from pointuq_edge.errors import PointUQError
+from pointuq_edge.geometry.scene.records import Support
+from pointuq_edge.inputs.frame import Frame
 from pointuq_edge.inputs.intake import Scan, read_scene
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.inputs.options import reads_input
 from pointuq_edge.remarks import collect_remarks, warn
 from pointuq_edge.runtime.detection import Detection, Detections
 from pointuq_edge.runtime.model.cues import Cues
+from pointuq_edge.runtime.model.image_knowledge import was_shown
 from pointuq_edge.runtime.names import canonical
+from pointuq_edge.runtime.pose.fitter import Matches
+from pointuq_edge.runtime.pose.target import Surroundings
 from pointuq_edge.runtime.recognizer import Recognizer
 from pointuq_edge.runtime.scoring.candidates import Candidates
 from pointuq_edge.runtime.scoring.scorer import Prediction
@@ -39,7 +44,7 @@ class Tracker:
         self._among = among if isinstance(among, str) else list(among)
         self._config = robot.pipeline.config.tracking
         self._once_known = set(robot.classes())  # so that a forgotten name is told from a mistyped one
-        self._ids = itertools.count(1)
+        self._ids, self._fits = itertools.count(1), itertools.count(1)
         self._updating = threading.Lock()
         self.reset()
 
@@ -59,9 +64,16 @@ class Tracker:
                 up = supports[0].normal if scene.up is None and supports else scene.up
                 pose = self._locate_camera(scene.pose, sightings, up)
                 sightings = [sighting.moved(pose) for sighting in sightings]
-                tracks = self._follow(objects, sightings, FreeSpace(scene.points, pose), candidates)
+                is_fresh = self._take_up(candidates)
+                tracks, views = self._follow(objects, sightings, FreeSpace(scene.points, pose))
+                matches = self._examine(tracks, views, candidates, is_fresh, scene, supports)
                 predictions = self._predictions(tracks, candidates)
-        found = zip(map(Detection.of, predictions, objects), tracks, strict=True)
+                around = Surroundings(self._pipeline.config.fitting, scene, supports)
+                locations = [
+                    track.locate(prediction.label, matches.get(row, {}), around, objects[row], pose)
+                    for row, (track, prediction) in enumerate(zip(tracks, predictions, strict=True))
+                ]
+        found = zip(map(Detection.of, predictions, objects, locations), tracks, strict=True)
         return Detections((replace(each, track_id=track.id) for each, track in found), supports, remarks)
 
     def views(self, track_id: int) -> list[Observation]:
@@ -77,6 +89,7 @@ class Tracker:
         with self._updating:
             self._tracks: dict[int, Track] = {}  # replaced and never changed, so that `views` needs no lock
             self._odometry, self._has_pose = Odometry(), False
+            self._judged_among: Candidates | None = None
 
     def _candidates(self, among: Among) -> Candidates | None:
         """None while there is no class to report. Tracking goes on, or no object could be taught by its id."""
@@ -112,14 +125,23 @@ class Tracker:
         self._odometry.advance(pose, up)
         return pose
 
+    def _take_up(self, candidates: Candidates | None) -> bool:
+        """Whether the classes are new to the tracks. What was found of the old ones' models then counts no more."""
+        if candidates is self._judged_among:
+            return False
+        self._judged_among = candidates
+        for track in self._tracks.values():
+            track.views, track.awaits_fit = track.views.without_findings(), True
+        return True
+
     def _follow(
-        self, objects: list[Observation], sightings: list[Sighting], space: FreeSpace, candidates: Candidates | None
-    ) -> list[Track]:
-        """The track of each sighting."""
+        self, objects: list[Observation], sightings: list[Sighting], space: FreeSpace
+    ) -> tuple[list[Track], dict[int, View]]:
+        """The track of each sighting, and by row, the new views that they have taken."""
         tracks, rows = list(self._tracks.values()), range(len(sightings))
         placed = match_by_place(sightings, tracks)
         changed = [row for row in rows if row not in placed or placed[row].needs_embedding(sightings[row])]
-        views = self._embed(changed, objects, sightings, candidates)
+        views = self._embed(changed, objects, sightings)
 
         # Something else may stand at a track's place, and a track's object may stand elsewhere.
         matched = {row: t for row, t in placed.items() if row not in views or t.accepts(views[row], space)}
@@ -127,7 +149,6 @@ class Tracker:
         matched |= match_by_looks(strangers, [track for track in tracks if track not in matched.values()], space)
         left = {row: track for row, track in placed.items() if row not in matched and track not in matched.values()}
         glimpsed = {row: track for row, track in left.items() if track.may_be(sightings[row], space)}
-        views = self._looked_at_twice(views, matched, candidates)
 
         for row, track in matched.items():
             track.see(sightings[row], views.get(row))
@@ -140,29 +161,39 @@ class Tracker:
         in_view = [matched.get(row) or Track(next(self._ids), views[row]) for row in rows]
         remembered = sorted((track for track in unseen if track.patience >= 0), key=lambda track: -track.patience)
         self._tracks = {track.id: track for track in in_view + remembered[: self._config.most_unseen]}
-        return in_view
+        return in_view, {row: view for row, view in views.items() if row not in glimpsed}
 
-    def _embed(
-        self, rows: list[int], objects: list[Observation], sightings: list[Sighting], candidates: Candidates | None
-    ) -> dict[int, View]:
+    def _embed(self, rows: list[int], objects: list[Observation], sightings: list[Sighting]) -> dict[int, View]:
         if not rows:
             return {}
         cues = self._pipeline.describe([objects[row] for row in rows])
         # Indexing by a list copies, so that a kept view does not hold on to its whole batch.
         return {row: View(objects[row], sightings[row], cues[np.array([at])]) for at, row in enumerate(rows)}
 
-    def _looked_at_twice(
-        self, views: dict[int, View], matched: dict[int, Track], candidates: Candidates | None
-    ) -> dict[int, View]:
-        """The image model is asked once about a view. The same view in a later frame takes over its answer."""
-        if self._pipeline.consultant is None or candidates is None:
-            return views
-        views = {row: matched[row].views.recalled(view) if row in matched else view for row, view in views.items()}
-        if new := [row for row, view in views.items() if not view.is_consulted]:
-            joined = Cues.join([views[row].cues for row in new])
-            cues = self._pipeline.consult([views[row].observation for row in new], joined, candidates)
-            views |= {row: views[row]._replace(cues=cues[np.array([at])]) for at, row in enumerate(new)}
-        return views
+    def _examine(
+        self,
+        tracks: list[Track],
+        views: dict[int, View],
+        candidates: Candidates | None,
+        is_fresh: bool,
+        frame: Frame,
+        supports: list[Support],
+    ) -> dict[int, Matches]:
+        """Fit models to a few of the new views, and ask the image model about them. Gives the fits, by row."""
+        rows = sorted(views, key=lambda row: tracks[row].fitted_at)[: None if is_fresh else self._config.fits_per_frame]
+        for row in views:
+            tracks[row].awaits_fit = candidates is not None and row not in rows
+        if candidates is None or not rows:
+            return {}
+        recalled = Cues.join([tracks[row].views.recalled(views[row]).cues for row in rows])
+        objects = [views[row].observation for row in rows]
+        cues, matches = self._pipeline.fit(objects, recalled, candidates, frame, supports)
+        for at, row in enumerate(rows):
+            own = cues[np.array([at])]
+            if not was_shown(own).any():
+                own = self._pipeline.consult([objects[at]], own, candidates)
+            tracks[row].views, tracks[row].fitted_at = tracks[row].views.with_latest_cues(own), next(self._fits)
+        return dict(zip(rows, matches, strict=True))
 
     def _predictions(self, tracks: list[Track], candidates: Candidates | None) -> list[Prediction]:
         if candidates is None:

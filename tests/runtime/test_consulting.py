@@ -98,7 +98,8 @@ def test_a_track_asks_once_about_each_view(with_tiny_model, shown):
         for number in range(2 * Tracking.recheck_frames + 2):
             assert [each.prediction.consulted for each in update(shot(seed=number % 2))] == [True] * 3
         assert len(shown) == 3
-        update(shot(degrees=60))
+        for _ in range(2):  # the third new view waits for the next frame
+            update(shot(degrees=60))
         assert len(shown) == 6
         update(shot())
         assert len(shown) == 6

@@ -8,8 +8,9 @@ import pytest
 from pointuq_edge import Cloud, PointUQError, Recognizer, Tracker
 from pointuq_edge.config.tracking import Tracking
 from pointuq_edge.evaluation.frames import match_objects
-from pointuq_edge.simulation.tabletop import looking_at
-from tests.sequences import CAMERA, TABLE, shot
+from pointuq_edge.geometry.rigid import angle_between
+from pointuq_edge.simulation.tabletop import looking_at, placed
+from tests.sequences import CAMERA, TABLE, THINGS, shot
 
 
 def follow(tracker, frame, posed=True, **options):
@@ -203,3 +204,28 @@ def test_a_bad_pose_is_refused_and_changes_nothing(tracker, pose, cause):
     with pytest.raises(PointUQError, match=cause):
         tracker.update(shot().cloud(), pose)
     assert ids(tracker, shot()) == first
+
+
+def mesh_of(name):
+    shape, colour = THINGS[name]
+    corners = placed(shape, 0, 0).reshape(-1, 3)
+    return Cloud(corners, np.tile(np.uint8(colour), (len(corners), 1)), faces=np.arange(len(corners)).reshape(-1, 3))
+
+
+@pytest.fixture(scope="module")
+def taught():
+    with Recognizer(store=":memory:") as robot:
+        robot.enroll_many({name: [mesh_of(name)] for name, *_ in TABLE}, instance=True)
+        yield robot
+
+
+@either_way
+def test_poses_stay_put_and_never_flip_while_the_camera_circles(taught, posed):
+    tracker, poses = Tracker(taught, "enrolled"), []
+    for frame in (shot(degrees=degrees) for degrees in range(0, 200, 20)):
+        found = follow(tracker, frame, posed)
+        poses.append([frame.pose @ found[number].pose for number in (1, 2, 3)])
+    poses = np.array(poses)
+    assert poses[:, 0, :3, 3] == pytest.approx(np.tile([*TABLE[0][1:], 0], (10, 1)), abs=0.01)
+    assert angle_between(poses[:, 0], np.eye(4)).max() < 6
+    assert angle_between(poses, poses[0]).max() < (8 if posed else 25)

@@ -9,9 +9,13 @@ import numpy as np
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.model.image_knowledge import IMAGE_CUES, was_shown
+from pointuq_edge.runtime.pose.fitter import Matches
+from pointuq_edge.runtime.pose.search import Location, settle
+from pointuq_edge.runtime.pose.target import Surroundings
 from pointuq_edge.runtime.scoring.candidates import Candidates
 from pointuq_edge.runtime.scoring.scorer import Prediction
 from pointuq_edge.runtime.tracking.free_space import FreeSpace
+from pointuq_edge.runtime.tracking.lock import Lock
 from pointuq_edge.runtime.tracking.sighting import Sighting, unlikenesses
 
 
@@ -59,6 +63,13 @@ class Views:
         kept = tuple(view._replace(sighting=view.sighting.moved(change)) for view in self.kept)
         return Views(kept, self._ages, self._sameness)
 
+    def with_latest_cues(self, cues: Cues) -> "Views":
+        return Views((*self.kept[:-1], self.kept[-1]._replace(cues=cues)), self._ages, self._sameness)
+
+    def without_findings(self) -> "Views":
+        kept = tuple(view._replace(cues=replace(view.cues, findings=None)) for view in self.kept)
+        return Views(kept, self._ages, self._sameness)
+
     def cues(self) -> Cues:
         return Cues.join([view.cues for view in self.kept])
 
@@ -97,6 +108,10 @@ class Track:
         self.velocity = np.zeros(3)  # in metres a frame
         self.sightings, self.unseen, self.removed = 1, 0, 0  # counts of frames
         self.answer: tuple[Candidates, Prediction] | None = None  # good until the views or the candidates change
+        self.lock: Lock | None = None
+        self.awaits_fit = True  # whether models should be searched for when there is time
+        self.fitted_at = 0  # its place in the order of the searches so far
+        self.step = np.zeros(3)  # of its centroid, since it was last seen
         self._full_area, self._glimpses = view.sighting.area, 0
         # Tracks that start together are rechecked in different frames, which keeps every frame's time even.
         self._unchecked = 7 * number % self.config.recheck_frames
@@ -108,7 +123,7 @@ class Track:
         return min(hidden, self.config.removed_frames - self.removed) if self.removed else hidden
 
     def needs_embedding(self, sighting: Sighting) -> bool:
-        is_due = self.unseen > 0 or self._unchecked >= self.config.recheck_frames
+        is_due = self.unseen > 0 or self.awaits_fit or self._unchecked >= self.config.recheck_frames
         return is_due or bool(sighting.changes_from([self.views.kept[-1].sighting])[0] >= 1)
 
     def accepts(self, view: View, space: FreeSpace) -> bool:
@@ -139,7 +154,7 @@ class Track:
 
     def see(self, sighting: Sighting, view: View | None) -> None:
         """`view` is None if the sighting was not embedded."""
-        step = sighting.centre - self.latest.centre
+        self.step = step = sighting.centre - self.latest.centre
         has_jumped = np.linalg.norm(sighting.centre - self.fullest.centre) > self.fullest.reach
         self.velocity = np.zeros(3) if self.unseen else step if has_jumped else (self.velocity + step) / 2
         self._full_area *= self.config.fullest_fade
@@ -150,8 +165,26 @@ class Track:
         if view is not None:
             self.views, self.answer, self._unchecked = self.views.with_view(view), None, 0
 
+    def locate(
+        self, label: str | None, matches: Matches, around: Surroundings, seen: Observation, camera: np.ndarray
+    ) -> Location | None:
+        """Its pose in the frame of the camera, whose own pose is given. `matches` are what a search has just found."""
+        lock = self.lock and self.lock.moved(np.linalg.inv(camera))
+        match = matches.get(label or "")
+        targets = [match.target] if match else around.targets(seen) if lock else []
+        if not targets:
+            return None
+        lock = lock and lock.followed(targets[0], self.step @ camera[:3, :3])
+        if label and match and (found := settle(match)):
+            lock = lock.corrected(label, found, match.target) if lock else Lock(label, found, self.config)
+        if lock is None:
+            return None
+        self.awaits_fit |= lock.is_lost and not (self.lock and self.lock.is_lost)
+        self.lock = lock.moved(camera)
+        return lock.location if lock.name == label and not lock.is_lost else None
+
     def miss(self, space: FreeSpace) -> None:
-        self.unseen += 1
+        self.unseen, self.lock = self.unseen + 1, self.lock and replace(self.lock, is_undisturbed=False)
         # Looking costs time, so it is done now and then, and not for what will soon end anyway.
         looks = self.sightings > 2 and (self.unseen == 1 or (self.unseen + self.id) % 8 == 0)
         if self.removed or (looks and space.is_vacated(self.fullest)):
@@ -161,6 +194,7 @@ class Track:
         """`change` takes the old fixed frame to the new one."""
         self.latest, self.fullest = self.latest.moved(change), self.fullest.moved(change)
         self.views, self.velocity = self.views.moved(change), change[:3, :3] @ self.velocity
+        self.lock = self.lock and self.lock.moved(change)
 
 
 def _own_copy(view: View) -> View:
