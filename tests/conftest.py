@@ -127,3 +127,22 @@ def with_tiny_model(tmp_path_factory):
         return out
 
     return bundle
+
+
+@pytest.fixture(scope="session")
+def with_tiny_sam(tmp_path_factory):
+    """Gives the bundle of the shipped model with a tiny SAM 2, for a target."""
+    from tests.tiny_image_models import save_tiny_sam
+
+    folder = tmp_path_factory.mktemp("sam")
+    model = save_tiny_sam(folder / "model")
+
+    def bundle(target="cpu"):
+        from pointuq_edge.export.exporter import export_bundle
+
+        if not (folder / target).exists():
+            with probing_briefly():
+                export_bundle(DEFAULT_CHECKPOINT, folder / target, target, segmenter=model)
+        return folder / target
+
+    return bundle

@@ -1,4 +1,4 @@
-"""Randomly weighted DINOv2 and SigLIP models of a few thousand parameters, saved as the hub has them."""
+"""Randomly weighted DINOv2, SigLIP and SAM 2 models of a few thousand parameters, saved as the hub has them."""
 
 import json
 import string
@@ -31,6 +31,39 @@ def save_tiny_model(kind, folder):
     model.save_pretrained(folder)
     if kind.startswith("siglip"):
         (_save_words if kind == "siglip" else _save_letters)(folder)
+    return str(folder)
+
+
+def save_tiny_sam(folder):
+    """It has each kind of block: windowed, padded, pooling and global."""
+    torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
+    torch.manual_seed(0)
+    backbone = transformers.Sam2HieraDetConfig(
+        hidden_size=8,
+        embed_dim_per_stage=[8, 16, 32, 64],
+        blocks_per_stage=[1, 1, 2, 1],
+        global_attention_blocks=[3],
+        window_size_per_stage=[8, 6, 4, 2],
+        initializer_range=0.2,
+    )
+    vision = transformers.Sam2VisionConfig(
+        backbone_config=backbone,
+        backbone_channel_list=[64, 32, 16, 8],
+        backbone_feature_sizes=[[16, 16], [8, 8], [4, 4]],
+        fpn_hidden_size=32,
+        initializer_range=0.2,
+    )
+    config = transformers.Sam2Config(
+        vision_config=vision,
+        prompt_encoder_config={"hidden_size": 32, "image_size": 64},
+        mask_decoder_config=_SIZES | {"mlp_dim": 32, "iou_head_hidden_dim": 32},
+        initializer_range=0.2,
+    )
+    model = transformers.Sam2Model(config)
+    for name, weights in model.named_parameters():
+        if "pos_embed" in name or "no_memory" in name:  # they start as zeros, which would hide their misuse
+            torch.nn.init.normal_(weights.data)
+    model.save_pretrained(folder)
     return str(folder)
 
 

@@ -42,7 +42,7 @@ def build_engine(
     loaded = Bundle.load(bundle)
     for model in loaded.models:
         cached_engine(model, may_build=True, must_keep=True)
-    paths, has_run = [str(engine_path(model.graph)) for model in loaded.models], False
+    paths, has_run = {model.role: str(engine_path(model.graph)) for model in loaded.models}, False
     try:
         describe_gpu()
     except PointUQError as error:
@@ -52,10 +52,11 @@ def build_engine(
             open_backend(model, "tensorrt", threads=1).close()
         has_run = True
     if json:
-        show_json({**dict(zip(("engine", "image_engine"), paths, strict=False)), "self_checked": has_run})
+        engines = {f"{role}_engine".removeprefix("encoder_"): path for role, path in paths.items()}
+        show_json(engines | {"self_checked": has_run})
         return
-    for whose, path in zip(("The", "The image model's"), paths, strict=False):
-        show(f"{whose} engine is in {path}" + (", and passes the bundle's self-check." if has_run else "."))
+    for role, path in paths.items():
+        show(f"The {role} engine is in {path}" + (", and passes the bundle's self-check." if has_run else "."))
 
 
 def bench(

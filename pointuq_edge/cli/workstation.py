@@ -118,14 +118,18 @@ def export(
     image_size: Annotated[
         int | None, typer.Option(help="The side of its pictures, in pixels.", show_default="its family's")
     ] = None,
+    segmenter: Annotated[
+        str | None, typer.Option(help="A SAM 2 model, by Hugging Face name or folder, to cut out objects in doubt.")
+    ] = None,
 ) -> None:
     """Turn a checkpoint into a bundle for the robot, verified against PyTorch."""
     with needs_extra("train", "export"):
         from pointuq_edge.export.exporter import export_bundle
-    result = export_bundle(checkpoint, out, target, data, units, image_model, image_size)
-    image = result.image
+    result = export_bundle(checkpoint, out, target, data, units, image_model, image_size, segmenter)
+    image, sam = result.image, result.segmenter
     if json:
-        show_json({"bundle": str(out), **result._asdict(), "image": image and image._asdict()})
+        parts = {"image": image and image._asdict(), "segmenter": sam and sam._asdict()}
+        show_json({"bundle": str(out), **result._asdict(), **parts})
         return
     show(f"Wrote {out} for {result.target}. Use it with --model {out}")
     rows = [
@@ -137,4 +141,7 @@ def export(
         text = ", with its text tower" if image.reads_text else ""
         rows.append(("image model", f"{image.model} at {image.side} pixels{text}, {image.graph_bytes / 1e6:.1f} MB"))
         rows.append(("its feature error", f"{image.feature_error:.2g} RMS, from float32"))
+    if sam is not None:
+        rows.append(("segmenter", f"{sam.model}, {sam.graph_bytes / 1e6:.1f} MB, {sam.precision}"))
+        rows.append(("its error", f"{sam.error:.2g} of an output's length, from float32"))
     show_table(rows)

@@ -101,8 +101,8 @@ def _store(path: Path) -> str:
 
 def _model(folder: Path) -> str:
     bundle = Bundle.load(folder)
-    image = "" if bundle.knowledge.image is None else f", with {bundle.knowledge.image.model}"
-    return f"{folder}: {bundle.precision} for {bundle.target}, {len(bundle.knowledge.classes)} base classes{image}"
+    more = "".join(f", with {part.model}" for part in (bundle.knowledge.image, bundle.sam) if part is not None)
+    return f"{folder}: {bundle.precision} for {bundle.target}, {len(bundle.knowledge.classes)} base classes{more}"
 
 
 def _backend(bundle: Bundle, name: str) -> str:

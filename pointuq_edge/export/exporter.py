@@ -18,10 +18,19 @@ from pointuq_edge.export.half import in_half_precision
 from pointuq_edge.export.image_graphs import ImageExport, error_limit, write_towers
 from pointuq_edge.export.int8 import quantise
 from pointuq_edge.export.recipe import Recipe
+from pointuq_edge.export.sam_graphs import SamExport, load_sam, write_sam
 from pointuq_edge.files import check_replaceable, staged_folder
 from pointuq_edge.runtime.model.backends import open_backend
 from pointuq_edge.runtime.model.backends.cpu import CpuBackend
-from pointuq_edge.runtime.model.bundle import BUNDLE_FILES, BUNDLE_FORMAT, GRAPH, IMAGE_FILES, SELF_CHECK, Bundle
+from pointuq_edge.runtime.model.bundle import (
+    BUNDLE_FILES,
+    BUNDLE_FORMAT,
+    GRAPH,
+    IMAGE_FILES,
+    SAM_FILES,
+    SELF_CHECK,
+    Bundle,
+)
 from pointuq_edge.runtime.model.knowledge import BaseKnowledge
 from pointuq_edge.training.checkpoint import Checkpoint
 from pointuq_edge.training.image_head import with_base_drawings, with_image_model, with_text_tower
@@ -29,6 +38,7 @@ from pointuq_edge.training.inference import Run, batches, embed, in_pytorch
 from pointuq_edge.training.network import Network
 from pointuq_edge.training.towers import Towers, load_towers
 
+_FILES = BUNDLE_FILES | IMAGE_FILES | SAM_FILES
 # A recipe limits the error over many scans, and the self-check looks at single ones.
 _ONE_SCAN_SLACK = 4
 # Where a graph ranks neighbours itself, rounding swaps a near tie in about one scan of twenty, and moves it.
@@ -42,6 +52,7 @@ class Export(NamedTuple):
     feature_error: float
     label_agreement: float
     image: ImageExport | None = None
+    segmenter: SamExport | None = None
 
 
 def export_bundle(
@@ -52,10 +63,12 @@ def export_bundle(
     units: str = "m",
     image_model: str | None = None,
     image_size: int | None = None,
+    segmenter: str | None = None,
 ) -> Export:
     """Export the checkpoint in `source`. Scans from `data`, or simulated ones, calibrate and check the graph.
 
     An `image_model` is a Hugging Face name or folder. It is shown the base classes too, if `data` has them.
+    A `segmenter` is a SAM 2, given likewise.
     """
     recipe, checkpoint = Recipe.load(target), Checkpoint.load(source)
     network, knowledge, preprocessing = checkpoint.model, checkpoint.knowledge, checkpoint.preprocessing
@@ -63,8 +76,9 @@ def export_bundle(
         raise ModelError(f"{source}: it holds an encoder alone. Run `pointuq-edge train --encoder {source}` first.")
     if image_model is None and image_size is not None:
         raise PointUQError("an image size needs an image model. Name one with --image-model.")
-    check_replaceable(out, BUNDLE_FILES | IMAGE_FILES)
+    check_replaceable(out, _FILES)
     towers = None if image_model is None else load_towers(image_model, image_size)
+    sam = None if segmenter is None else load_sam(segmenter)
     image_limit, knowledge = error_limit(recipe), knowledge.without_image_model()
     if network.backbone.encoder.finds_neighbours:
         recipe = replace(recipe, max_feature_error=max(recipe.max_feature_error, _TIE_ERROR))
@@ -72,7 +86,7 @@ def export_bundle(
     probes = list(chain(*groups))
     exact = embed(in_pytorch(network), probes, preprocessing)
 
-    with staged_folder(out, BUNDLE_FILES | IMAGE_FILES) as staged:
+    with staged_folder(out, _FILES) as staged:
         deployed = folded(network)
         if recipe.precision == "fp16":
             deployed = in_half_precision(deployed)
@@ -112,10 +126,12 @@ def export_bundle(
             "preprocessing": asdict(preprocessing),
             "tolerance": _ONE_SCAN_SLACK * recipe.max_feature_error,
         }
+        if written := None if sam is None else write_sam(sam, recipe, staged):
+            manifest["sam"] = {name: getattr(written, name) for name in ("model", "side", "precision", "tolerance")}
         BUNDLE_FORMAT.seal(staged, manifest | ({"image_tolerance": _ONE_SCAN_SLACK * image_limit} if image else {}))
         for model in Bundle.load(staged).models:
             open_backend(model, "cpu", threads=1).close()
-    return Export(recipe.name, recipe.precision, (out / GRAPH).stat().st_size, *drift, image)
+    return Export(recipe.name, recipe.precision, (out / GRAPH).stat().st_size, *drift, image, written)
 
 
 def _head_for(towers: Towers, checkpoint: Checkpoint, data: Path | None, units: str) -> BaseKnowledge:

@@ -16,9 +16,13 @@ OPSET = 17
 
 @torch.no_grad()
 def write_graph(
-    network: nn.Module, example: dict[str, np.ndarray], path: Path, outputs: Sequence[str] = OUTPUTS
+    network: nn.Module,
+    example: dict[str, np.ndarray],
+    path: Path,
+    outputs: Sequence[str] = OUTPUTS,
+    batched: bool = True,
 ) -> None:
-    """Trace the network on `example`. The batch is the graph's only free dimension."""
+    """Trace the network on `example`. The batch is the graph's only free dimension, and only if `batched`."""
     with warnings.catch_warnings():
         # The newer exporter starts at opset 18, and writes source paths into the graph.
         warnings.simplefilter("ignore", DeprecationWarning)
@@ -30,7 +34,7 @@ def write_graph(
             str(path),
             input_names=list(example),
             output_names=list(outputs),
-            dynamic_axes={name: {0: "batch"} for name in (*example, *outputs)},
+            dynamic_axes={name: {0: "batch"} for name in (*example, *outputs) if batched},
             opset_version=OPSET,
             dynamo=False,
         )

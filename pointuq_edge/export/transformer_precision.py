@@ -57,8 +57,14 @@ class _Smoothed(nn.Module):
 
 def tower_in_half_precision(tower: ImageTower) -> ImageTower:
     tower = copy.deepcopy(tower)
-    _replace(tower.model.half(), nn.LayerNorm, _WideNorm)
+    in_half_with_wide_norms(tower.model)
     return tower
+
+
+def in_half_with_wide_norms(model: nn.Module) -> nn.Module:
+    """Changes the model itself."""
+    _replace(model.half(), nn.LayerNorm, _WideNorm)
+    return model
 
 
 @torch.no_grad()
@@ -93,5 +99,5 @@ def tower_smoothed(tower: ImageTower, calibration: Tensor) -> ImageTower:
 def _replace(model: nn.Module, kind: type, replacement: Callable[..., nn.Module]) -> None:
     for parent in list(model.modules()):
         for name, child in parent.named_children():
-            if type(child) is kind:
+            if isinstance(child, kind):
                 setattr(parent, name, replacement(child))

@@ -135,18 +135,14 @@ def load_towers(name: str, side: int | None = None) -> Towers:
     """`name` is a model on the Hugging Face hub, or a folder that holds one. `side` None is its family's own."""
     with needs_extra("train", "an image model"):
         import transformers
-    with _loading(transformers, name):
+    with loading(transformers, name, "image model"):
         kind = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False).model_type
         if kind not in FAMILIES:
             raise ModelError(
                 f"{name}: it is a {kind} model. Give a DINOv2, or a SigLIP of fixed resolution, such as "
                 f"facebook/dinov2-small or {EXAMPLE_WITH_TEXT}."
             )
-        model, report = transformers.AutoModel.from_pretrained(
-            name, dtype=torch.float32, attn_implementation="eager", use_safetensors=True, output_loading_info=True
-        )
-        if missing := sorted(report["missing_keys"]):
-            raise ModelError(f"{name}: its weights lack {missing[0]}. Save or download it again.")
+        model = pretrained(transformers.AutoModel, name)
         preprocessor = json.loads(_text_of(name, "preprocessor_config.json") or "{}")
         tokenizer = _tokenizer(name, model.text_model.config) if hasattr(model, "text_model") else None
     family, vision = FAMILIES[kind], getattr(model.eval(), "vision_model", model)
@@ -157,8 +153,17 @@ def load_towers(name: str, side: int | None = None) -> Towers:
     return Towers(name, family, side, _fingerprint(image, side), image, text, tokenizer)
 
 
+def pretrained(architecture: Any, name: str) -> Any:
+    model, report = architecture.from_pretrained(
+        name, dtype=torch.float32, attn_implementation="eager", use_safetensors=True, output_loading_info=True
+    )
+    if missing := sorted(report["missing_keys"]):
+        raise ModelError(f"{name}: its weights lack {missing[0]}. Save or download it again.")
+    return model
+
+
 @contextmanager
-def _loading(transformers: Any, name: str) -> Iterator[None]:
+def loading(transformers: Any, name: str, what: str) -> Iterator[None]:
     """Its warnings concern parts of a model that go unused here."""
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()
@@ -169,7 +174,7 @@ def _loading(transformers: Any, name: str) -> Iterator[None]:
     except Exception as error:  # the hub's errors span its own types and its HTTP client's
         cause = (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
         raise ModelError(
-            f"the image model {name!r} cannot be loaded ({cause}). Check its name and the network, "
+            f"the {what} {name!r} cannot be loaded ({cause}). Check its name and the network, "
             "or give a folder that holds it as safetensors."
         ) from error
     finally:

@@ -6,5 +6,7 @@ Identity MatMul Mul QuantizeLinear Range ReduceL2 ReduceMax ReduceMean ReduceSum
 Sum Unsqueeze"""
 # So are these, but for LayerNormalization and Mod, which 8.4 lacks and 9.2 has.
 _IMAGE_MODELS = "ConstantOfShape Conv Equal Erf LayerNormalization Mod Squeeze Tanh Tile Transpose Where"
+# These are in the table of TensorRT 8.4 too. Resize is in its nearest mode.
+_SAM = "ConvTranspose Cos MaxPool Neg Pad Resize Sigmoid Sin Split"
 
-ENCODER, IMAGE_MODELS = set(_ENCODER.split()), set(_IMAGE_MODELS.split())
+ENCODER, IMAGE_MODELS, SAM = (set(names.split()) for names in (_ENCODER, _IMAGE_MODELS, _SAM))

@@ -13,7 +13,7 @@ from pointuq_edge.export import image_graphs
 from pointuq_edge.export.exporter import export_bundle
 from pointuq_edge.runtime.model.backends import cuda, engine_cache, open_backend
 from pointuq_edge.runtime.model.backends.engine_builder import build_engine
-from pointuq_edge.runtime.model.backends.padding import BATCH_SIZES, PaddedBackend
+from pointuq_edge.runtime.model.backends.padding import PaddedBackend
 from pointuq_edge.runtime.model.bundle import IMAGE_FILES, Bundle
 from pointuq_edge.runtime.model.folder import DEFAULT_CHECKPOINT
 from pointuq_edge.training.towers import load_towers
@@ -80,13 +80,13 @@ def test_build_engine_builds_one_for_each_graph(with_tiny_model, cli):
 def test_tensorrt_builds_each_architecture_in_float16(with_tiny_model, kind, target):
     pytest.importorskip("tensorrt_rtx")
     image = Bundle.load(with_tiny_model(kind, target)).image
-    assert build_engine(image.graph, image.self_check()[0])
+    assert build_engine(image)
 
 
 def test_the_cuda_backends_buffers_fit_the_image_model(with_tiny_model):
     image = Bundle.load(with_tiny_model("dinov2")).image
     session = onnxruntime.InferenceSession(image.graph, providers=["CPUExecutionProvider"])
-    backend = PaddedBackend({size: cuda.bound_runner(session, image, size, "cpu") for size in BATCH_SIZES})
+    backend = PaddedBackend({size: cuda.bound_runner(session, image, size, "cpu") for size in image.batch_sizes})
     inputs, (expected,) = image.self_check()
     np.testing.assert_allclose(backend.run(inputs)[0], expected, atol=1e-4)
 

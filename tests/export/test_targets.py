@@ -13,7 +13,7 @@ from pointuq_edge.export.recipe import Recipe
 from pointuq_edge.runtime.model.backends import cuda, engine_cache, open_backend
 from pointuq_edge.runtime.model.backends.cuda_runtime import describe_gpu
 from pointuq_edge.runtime.model.backends.onnx_runtime import is_gpu_build
-from pointuq_edge.runtime.model.backends.padding import BATCH_SIZES, PaddedBackend
+from pointuq_edge.runtime.model.backends.padding import PaddedBackend
 from pointuq_edge.runtime.model.bundle import Bundle
 from pointuq_edge.runtime.model.folder import DEFAULT_BUNDLE, DEFAULT_CHECKPOINT
 from tests.export.operators import ENCODER
@@ -111,7 +111,7 @@ def test_bound_buffers_and_padding_give_the_plain_answers(teapots, dumbbells):
     """The CUDA backend's own code, with its buffers on the CPU."""
     bundle = Bundle.load(DEFAULT_BUNDLE)
     session = onnxruntime.InferenceSession(bundle.graph, providers=["CPUExecutionProvider"])
-    backend = PaddedBackend({size: cuda.bound_runner(session, bundle, size, "cpu") for size in BATCH_SIZES})
+    backend = PaddedBackend({size: cuda.bound_runner(session, bundle, size, "cpu") for size in bundle.batch_sizes})
     assert_answers_as_the_cpu(backend, bundle, teapots + dumbbells, 1e-4)
 
 

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -32,6 +32,8 @@ class ExportedModel:
     graph_name: ClassVar[str]
     check_name: ClassVar[str]
     outputs: ClassVar[tuple[str, ...]]
+    role: ClassVar[str]  # how results and messages refer to it
+    batch_sizes: ClassVar[tuple[int, ...]] = (1, 4, 16)  # that a GPU keeps buffers for
 
     folder: Path
     target: str
@@ -55,11 +57,39 @@ class ImageGraph(ExportedModel):
     """(B, side, side, 3) float32 `pictures`, from 0 to 255, give (B, W) unit embeddings."""
 
     graph_name, check_name, outputs = _IMAGE_GRAPH, _IMAGE_CHECK, ("embeddings",)
+    role = "image"
+
+
+@dataclass(frozen=True)
+class SamEncoder(ExportedModel):
+    """(1, side, side, 3) float32 `pictures`, from 0 to 255, give (1, E) embeddings."""
+
+    graph_name, check_name, outputs = "sam_encoder.onnx", "sam_encoder_check.npz", ("embeddings",)
+    role, batch_sizes = "sam_encoder", (1,)
+
+
+@dataclass(frozen=True)
+class SamDecoder(ExportedModel):
+    """`embeddings`, and (1, P, 2) `points` across and down from 0 to 1, give (1, P, 3, h, w) logits and (1, P, 3)."""
+
+    graph_name, check_name, outputs = "sam_decoder.onnx", "sam_decoder_check.npz", ("masks", "qualities")
+    role, batch_sizes = "sam_decoder", (1,)
+
+
+class Sam(NamedTuple):
+    model: str  # the name that it was exported by
+    side: int  # of its picture, in pixels
+    encoder: SamEncoder
+    decoder: SamDecoder
+
+
+SAM_FILES = frozenset(name for graph in (SamEncoder, SamDecoder) for name in (graph.graph_name, graph.check_name))
 
 
 @dataclass(frozen=True)
 class Bundle(ExportedModel):
     graph_name, check_name, outputs = GRAPH, SELF_CHECK, OUTPUTS
+    role = "encoder"
 
     fingerprint: str  # of the checkpoint, so every export of one model shares it
     preprocessing: Preprocessing
@@ -67,11 +97,13 @@ class Bundle(ExportedModel):
     config: Config
     segmenter: Networks
     image: ImageGraph | None = None
+    sam: Sam | None = None
 
     @property
     def models(self) -> list[ExportedModel]:
-        """The encoder, and the image model if there is one."""
-        return [self] if self.image is None else [self, self.image]
+        """Every graph that a backend may run, the encoder first."""
+        sam = () if self.sam is None else (self.sam.encoder, self.sam.decoder)
+        return [model for model in (self, self.image, *sam) if model is not None]
 
     @staticmethod
     def load(folder: Path) -> "Bundle":
@@ -94,7 +126,15 @@ class Bundle(ExportedModel):
             BUNDLE_FORMAT.verify(folder / CONFIG, folder / SEGMENTER)
             config, segmenter = _read_config(folder / CONFIG, knowledge), Networks.load(folder / SEGMENTER)
         parts = {"knowledge": knowledge, "config": config, "segmenter": segmenter, "image": image}
-        return Bundle(folder, preprocessing=preprocessing, **parts | plain)
+        return Bundle(folder, preprocessing=preprocessing, sam=_read_sam(folder, manifest), **parts | plain)
+
+
+def _read_sam(folder: Path, manifest: dict[str, Any]) -> Sam | None:
+    if (sam := manifest.get("sam")) is None:
+        return None
+    BUNDLE_FORMAT.verify(*(folder / name for name in sorted(SAM_FILES)))
+    setting = folder, manifest["target"], manifest["device"], sam["precision"], sam["tolerance"]
+    return Sam(sam["model"], sam["side"], SamEncoder(*setting), SamDecoder(*setting))
 
 
 def _read_config(path: Path, knowledge: BaseKnowledge) -> Config:

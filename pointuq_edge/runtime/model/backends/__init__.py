@@ -47,10 +47,10 @@ def gpu_backends_at_hand(model: ExportedModel) -> list[str]:
     return [name for name, found in at_hand.items() if found]
 
 
-def output_error(backend: Backend, inputs: dict[str, np.ndarray], expected: list[np.ndarray]) -> float:
-    """The largest distance between an output row and its expected row. NaN if any output is."""
-    pairs = zip(backend.run(inputs), expected, strict=True)
-    return float(np.max([np.linalg.norm(found - wanted, axis=1) for found, wanted in pairs]))
+def relative_error(outputs: list[np.ndarray], expected: list[np.ndarray]) -> float:
+    """The largest distance of an output row from its expected row, as a share of that one's length. NaN if any is."""
+    rows = (pair for each in zip(outputs, expected, strict=True) for pair in zip(*each, strict=True))
+    return float(np.max([np.linalg.norm(found - wanted) / np.linalg.norm(wanted) for found, wanted in rows]))
 
 
 def _create(model: ExportedModel, name: str, threads: int, may_build: bool) -> Backend:
@@ -70,10 +70,10 @@ def _create(model: ExportedModel, name: str, threads: int, may_build: bool) -> B
 def _checked(backend: Backend, model: ExportedModel) -> Backend:
     inputs, expected = model.self_check()
     # A GPU backend has separate buffers for each padded size, so each size is tried.
-    sizes = (len(expected[0]),) if backend.name == "cpu" else (1, len(expected[0]), backend.batch)
+    sizes = (len(expected[0]),) if backend.name == "cpu" else model.batch_sizes
     try:
         for rows in (np.arange(size) % len(expected[0]) for size in sizes):
-            error = output_error(backend, {k: v[rows] for k, v in inputs.items()}, [v[rows] for v in expected])
+            error = relative_error(backend.run({k: v[rows] for k, v in inputs.items()}), [v[rows] for v in expected])
             if not error <= model.tolerance:
                 raise BackendError(
                     f"{model.graph}: on the {backend.name} backend it misses the bundle's self-check by {error:.2g}, "

@@ -6,7 +6,7 @@ import numpy as np
 
 from pointuq_edge.errors import BackendError
 from pointuq_edge.runtime.model.backends.onnx_runtime import is_gpu_build, onnxruntime
-from pointuq_edge.runtime.model.backends.padding import BATCH_SIZES, PaddedBackend, Runner, padded
+from pointuq_edge.runtime.model.backends.padding import PaddedBackend, Runner, padded
 from pointuq_edge.runtime.model.bundle import ExportedModel
 
 _PROVIDER = "CUDAExecutionProvider"
@@ -33,7 +33,7 @@ class CudaBackend(PaddedBackend):
             # With no usable GPU, ONNX Runtime carries on with the CPU.
             if _PROVIDER not in session.get_providers():
                 raise RuntimeError("ONNX Runtime fell back to the CPU")
-            super().__init__({size: bound_runner(session, model, size, "cuda") for size in BATCH_SIZES})
+            super().__init__({size: bound_runner(session, model, size, "cuda") for size in model.batch_sizes})
         except Exception as error:  # ONNX Runtime's errors share no base class
             raise BackendError(f"the cuda backend cannot start ({str(error).strip()[-200:]}). {advice}") from error
 

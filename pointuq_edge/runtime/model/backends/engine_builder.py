@@ -1,17 +1,13 @@
 """An ONNX graph becomes a TensorRT engine. The build is strongly typed, so one path serves 10.3 to 11."""
 
-from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any, TypeVar
-
-import numpy as np
 
 from pointuq_edge.errors import BackendError
 from pointuq_edge.remarks import note
-from pointuq_edge.runtime.model.backends.padding import BATCH_SIZES
+from pointuq_edge.runtime.model.bundle import ExportedModel
 
 _Result = TypeVar("_Result")
 _ADVICE = "On a Jetson, run export/setup_jetson.sh. Elsewhere, run: pip install tensorrt"
@@ -54,9 +50,8 @@ def create(kind: str) -> Any:
         return checked(None, f"create its {kind.lower()}")
 
 
-def build_engine(graph: Path, example: Mapping[str, np.ndarray]) -> bytes:
-    """`example` gives the inputs' names and shapes."""
-    trt, builder = tensorrt(), create("Builder")
+def build_engine(model: ExportedModel) -> bytes:
+    trt, builder, graph = tensorrt(), create("Builder"), model.graph
     note("building_engine", f"building a TensorRT engine for {graph}, which may take minutes")
     typed = getattr(trt.NetworkDefinitionCreationFlag, "STRONGLY_TYPED", None)
     network = checked(builder.create_network(0 if typed is None else 1 << int(typed)), "create a network")
@@ -66,8 +61,8 @@ def build_engine(graph: Path, example: Mapping[str, np.ndarray]) -> bytes:
         raise BackendError(f"{graph}: TensorRT cannot parse it ({causes}). Export it for a jetson or cuda target.")
 
     profile = checked(builder.create_optimization_profile(), "create a profile")
-    for name, array in example.items():
-        profile.set_shape(name, *((size, *array.shape[1:]) for size in (1, 1, BATCH_SIZES[-1])))
+    for name, array in model.self_check()[0].items():
+        profile.set_shape(name, *((size, *array.shape[1:]) for size in (1, 1, model.batch_sizes[-1])))
     config = checked(builder.create_builder_config(), "create a configuration")
     checked(config.add_optimization_profile(profile) >= 0, "take the batch sizes")
     if hasattr(trt.BuilderFlag, "TF32"):  # it would make a float32 graph miss its self-check

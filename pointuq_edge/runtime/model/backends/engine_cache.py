@@ -8,11 +8,10 @@ from pointuq_edge.files import cache_folder, staged_file
 from pointuq_edge.remarks import warn
 from pointuq_edge.runtime.model.backends.cuda_runtime import describe_gpu
 from pointuq_edge.runtime.model.backends.engine_builder import build_engine, tensorrt
-from pointuq_edge.runtime.model.backends.padding import BATCH_SIZES
 from pointuq_edge.runtime.model.bundle import ExportedModel
 from pointuq_edge.runtime.model.folder import file_digest
 
-_BUILD_OPTIONS = f"strongly typed, no TF32, batches {BATCH_SIZES}"
+_BUILD_OPTIONS = f"strongly typed, no TF32, batches {ExportedModel.batch_sizes}"
 _ADVICE = "Set POINTUQ_CACHE to a folder that this user may read and write."
 
 
@@ -45,7 +44,7 @@ def cached_engine(model: ExportedModel, may_build: bool, must_keep: bool = False
         return engine
     if not may_build:
         raise BackendError("there is no engine for this bundle, TensorRT and GPU. Run `pointuq-edge build-engine`.")
-    engine = build_engine(model.graph, model.self_check()[0])
+    engine = build_engine(model)
     try:
         with staged_file(path) as staged:
             staged.write_bytes(hashlib.sha256(engine).digest() + engine)

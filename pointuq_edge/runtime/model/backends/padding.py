@@ -7,7 +7,6 @@ import numpy as np
 
 from pointuq_edge.errors import BackendError
 
-BATCH_SIZES = (1, 4, 16)
 Runner = Callable[[dict[str, np.ndarray]], list[np.ndarray]]
 
 
@@ -19,17 +18,15 @@ def padded(arrays: Mapping[str, np.ndarray], size: int) -> dict[str, np.ndarray]
 
 
 class PaddedBackend:
-    batch = BATCH_SIZES[-1]
-
     def __init__(self, runners: dict[int, Runner]) -> None:
-        self._runners, self._lock = runners, threading.Lock()
+        self._runners, self._lock, self.batch = runners, threading.Lock(), max(runners)
 
     def run(self, inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
         count = len(next(iter(inputs.values())))
-        size = min(size for size in BATCH_SIZES if size >= count)
         with self._lock:
             if not self._runners:
                 raise BackendError("this Recognizer is closed. Make a new one.")
+            size = min(size for size in self._runners if size >= count)
             return [output[:count].copy() for output in self._runners[size](padded(inputs, size))]
 
     def close(self) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from pointuq_edge.runtime.model.backends.cuda_runtime import Stream
 from pointuq_edge.runtime.model.backends.engine_builder import checked, create, tensorrt
 from pointuq_edge.runtime.model.backends.engine_cache import cached_engine
-from pointuq_edge.runtime.model.backends.padding import BATCH_SIZES, PaddedBackend, Runner, padded
+from pointuq_edge.runtime.model.backends.padding import PaddedBackend, Runner, padded
 from pointuq_edge.runtime.model.bundle import ExportedModel
 
 
@@ -26,9 +26,8 @@ class TensorRTBackend(PaddedBackend):
             runtime = _kept(create("Runtime"), owner)
             engine = runtime.deserialize_cuda_engine(cached_engine(model, may_build))
             _kept(checked(engine, "load the engine"), owner)
-            super().__init__(
-                {size: _runner(engine, padded(examples, size), model.outputs, stream, owner) for size in BATCH_SIZES}
-            )
+            batches = {size: padded(examples, size) for size in model.batch_sizes}
+            super().__init__({size: _runner(engine, batches[size], model.outputs, stream, owner) for size in batches})
             self._free = weakref.finalize(self, owner.pop_all().close)
 
     def close(self) -> None:
