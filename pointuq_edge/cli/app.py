@@ -19,6 +19,8 @@ _PANELS = {
         "reject": "enroll",
         "classify": "recognition",
         "detect": "recognition",
+        "model": "models",
+        "pick": "models",
         "info": "info",
         "demo": "demo",
     },

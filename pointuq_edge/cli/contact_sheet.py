@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable
 from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageFont, ImageOps, PngImagePlugin
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from pointuq_edge.cli.writing import SHEET
 from pointuq_edge.errors import PointUQError
-from pointuq_edge.files import staged_file
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.picture.thumbnails import length_of, thumbnail
 from pointuq_edge.runtime.store.store import SHOWN_ID
@@ -15,7 +15,6 @@ from pointuq_edge.runtime.stored_cues import batches
 
 _SIDE, _CAPTION, _GAP = 160, 38, 8  # in pixels
 _PER_SHEET, _LEAST_COLUMNS = 144, 6
-_MARK = "Software", "pointuq-edge contact sheet"
 
 
 def save_contact_sheet(scans: Iterable[tuple[str, Observation]], path: Path) -> None:
@@ -27,20 +26,9 @@ def save_contact_sheet(scans: Iterable[tuple[str, Observation]], path: Path) -> 
         sheet = Image.new("RGB", (columns * width + _GAP, math.ceil(len(tiles) / columns) * height + _GAP), "#ddd")
         for place, tile in enumerate(tiles):
             sheet.paste(tile, (_GAP + place % columns * width, _GAP + place // columns * height))
-        _save(sheet, path if number == 1 else path.with_stem(f"{path.stem}-{number}"))
+        SHEET.write_picture(path, sheet, number)
     if not number:
         raise PointUQError(f"{path}: there are no scans to draw. `pointuq-edge classes` says which classes have some.")
-
-
-def _save(sheet: Image.Image, path: Path) -> None:
-    """It replaces only an earlier sheet. Any other picture may be one that a scan came from."""
-    if path.exists():
-        with path.open("rb") as file:
-            if "\0".join(_MARK).encode() not in file.read(256):
-                raise PointUQError(f"{path}: this exists, and is not a sheet of scans. Name another file.")
-    (text := PngImagePlugin.PngInfo()).add_text(*_MARK)
-    with staged_file(path) as staged:
-        sheet.save(staged, "PNG", pnginfo=text)
 
 
 def _tile(scan_id: str, seen: Observation) -> Image.Image:

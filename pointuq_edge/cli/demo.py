@@ -9,7 +9,7 @@ import typer
 from pointuq_edge.cli import options
 from pointuq_edge.cli.answers import show_detections, show_predictions
 from pointuq_edge.cli.output import show
-from pointuq_edge.errors import PointUQError
+from pointuq_edge.cli.writing import PICTURE
 from pointuq_edge.runtime.recognizer import Recognizer
 
 _SHOTS = 5
@@ -21,8 +21,7 @@ def demo(
     backend: options.Backend = "auto",
 ) -> None:
     """Enroll and classify simulated scans. Your store is not touched."""
-    if picture is not None and picture.suffix.lower() != ".png":
-        raise PointUQError(f"{picture}: the picture is a PNG. Give a name that ends in .png.")
+    PICTURE.check(picture)
     show("All scans here are simulated, and the store is in memory.")
     with Recognizer(model, ":memory:", backend) as robot:
         if picture is None:
@@ -43,7 +42,7 @@ def _detect_on_a_table(robot: Recognizer, file: Path) -> None:
     show(f"Enrolled {', '.join(TAUGHT)} from {_SHOTS} frames each. The other names are base classes.")
     found = robot.detect(frame := laid_table(rng))
     show_detections("a simulated table", found)
-    Image.fromarray(draw(frame, found)).quantize(method=Image.Quantize.FASTOCTREE).save(file, optimize=True)
+    PICTURE.write_picture(file, Image.fromarray(draw(frame, found)).quantize(method=Image.Quantize.FASTOCTREE))
 
 
 def _classify_scans(robot: Recognizer) -> None:

@@ -9,8 +9,8 @@ import typer
 from pointuq_edge.cli import options
 from pointuq_edge.cli.output import show, show_json, show_table
 from pointuq_edge.cli.reading_options import Units
+from pointuq_edge.cli.writing import BENCH_REPORT
 from pointuq_edge.errors import PointUQError
-from pointuq_edge.files import staged_file
 from pointuq_edge.inputs.folders import scan_files
 from pointuq_edge.remarks import warn
 from pointuq_edge.runtime.model.backends import open_backend
@@ -74,8 +74,7 @@ def bench(
     from pointuq_edge.device.bench import Plan
     from pointuq_edge.device.bench import bench as run
 
-    if report is not None and report.suffix.lower() != ".md":
-        raise PointUQError(f"{report}: the report is Markdown. Give a name that ends in .md.")
+    BENCH_REPORT.check(report)
     measured = run(Plan(model or DEFAULT_BUNDLE, scan_files(paths or []), units, threads, seconds, rate), backend)
     setting = [
         ", ".join(f"{name} {value}" for name, value in measured["machine"].items()),
@@ -98,8 +97,8 @@ def bench(
 
 def _write_markdown(setting: list[str], table: list[tuple[str, ...]], path: Path) -> None:
     rows = (f"| {' | '.join(row)} |" for row in (table[0], ["---"] * len(table[0]), *table[1:]))
-    with staged_file(path) as staged:
-        staged.write_text("\n".join([*(f"- {line}" for line in setting), "", *rows, ""]), "utf-8")
+    lines = [f"# {BENCH_REPORT.signature}", "", *(f"- {line}" for line in setting), "", *rows, ""]
+    BENCH_REPORT.write(path, "\n".join(lines).encode())
 
 
 def _bench_rows(results: dict[str, Any]) -> Iterator[tuple[str, str]]:

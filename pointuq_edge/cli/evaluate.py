@@ -1,6 +1,7 @@
 """The command that measures accuracy."""
 
 import math
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,11 +9,22 @@ import typer
 
 from pointuq_edge.cli import options
 from pointuq_edge.cli.adapt import Losses
-from pointuq_edge.cli.evaluate_frames import OUT_OF_REACH, ClassStore, Instance, show_frame_figures, show_settings
+from pointuq_edge.cli.evaluate_frames import (
+    OUT_OF_REACH,
+    BopCsv,
+    ClassStore,
+    Instance,
+    show_frame_figures,
+    show_pose_figures,
+    show_settings,
+)
 from pointuq_edge.cli.output import show, show_json, show_table
 from pointuq_edge.cli.reading_options import of_frames
-from pointuq_edge.errors import PointUQError, needs_extra
+from pointuq_edge.cli.writing import BOP_RESULTS, HTML_REPORT
+from pointuq_edge.errors import needs_extra
+from pointuq_edge.evaluation.bop import BopSplit
 from pointuq_edge.evaluation.labelled_frames import NAMES_FILE, LabelledFrames, evaluate_frames
+from pointuq_edge.evaluation.pose_scores import evaluate_bop
 from pointuq_edge.inputs.options import Reading
 from pointuq_edge.runtime.model.folder import DEFAULT_BUNDLE
 from pointuq_edge.runtime.recognizer import Recognizer
@@ -23,7 +35,8 @@ from pointuq_edge.training.zero_shot.options import Method
 def evaluate(
     reading: Reading,
     data: Annotated[
-        Path, typer.Argument(help="A folder of classes or frames, a data set, or features.", show_default=False)
+        Path,
+        typer.Argument(help="A folder of classes or frames, a BOP or other data set, or features.", show_default=False),
     ],
     protocol: Annotated[
         str | None, typer.Option(help="modelnet40 or zsl-modelnet, for two.", show_default="episodes")
@@ -37,6 +50,7 @@ def evaluate(
         float | None, typer.Option(min=0, max=100, help="Recommend the threshold for this precision: 0.95, or 95.")
     ] = None,
     report: Annotated[Path | None, typer.Option(help="Write an HTML report here.")] = None,
+    bop_csv: BopCsv = None,
     text: options.Text = None,
     describe: Annotated[
         bool,
@@ -65,18 +79,35 @@ def evaluate(
     ] = None,
     backend: options.Backend = "auto",
     consult: options.Consult = "in_doubt",
+    fit: options.Fit = True,
     json: options.Json = False,
 ) -> None:
-    """Measure how well classes are told apart, or objects found in whole frames. Your store is not touched."""
+    """Measure how well classes are told apart, or objects found and posed in frames. Your store is not touched."""
     if precision is not None and precision > 1:
         precision /= 100
+    robot_with = partial(
+        Recognizer, model, ":memory:", backend, threshold=threshold, use_size=size, gate=gate, consult=consult, fit=fit
+    )
+    if protocol is None and (bop := BopSplit.at(data)):
+        if any((report, store, track, poses, precision, instance is False, reading.masks, reading.intrinsics)):
+            raise typer.BadParameter(
+                "A BOP folder has its own classes, cameras and truth. Leave out --report, --store, --track, --poses, "
+                "--precision, --kind, --masks and --intrinsics."
+            )
+        BOP_RESULTS.check(bop_csv)
+        with robot_with() as robot:
+            figures, lines = evaluate_bop(robot, bop, among, reading)
+        (show_json if json else show_pose_figures)(figures)
+        if bop_csv is not None:
+            BOP_RESULTS.write(bop_csv, "\n".join([BOP_RESULTS.signature, *lines, ""]).encode())
+        return
+    if bop_csv is not None:
+        raise typer.BadParameter(f"--bop-csv is for a BOP folder, and {data} has no scenes with a scene_camera.json.")
     if reading.masks is not None or (protocol is None and (data / NAMES_FILE).is_file()):
         if protocol is not None or report is not None:
             raise typer.BadParameter("Whole frames take neither --protocol nor --report. --json gives their figures.")
         frames, tracked = LabelledFrames(data, reading, poses), track or poses is not None
-        with Recognizer(
-            model, ":memory:", backend, threshold=threshold, use_size=size, gate=gate, consult=consult
-        ) as robot:
+        with robot_with() as robot:
             figures = evaluate_frames(robot, frames, store, shots, instance, among, tracked, precision)
         (show_json if json else show_frame_figures)(figures)
         return
@@ -97,8 +128,7 @@ def evaluate(
         raise typer.BadParameter(
             "A protocol's classes are kinds, and always named. Leave out --instance and --precision."
         )
-    if report is not None and report.suffix.lower() not in (".html", ".htm"):
-        raise PointUQError(f"{report}: the report is HTML. Give a name that ends in .html.")
+    HTML_REPORT.check(report)
     with needs_extra("train", "evaluate"):
         from pointuq_edge.evaluation.evaluate import Options
         from pointuq_edge.evaluation.evaluate import evaluate as run

@@ -17,6 +17,9 @@ ClassStore = Annotated[
         rich_help_panel=PANEL,
     ),
 ]
+BopCsv = Annotated[
+    Path | None, typer.Option(help="For a BOP folder: write the poses here, as the BOP challenge takes them.")
+]
 Instance = Annotated[
     bool | None,
     typer.Option("--instance/--kind", help="What classes are enrolled as.", show_default="their scans decide"),
@@ -28,6 +31,20 @@ def show_settings(figures: dict[str, Any], classes: str) -> None:
     threshold, size = figures["threshold"], "--size" if figures["size"] else "--no-size"
     flags = f"--among {figures['among']} --threshold {'inf' if threshold is None else threshold}"
     show(f"Scored with {flags} {size} --gate {figures['gate']}, and {classes}")
+
+
+def show_pose_figures(figures: dict[str, Any]) -> None:
+    show(f"{figures['split']}: {counted(figures['frames'], 'frame')}, and {counted(figures['meshes'], 'model')}")
+    if not figures["objects"]:
+        show(f"It has no true poses, so nothing is scored. --bop-csv writes the {figures['poses']} that were found.")
+        return
+    show("Names of {objects} objects: F1 {f1}, precision {precision}%, recall {recall}%".format(**figures))
+    show("Poses right, by ADD(-S) under a tenth of the diameter: {add_recall}%".format(**figures))
+    show("Average recall of MSSD: {mssd_recall}%".format(**figures))
+    show("Wrong poses with the right name: {wrong_poses}, of which {wrong_unmarked} not ambiguous".format(**figures))
+    show("")
+    rows = ((name, *("" if v is None else v for v in each.values())) for name, each in figures["per_class"].items())
+    show_table([("CLASS", "SEEN", "% NAMED", "% POSED", "MEDIAN ADD(-S) (mm)", "MEDIAN MSSD (mm)"), *rows])
 
 
 def show_frame_figures(figures: dict[str, Any]) -> None:

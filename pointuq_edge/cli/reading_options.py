@@ -1,5 +1,7 @@
 """The options that describe an input. They become one `Reading`."""
 
+import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -104,8 +106,14 @@ def of_frames(
     )
 
 
+def numbers_of(text: str, what: str, form: str, count: int | None = None) -> list[float]:
+    """Parted by commas or spaces, and perhaps in brackets, as JSON has them."""
+    with suppress(ValueError):
+        numbers = [float(part) for part in re.split(r"\s*,\s*|\s+", re.sub(r"[][]", "", text).strip())]
+        if count in (None, len(numbers)):
+            return numbers
+    raise PointUQError(f"{what} is {text!r}. Give {form}.")
+
+
 def _numbers(text: str | None, what: str, form: str) -> list[float] | None:
-    try:
-        return None if text is None else [float(part) for part in text.split(",")]
-    except ValueError:
-        raise PointUQError(f"{what} is {text!r}. Give {form}.") from None
+    return None if text is None else numbers_of(text, what, form)

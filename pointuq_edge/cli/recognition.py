@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,7 +12,8 @@ from pointuq_edge.cli.answers import show_detections, show_predictions
 from pointuq_edge.cli.output import report_error, show_json
 from pointuq_edge.cli.progress import wait_for_backlog
 from pointuq_edge.cli.reading_options import of_frames
-from pointuq_edge.errors import PointUQError, ScanError
+from pointuq_edge.cli.writing import PICTURE
+from pointuq_edge.errors import ScanError
 from pointuq_edge.geometry.scene.supports import looks_like_scene
 from pointuq_edge.inputs.cloud import Cloud
 from pointuq_edge.inputs.folders import scan_files
@@ -26,8 +26,6 @@ from pointuq_edge.runtime.answers import frame_fields, scan_fields
 from pointuq_edge.runtime.detection import Detections
 from pointuq_edge.runtime.recognizer import Recognizer
 from pointuq_edge.runtime.scoring.scorer import Prediction
-
-_DRAWN_BY = "pointuq-edge detect"
 
 
 @options.sharing(reading=of_frames, settings=options.to_answer)
@@ -69,7 +67,7 @@ def detect(
     reading: Reading,
     settings: dict[str, Any],
     picture: Annotated[
-        Path | None, typer.Option(help="Draw the labelled scene as a PNG. Later frames get -2, -3 and so on.")
+        Path | None, typer.Option(help="Draw the names, poses and picks as a PNG. Later frames get -2, -3 and so on.")
     ] = None,
     track: options.Track = False,
     poses: options.Poses = None,
@@ -77,13 +75,12 @@ def detect(
     json: options.Json = False,
     json_masks: Annotated[bool, typer.Option("--json-masks", help="Print JSON, with each object's mask.")] = False,
 ) -> None:
-    """Find and name the objects on a table, a floor or a shelf, in each whole frame."""
+    """Find, name and locate the objects on a table, a floor or a shelf, in each whole frame."""
     from pointuq_edge.runtime.tracker import Tracker
 
     files, competing = scan_files(paths), options.competing(among)
     camera = None if poses is None else Poses(poses, files)
-    if picture is not None:
-        _check_picture(picture)
+    PICTURE.check(picture)
     numbers = itertools.count(1)
 
     def answer(scan: Frame, file: Path) -> None:
@@ -122,32 +119,12 @@ def _by_mask(scan: Frame, found: Detections) -> dict[int | None, Prediction]:
     return {each.mask_id: each.prediction for each in sorted(found, key=lambda each: each.mask_id or 0)}
 
 
-def _check_picture(file: Path) -> None:
-    """Only a picture that this command drew is ever replaced, so no input can be, however it was found or linked."""
-    from PIL import Image
-
-    if file.suffix.lower() != ".png":
-        raise PointUQError(f"{file}: the picture is a PNG. Give a name that ends in .png.")
-    if not file.exists() or not file.stat().st_size:
-        return
-    with suppress(OSError, Image.DecompressionBombError), Image.open(file, formats=["PNG"]) as image:
-        if image.info.get("Software") == _DRAWN_BY:
-            return
-    raise PointUQError(
-        f"{file}: this file exists and is no picture that `detect` drew, so it may be one of the scans or belong "
-        "to one. Give the picture another name, or delete the file."
-    )
-
-
 def _save_picture(frame: Cloud, found: Detections, first: Path, number: int) -> None:
-    from PIL import Image, PngImagePlugin
+    from PIL import Image
 
     from pointuq_edge.picture import draw
 
-    _check_picture(file := first if number == 1 else first.with_stem(f"{first.stem}-{number}"))
-    notes = PngImagePlugin.PngInfo()
-    notes.add_text("Software", _DRAWN_BY)
-    Image.fromarray(draw(frame, found)).save(file, pnginfo=notes)
+    PICTURE.write_picture(first, Image.fromarray(draw(frame, found)), number)
 
 
 def _for_each_scan(files: list[Path], reading: Reading, answer: Callable[[Frame, Path], None]) -> int:

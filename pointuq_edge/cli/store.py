@@ -8,6 +8,7 @@ import typer
 
 from pointuq_edge.cli import options
 from pointuq_edge.cli.output import counted, show, show_json, show_table
+from pointuq_edge.cli.writing import SHEET
 from pointuq_edge.runtime.names import canonical
 from pointuq_edge.runtime.recognizer import Recognizer
 from pointuq_edge.runtime.store.database import default_store
@@ -36,8 +37,9 @@ def classes(
     """List the enrolled classes, or the scans of one."""
     if rejected and name is not None:
         raise typer.BadParameter("Give a class or --rejected, not both.")
-    if picture is not None and (picture.suffix.lower() != ".png" or (name is None and not rejected)):
-        raise typer.BadParameter("--picture takes a name that ends in .png, and a class or --rejected.")
+    if picture is not None and name is None and not rejected:
+        raise typer.BadParameter("--picture takes a class, or --rejected.")
+    SHEET.check(picture)
     with Recognizer(model, store, backend, consult="never") as robot:
         if name is None and not rejected:
             _show_classes(robot, everything, instances, json)

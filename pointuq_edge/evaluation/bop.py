@@ -2,21 +2,25 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from pointuq_edge.errors import PointUQError
+from pointuq_edge.errors import PointUQError, about_scan
 from pointuq_edge.evaluation.pose_metrics import RIGHT_WITHIN, add, add_s, mssd
 from pointuq_edge.geometry.rigid import turns_about
 from pointuq_edge.inputs.cloud import Cloud
 from pointuq_edge.inputs.intake import read_frame
 from pointuq_edge.inputs.options import Reading
 
+_CAMERAS, _ANNOTATIONS = "scene_camera.json", ("scene_gt.json", "scene_gt_info.json")
+_MODELS = ("models", "models_cad", "models_reconst", "models_eval")  # the first that is there is enrolled
 _SPINS = 315  # about a continuous symmetry's axis: no point then moves by more than 1% of the diameter between two
 
 
@@ -25,6 +29,7 @@ class BopObject:
     number: int
     file: Path  # its mesh, in millimetres
     info: dict[str, Any]  # its entry in models_info.json
+    scored: Path  # the mesh that errors are measured on, which BOP resamples evenly
 
     @property
     def name(self) -> str:
@@ -36,8 +41,11 @@ class BopObject:
 
     @cached_property
     def mesh(self) -> Cloud:
-        scan = read_frame(self.file, Reading(units="mm"))
-        return scan.mesh or scan
+        return _mesh(self.file)
+
+    @cached_property
+    def vertices(self) -> np.ndarray:
+        return _mesh(self.scored).points
 
     @cached_property
     def symmetries(self) -> np.ndarray:
@@ -54,19 +62,20 @@ class BopObject:
     def distance(self, pose: np.ndarray, truth: np.ndarray) -> float:
         """ADD-S if it is marked `symmetric`, or has symmetries and no such mark. Otherwise ADD."""
         is_symmetric = self.info.get("symmetric", len(self.symmetries) > 1)
-        return (add_s if is_symmetric else add)(self.mesh.points, pose, truth)
+        return (add_s if is_symmetric else add)(self.vertices, pose, truth)
 
     def is_right(self, pose: np.ndarray | None, truth: np.ndarray) -> bool:
         return pose is not None and self.distance(pose, truth) < RIGHT_WITHIN * self.diameter
 
     def mssd(self, pose: np.ndarray, truth: np.ndarray) -> float:
-        return mssd(self.mesh.points, pose, truth, self.symmetries)
+        return mssd(self.vertices, pose, truth, self.symmetries)
 
 
 class TruePose(NamedTuple):
     number: int  # of the object
     pose: np.ndarray  # (4, 4) from its mesh's frame to the camera's
     mask: np.ndarray | None  # (H, W) booleans: the pixels that show it
+    visible: float = 1.0  # the share of its outline that is not hidden
 
 
 class BopFrame(NamedTuple):
@@ -76,38 +85,118 @@ class BopFrame(NamedTuple):
     truths: list[TruePose]
 
 
+@dataclass(frozen=True)
+class BopSplit:
+    root: Path  # of the data set
+    folder: Path  # such as `test`
+    scenes: list[Path]
+
+    @staticmethod
+    def at(path: Path) -> "BopSplit | None":
+        """The path may be a data set, one of its splits, or one scene. None if it is none of them."""
+        path = path.absolute()
+        if (path / _CAMERAS).is_file():
+            found = BopSplit(path.parent.parent, path.parent, [path])
+        elif scenes := _scenes_in(path):
+            found = BopSplit(path.parent, path, scenes)
+        else:
+            # Where a sensor is named, BOP's own default is the PrimeSense. Some test splits withhold their poses.
+            splits = [each for name in ("test*", "val*") for each in sorted(path.glob(name)) if _scenes_in(each)]
+            splits.sort(key=lambda each: (not any(each.glob("*/scene_gt.json")), "primesense" not in each.name))
+            if not splits:
+                return None
+            found = BopSplit(path, splits[0], _scenes_in(splits[0]))
+        if odd := [scene for scene in found.scenes if not scene.name.isdecimal()]:
+            raise PointUQError(f"{odd[0]}: a scene's folder is named by its number, as in 000001. Rename it.")
+        return found
+
+    def targets(self) -> set[tuple[int, int]] | None:
+        """The scenes and images that the challenge scores, if this is a test split that has such a list."""
+        if not self.folder.name.startswith("test") or not (file := self.root / "test_targets_bop19.json").is_file():
+            return None
+        with _reading(file):
+            return {(each["scene_id"], each["im_id"]) for each in _json(file)}
+
+    def frames(self) -> Iterator[BopFrame]:
+        """Where the true poses are withheld, a frame has none. Listed images that are not there are left out."""
+        targets = self.targets()
+        for scene in self.scenes:
+            with _reading(scene):
+                cameras, truths, infos = (_json(scene / name) for name in (_CAMERAS, *_ANNOTATIONS))
+                depths, colours = _images(scene / "depth"), _images(scene / "rgb")
+                keys = [key for key in sorted(cameras, key=int) if f"{int(key):06}" in depths]
+            for key in keys:
+                if targets is not None and (int(scene.name), int(key)) not in targets:
+                    continue
+                with _reading(depths[stem := f"{int(key):06}"]), about_scan(depths[stem]):
+                    cloud = _cloud(depths[stem], colours.get(stem), cameras[key])
+                    notes = zip(truths.get(key, []), infos.get(key) or repeat({}), strict=False)
+                    masks = (scene / "mask_visib" / f"{stem}_{row:06}.png" for row in count())
+                    objects = [_true_pose(*each, mask) for each, mask in zip(notes, masks, strict=False)]
+                yield BopFrame(int(scene.name), int(key), cloud, objects)
+
+
 def read_objects(root: Path) -> dict[int, BopObject]:
-    entries = _read_json(root / "models" / "models_info.json")
-    return {int(key): BopObject(int(key), root / "models" / f"obj_{int(key):06}.ply", entries[key]) for key in entries}
+    """Those that have a mesh. T-LESS calls its folder `models_cad`, and LM-O lists more objects than it holds."""
+    folders = [root / name for name in _MODELS if (root / name / "models_info.json").is_file()]
+    if not folders:
+        raise PointUQError(f"{root}: it has no models/models_info.json. Unpack the data set's models into it.")
+    objects = {}
+    with _reading(file := folders[0] / "models_info.json"):
+        for key, info in _json(file).items():
+            if (mesh := folders[0] / f"obj_{int(key):06}.ply").is_file():
+                scored = root / "models_eval" / mesh.name
+                info = info | {"diameter": float(info["diameter"])}
+                objects[int(key)] = BopObject(int(key), mesh, info, scored if scored.is_file() else mesh)
+    if not objects:
+        raise PointUQError(f"{folders[0]}: it holds no obj_000001.ply or the like. Unpack the data set's models.")
+    return objects
 
 
 def read_frames(split: Path) -> Iterator[BopFrame]:
-    """Of a folder of scenes, such as `test`. Where the true poses are withheld, a frame has none."""
-    for scene in sorted(file.parent for file in split.glob("*/scene_camera.json")):
-        truths = _read_json(scene / "scene_gt.json") if (scene / "scene_gt.json").exists() else {}
-        for key, camera in _read_json(scene / "scene_camera.json").items():
-            stem = f"{int(key):06}"
-            if (depth := _image(scene / "depth", stem)) is None:
-                continue
-            matrix, scale = np.reshape(camera["cam_K"], (3, 3)), camera["depth_scale"] / 1000
-            cloud = Cloud.from_depth(depth, matrix, _image(scene / "rgb", stem), scale)
-            objects = [_true_pose(entry, scene, f"{stem}_{row:06}") for row, entry in enumerate(truths.get(key, []))]
-            yield BopFrame(int(scene.name), int(key), cloud, objects)
+    """Of a folder of scenes, such as `test`."""
+    return BopSplit(split.parent, split, _scenes_in(split)).frames()
 
 
-def _true_pose(entry: dict[str, Any], scene: Path, stem: str) -> TruePose:
-    pose, mask = np.eye(4), _image(scene / "mask_visib", stem)
-    pose[:3, :3], pose[:3, 3] = np.reshape(entry["cam_R_m2c"], (3, 3)), np.divide(entry["cam_t_m2c"], 1000)
-    return TruePose(entry["obj_id"], pose, None if mask is None else mask > 0)
+def _scenes_in(split: Path) -> list[Path]:
+    return sorted(file.parent for file in split.glob(f"*/{_CAMERAS}"))
 
 
-def _image(folder: Path, stem: str) -> np.ndarray | None:
-    file = min(folder.glob(f"{stem}.*"), default=None)
-    return None if file is None else np.asarray(Image.open(file))
+def _mesh(file: Path) -> Cloud:
+    scan = read_frame(file, Reading(units="mm"))
+    return scan.mesh or scan
 
 
-def _read_json(file: Path) -> Any:
+def _cloud(depth: Path, colour: Path | None, camera: dict[str, Any]) -> Cloud:
+    """A grey image gives no colour, as it would match no mesh's."""
+    rgb = None
+    if colour is not None and (image := Image.open(colour)).mode in ("RGB", "RGBA", "P"):
+        rgb = np.asarray(image.convert("RGB"))
+    scale = camera.get("depth_scale", 1) / 1000
+    return Cloud.from_depth(
+        np.asarray(Image.open(depth)), np.reshape(camera["cam_K"], (3, 3)), rgb, scale, depth_kind="z"
+    )
+
+
+def _true_pose(entry: dict[str, Any], info: dict[str, Any], mask: Path) -> TruePose:
+    pose = np.eye(4)
+    pose[:3, :3], pose[:3, 3] = np.reshape(entry["cam_R_m2c"], (3, 3)), np.ravel(entry["cam_t_m2c"]) / 1000
+    pixels = np.asarray(Image.open(mask).convert("L")) > 0 if mask.is_file() else None
+    return TruePose(int(entry["obj_id"]), pose, pixels, float(info.get("visib_fract", 1)))
+
+
+def _images(folder: Path) -> dict[str, Path]:
+    return {file.stem: file for file in folder.glob("*") if file.suffix.lower() in (".png", ".jpg", ".tif", ".tiff")}
+
+
+def _json(file: Path) -> Any:
+    return json.loads(file.read_text("utf-8")) if file.exists() else {}
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     try:
-        return json.loads(file.read_text("utf-8"))
-    except (OSError, ValueError) as error:
-        raise PointUQError(f"{file}: it cannot be read ({error}). Give a folder in BOP's layout.") from error
+        yield
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else error
+        raise PointUQError(f"{path}: it cannot be read ({cause}). Give a folder in BOP's layout.") from error

@@ -1,4 +1,4 @@
-"""Draws a frame with its objects' masks, names and numbers."""
+"""Draws a frame with its objects' masks, names, poses and picks."""
 
 from pointuq_edge.picture.drawing import colour_of, draw
 

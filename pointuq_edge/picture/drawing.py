@@ -1,4 +1,4 @@
-"""Masks and labels go on top of the backdrop."""
+"""Masks, poses and labels go on top of the backdrop."""
 
 import colorsys
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw
 from pointuq_edge.inputs.cloud import Cloud
 from pointuq_edge.picture.backdrop import backdrop_of
 from pointuq_edge.picture.labels import Labels
+from pointuq_edge.picture.poses import draw_poses
 from pointuq_edge.runtime.detection import Detection
 from pointuq_edge.runtime.names import shown_label
 
@@ -28,6 +29,7 @@ def draw(frame: Cloud, detections: Sequence[Detection]) -> np.ndarray:
     colours = [colour_of(each.track_id or number) for number, each in enumerate(detections, 1)]
     picture = Image.fromarray(_tinted(backdrop.pixels, masks, colours))
 
+    draw_poses(picture, detections, backdrop.project)
     pen = ImageDraw.Draw(picture)
     for edges, colour in zip(backdrop.box_edges, colours, strict=False):
         for edge in edges:

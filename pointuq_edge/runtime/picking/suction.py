@@ -27,7 +27,7 @@ def suction_points(site: Site) -> list[tuple[np.ndarray, float]]:
 
     found = []
     while len(rows) and len(found) < settings.suction_points:
-        found.append((_tool_pose(places[rows[0]], approaches[rows[0]], site.axes), float(scores[rows[0]])))
+        found.append((tool_pose(places[rows[0]], approaches[rows[0]], site.axes), float(scores[rows[0]])))
         rows = rows[np.linalg.norm(places[rows] - places[rows[0]], axis=1) > 2 * cup]
     return found
 
@@ -57,8 +57,8 @@ def _patches(points: np.ndarray, radius: float, roughness: float) -> tuple[np.nd
     return seeds - heights * normals, normals, flat * whole * is_filled
 
 
-def _tool_pose(place: np.ndarray, approach: np.ndarray, axes: np.ndarray) -> np.ndarray:
-    """X lies along the object's length, unless the tool itself does."""
+def tool_pose(place: np.ndarray, approach: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """(4, 4). Its X lies along the first of the (3, 3) `axes`, or along the second if its `approach` does."""
     along = axes[0] if abs(axes[0] @ approach) < 0.9 else axes[1]
     across = np.cross(approach, along)
     across /= np.linalg.norm(across)
