@@ -25,6 +25,7 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.time import Time
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
 from std_msgs.msg import Header
+from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection3DArray
 
 from pointuq_edge.geometry.scene.boxes import quaternion_of
@@ -61,7 +62,7 @@ def transform(pose):
     message = TransformStamped(child_frame_id=CAMERA_FRAME)
     message.transform.translation = Vector3(**dict(zip("xyz", pose[:3, 3].tolist(), strict=True)))
     message.transform.rotation = Quaternion(**dict(zip("xyzw", quaternion_of(pose[:3, :3]).tolist(), strict=True)))
-    return message
+    return TFMessage(transforms=[message])
 
 
 def same_answer(message, detections, top=5):
@@ -124,7 +125,8 @@ class Robot:
         """Send messages by topic, under one stamp, and return their header."""
         stamp = Time(nanoseconds=time.time_ns() if nanoseconds is None else nanoseconds).to_msg()
         for topic, message in messages.items():
-            message.header = Header(stamp=stamp, frame_id=FIXED_FRAME if topic == "/tf" else CAMERA_FRAME)
+            stamped, frame = (message.transforms[0], FIXED_FRAME) if topic == "/tf" else (message, CAMERA_FRAME)
+            stamped.header = Header(stamp=stamp, frame_id=frame)
             self._publisher(topic, type(message)).publish(message)
         return Header(stamp=stamp, frame_id=CAMERA_FRAME)
 

@@ -50,11 +50,12 @@ def test_images_get_the_librarys_answer_and_markers_and_a_picture(tracker, pair)
 
         clear, *drawn = markers.get(timeout=PATIENCE)[0].markers
         assert clear.action == Marker.DELETEALL and all(each.header == answer.header for each in drawn)
-        assert [(each.pose, each.scale) for each in drawn[::2]] == [
+        boxes, names = ([each for each in drawn if each.ns == kind] for kind in ("boxes", "names"))
+        assert [(each.pose, each.scale) for each in boxes] == [
             (each.bbox.center, each.bbox.size) for each in answer.detections
         ]
-        assert [each.text for each in drawn[1::2]] == [f"{d.prediction.label}\n#{d.track_id}" for d in expected]
-        assert all(0 < each.scale.x < each.scale.z for each in drawn[1::2])  # the width of a space
+        assert [each.text for each in names] == [f"{d.prediction.label}\n#{d.track_id}" for d in expected]
+        assert all(0 < each.scale.x < each.scale.z for each in names)  # the width of a space
 
         picture, _ = pictures.get(timeout=PATIENCE)
         assert (picture.header, picture.encoding) == (answer.header, "rgb8")

@@ -14,6 +14,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos import ReliabilityPolicy, qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
+from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
@@ -22,7 +23,13 @@ from pointuq_edge.errors import about_scan
 from pointuq_edge.inputs.messages import frame_from_messages, mask_image, point_cloud2, with_colour
 from pointuq_edge_ros.health import Health
 from pointuq_edge_ros.inbox import Frame, Inbox
-from pointuq_edge_ros.outputs import detections_message, image_message, markers_message
+from pointuq_edge_ros.outputs import (
+    detections_message,
+    image_message,
+    markers_message,
+    picks_message,
+    transforms_message,
+)
 from pointuq_edge_ros.settings import Settings
 from pointuq_edge_ros.teaching import Teaching
 
@@ -43,11 +50,13 @@ class Tracking:
         self._latest_tracks: list[int] = []
         self._poses = None
         if settings.fixed_frame:
-            from pointuq_edge_ros.poses import Poses  # only a robot that uses TF needs tf2_ros
+            from pointuq_edge_ros.poses import Poses  # only a robot that reads TF needs tf2_ros
 
             self._poses = Poses(node, settings.fixed_frame, settings.tf_timeout)
 
         self._detections = node.create_publisher(Detection3DArray, "~/detections", 10)
+        self._picks = node.create_publisher(Detection3DArray, "~/picks", 10)
+        self._tf = node.create_publisher(TFMessage, "/tf", 100)
         self._markers = node.create_publisher(MarkerArray, "~/markers", 1)
         self._image = node.create_publisher(Image, "~/image", 1)
         self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
@@ -76,7 +85,11 @@ class Tracking:
         found = self._tracker.update(cloud, pose, masks=masks, **options)
         self._latest_tracks = [each.track_id for each in found if each.track_id is not None]
         self._health.answered(frame.arrived)
+        if found and settings.tf_prefix:  # first, so that whoever gets a detection can look its frame up
+            self._tf.publish(transforms_message(frame.header, found, settings.tf_prefix, settings.fixed_frame))
         self._detections.publish(detections_message(frame.header, found, settings.top))
+        if self._picks.get_subscription_count():
+            self._picks.publish(picks_message(frame.header, found))
         if self._markers.get_subscription_count():
             self._markers.publish(markers_message(frame.header, found, settings.quiet_after))
         if self._image.get_subscription_count():
@@ -156,6 +169,7 @@ def _recognizer(settings: Settings) -> Recognizer:
         use_rgb=settings.use_rgb,
         consult=settings.consult,
         budget=settings.budget,
+        fit=settings.fit,
     )
 
 

@@ -51,6 +51,7 @@ class Settings:
     use_rgb: bool = _parameter(True, _SWITCH, "Whether colour counts. If not, no colour image is awaited.")
     consult: str = _parameter("in_doubt", _TEXT, "When the image model is asked: in_doubt, always or never.")
     budget: float | None = _parameter(None, _AMOUNT, "The largest share of objects that it is asked about, up to 1.")
+    fit: bool = _parameter(True, _SWITCH, "Whether the models of instances are fitted, to check names and give poses.")
 
     among: str | Sequence[str] = _parameter("all", _AMONG, "What may be reported: all, enrolled or a list.", live=True)
     max_range: float | None = _parameter(None, _AMOUNT, "Ignore points farther from the camera, in metres.", live=True)
@@ -70,6 +71,7 @@ class Settings:
     sync_queue: int = _parameter(30, _COUNT, "How many messages of a topic wait for the rest of their frame.")
     fixed_frame: str = _parameter("", _TEXT, "A TF frame that stays still and has Z up.")
     tf_timeout: float = _parameter(0.2, _POSITIVE, "Seconds that a frame waits for its transform.")
+    tf_prefix: str = _parameter("object_", _TEXT, "What the tracks' TF frames start with. If empty, none are sent.")
     quiet_after: float = _parameter(2.0, _POSITIVE, "Seconds without a message after which a topic is quiet.")
 
     def __post_init__(self) -> None:

@@ -1,9 +1,9 @@
-"""Stands in for tf2_ros, which has no wheel. It takes single transforms from /tf, and finds them by exact stamp."""
+"""Stands in for tf2_ros, which has no wheel. It finds the transforms on /tf by exact stamp, and chains none."""
 
 import time
 
-from geometry_msgs.msg import TransformStamped
 from rclpy.time import Time
+from tf2_msgs.msg import TFMessage
 
 
 class TransformException(Exception):
@@ -34,4 +34,8 @@ class Buffer:
 
 class TransformListener:
     def __init__(self, buffer, node):
-        node.create_subscription(TransformStamped, "/tf", lambda each: buffer.set_transform(each, "test"), 100)
+        def take(message):
+            for each in message.transforms:
+                buffer.set_transform(each, "test")
+
+        node.create_subscription(TFMessage, "/tf", take, 100)
