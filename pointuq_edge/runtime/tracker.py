@@ -73,7 +73,8 @@ class Tracker:
                     track.locate(prediction.label, matches.get(row, {}), around, objects[row], pose)
                     for row, (track, prediction) in enumerate(zip(tracks, predictions, strict=True))
                 ]
-        found = zip(map(Detection.of, predictions, objects, locations), tracks, strict=True)
+        placed = list(map(Detection.of, predictions, objects, locations))
+        found = zip(self._pipeline.offer_picks(placed, candidates, scene, supports), tracks, strict=True)
         return Detections((replace(each, track_id=track.id) for each, track in found), supports, remarks)
 
     def views(self, track_id: int) -> list[Observation]:
