@@ -22,6 +22,7 @@ LAYERS = [
     {"simulation"},
     {"runtime"},
     {"picture", "device"},
+    {"web"},
     {"datasets"},
     {"training"},
     {"export"},

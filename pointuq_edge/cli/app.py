@@ -21,6 +21,7 @@ _PANELS = {
         "detect": "recognition",
         "model": "models",
         "pick": "models",
+        "serve": "serve",
         "info": "info",
         "demo": "demo",
     },

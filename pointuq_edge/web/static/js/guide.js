@@ -1,0 +1,60 @@
+// After a name is given: leads the operator round the object's other sides.
+
+/** @import { Sides } from "./types.js" */
+import { get, send } from "./api.js";
+import { closeCard, openCard } from "./card.js";
+import { button, fill, icon, make, named, row } from "./dom.js";
+import { sidesInWords, sidesRing } from "./sides.js";
+import { inView, state, taughtClass, update, watch } from "./state.js";
+import { attempt, change } from "./toast.js";
+
+const LOOK_MS = 700; // between questions about which side faces the camera
+
+/**
+ * @param {string} name
+ * @param {number | null} track The object in view, if it is known which that is.
+ */
+export function guide(name, track) {
+  const add = button(
+    "primary grow",
+    () => change(send("teach", { name, track_id: state.selected, latest_only: true }), "Added a side of ", named(name)),
+    ...[icon("plus"), "Add this side"],
+  );
+  const turn = button("", () => attempt(send("source/turn", { track_id: state.selected })), icon("turn"), "Turn it");
+  turn.hidden = state.source?.kind !== "simulation";
+  const sides = make("div", { className: "sides" });
+  const lost = make("p", { className: "notice" }, "It is not in view. Put it back, or tap it in the picture.");
+  const open = openCard(
+    track,
+    ["Show every side of ", named(name)],
+    sides,
+    lost,
+    row(turn, add),
+    button("quiet", closeCard, "Done"),
+  );
+
+  const follow = () => {
+    // A hand that turns it may well break its track.
+    const again = state.picture?.objects.filter((each) => each.label === name) ?? [];
+    if (!inView(state.selected) && again.length === 1) update({ selected: again[0].track_id });
+    lost.hidden = Boolean(inView(state.selected));
+    add.disabled = turn.disabled = !lost.hidden;
+  };
+  watch(["picture"], follow, open);
+  watch(["classes"], () => taughtClass(name) || closeCard(), open);
+  keepShowing(sides, name, open);
+}
+
+/**
+ * @param {HTMLElement} element
+ * @param {string} name
+ * @param {AbortSignal} until
+ */
+async function keepShowing(element, name, until) {
+  while (!until.aborted) {
+    /** @type {Sides | undefined} */
+    const sides = await get("sides", { name, track_id: state.selected }, until).catch(() => undefined);
+    if (sides) fill(element, sidesRing(sides), sidesInWords(sides));
+    await new Promise((wake) => setTimeout(wake, LOOK_MS));
+  }
+}
