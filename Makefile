@@ -18,7 +18,7 @@ test: $(VENV)/.dev
 	PYTHONDONTWRITEBYTECODE= PYTHONPYCACHEPREFIX=$(CURDIR)/build/bytecode OMP_NUM_THREADS=1 \
 		$(BIN)/pytest --numprocesses $(JOBS) --dist loadfile
 
-lint: $(VENV)/.dev
+lint: lint-page $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -49,6 +49,9 @@ arm-tools:
 # test-ros and benchmark-ros, with the ROS 2 that they set up.
 include ros/tests/ros.mk
 
+# lint-page and test-page, with the Node packages and the Chromium that they need.
+include tests/web/web.mk
+
 # Rebuilds the default model from nothing. After an interruption, the same command carries on.
 model: runs/default-encoder/checkpoint.json | $(VENV)/.dev
 	$(BIN)/pointuq-edge train --encoder runs/default-encoder --enrolled-bonus 0.18 --out pointuq_edge/models/checkpoint --device $(DEVICE)
@@ -61,9 +64,9 @@ release: $(VENV)/.dev
 	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target build/release git+file://$(CURDIR)@$(RELEASE)
 
 # They need the data sets, and cmake and libpcl-dev for the peers.
-benchmarks: release benchmark-ros
+benchmarks: page-tools release benchmark-ros
 	$(BIN)/python -m pip install --quiet fpsample matplotlib open3d scipy threadpoolctl
-	for name in real_scans look_alikes everyday_use modelnet_bonus modelnet fusions zero_shot image_models backbones speed frame_speed scale segmentation end_to_end tracking meshes store kills; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in real_scans look_alikes everyday_use modelnet_bonus modelnet fusions zero_shot image_models backbones speed frame_speed scale segmentation end_to_end tracking meshes store kills page; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
