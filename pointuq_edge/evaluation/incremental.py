@@ -1,6 +1,5 @@
 """Few-shot class-incremental protocols: enroll each stage's classes, then test on all classes so far."""
 
-import logging
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -14,11 +13,10 @@ from pointuq_edge.datasets.scan import LabelledScan
 from pointuq_edge.errors import PointUQError
 from pointuq_edge.evaluation.embedded import Answers, EmbeddedSet
 from pointuq_edge.evaluation.metrics import calibration_error, harmonic, percent
+from pointuq_edge.remarks import warn
 from pointuq_edge.runtime.model.knowledge import BaseKnowledge, plain_name
 from pointuq_edge.runtime.scoring.prototypes import base_classes_of
 from pointuq_edge.runtime.scoring.scorer import Scorer
-
-_log = logging.getLogger(__name__)
 
 
 def protocol_scans(
@@ -42,7 +40,7 @@ def protocol_scans(
     if protocol.zero_shot:  # nothing trains on the new classes, so a data set with no split is all tests
         new = [replace(scan, split=scan.split or "test") for scan in new]
     if missing := sorted(set(protocol.new_classes) - set(chain(*stages))):
-        _log.warning("the data lacks %s, so the figures are not comparable with published ones", ", ".join(missing))
+        warn("classes-missing", f"the data lacks {', '.join(missing)}, so figures do not compare with published ones")
         protocol = replace(protocol, title=f"{protocol.title}, without {', '.join(missing)}")
     if untested := sorted({scan.label for scan in base + new} - {s.label for s in base + new if s.split == "test"}):
         raise PointUQError(f"there are no test scans of {untested[0]!r}. Give each class a train and a test part.")

@@ -15,7 +15,8 @@ from pointuq_edge.remarks import warn
 _FARTHEST_CENTRE = 0.1
 _NEAREST_DEPTH = 0.05  # metres. No depth camera sees most of its image nearer
 _READ_AS = {"H": np.uint16, "e": np.float32, "f": np.float32}  # and all else as float64
-_DECISIVE = 0.02  # of the vote against z, which is below zero on real cameras' frames
+# Of the vote against z, which is about zero or less on cameras' frames. A buffer has no noise, so its vote is clearer.
+_DECISIVE_FOR_RAY, _DECISIVE_FOR_BUFFER = 0.02, 0.1
 _UNLESS_Z = "If it is z after all, pass --depth-kind z."
 
 
@@ -50,13 +51,13 @@ def back_project(depth: np.ndarray, camera: Intrinsics, reading: Reading) -> np.
 def check_is_z(points: np.ndarray) -> None:
     """Refuses the (H, W, 3) points of a pinhole if their own geometry shows that the image held something else."""
     for_ray, for_buffer = _native.votes_against_z(points)
-    if for_ray > _DECISIVE:
+    if for_ray > _DECISIVE_FOR_RAY:
         raise ScanError(
             "its flat surfaces bulge, as they do when each pixel holds the length of its ray and not z. "
             f"Pass --depth-kind ray. {_UNLESS_Z}"
         )
     z = points[:: len(points) // 24 + 1, :: points.shape[1] // 32 + 1, 2]
-    if not (z > 1).any() and (for_buffer > _DECISIVE or _is_squeezed_below_one(z)):
+    if not (z > 1).any() and (for_buffer > _DECISIVE_FOR_BUFFER or _is_squeezed_below_one(z)):
         raise ScanError(
             "its values end at 1 and crowd below it, as those of an OpenGL depth buffer do. "
             f"Pass the renderer's --clip-planes NEAR,FAR. {_UNLESS_Z}"

@@ -66,7 +66,7 @@ def test_doctor_passes_a_sound_install_and_names_a_damaged_store(cli, tmp_path):
     assert sound.code == 0 and json.loads(sound.out)["cpu"]["status"] == "ok"
     (tmp_path / "bad.db").write_text("shopping list")
     broken = cli("doctor", "--store", tmp_path / "bad.db", "--json")
-    assert broken.code == 1 and "Restore it" in json.loads(broken.out)["store"]["detail"]
+    assert broken.code == 1 and "pointuq-edge restore" in json.loads(broken.out)["store"]["detail"]
 
 
 def test_doctor_survives_a_library_that_aborts(cli, tmp_path, monkeypatch):

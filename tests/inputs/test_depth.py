@@ -175,3 +175,11 @@ def test_a_huge_image_is_refused_by_its_header(tmp_path, role):
     path.write_bytes(data)
     with pytest.raises(PointUQError, match="it is 8000×6000"):
         read_frame(STEPS, Reading(intrinsics=CAMERA, **{role: path}))
+
+
+def test_a_near_scene_of_gentle_curves_is_no_buffer():
+    """Where z runs evenly across the image, as a buffer's values do on a plane, but only on a part of it."""
+    columns = np.arange(Z.shape[1]) / Z.shape[1]
+    depth = np.tile(0.5 + 0.2 * columns, (len(Z), 1))
+    depth[len(Z) // 8 :] += np.random.default_rng(0).normal(0, 0.02, depth[len(Z) // 8 :].shape)
+    np.testing.assert_array_equal(Cloud.from_depth(depth, CAMERA).points[:, 2], depth.ravel())

@@ -225,6 +225,7 @@ def test_a_merge_leaves_a_running_robot_nothing_to_embed(running, tmp_path, teap
         lose_cache()
     with Recognizer() as merger:
         caplog.set_level("INFO", "pointuq_edge")
+        caplog.clear()
         assert merger.merge(tmp_path / "other.db").added == 40
     assert answer(running, blobs(1)[0]) == "blob"
     assert "embedding" not in caplog.text
