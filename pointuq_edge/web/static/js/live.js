@@ -9,7 +9,7 @@ const RETRY_MS = 1000;
 const PATIENCE_MS = 5000;
 
 let wantedRevision = "";
-let readings = 0; // of the store. Only the latest to start counts
+let [started, applied] = [0, 0]; // readings of the store. One that is overtaken by a later one does not count
 let preferenceChanges = 0; // an answer that was asked for before a change would take it back
 
 export async function keepLive() {
@@ -44,11 +44,14 @@ async function poll() {
 
 /** If it fails, a later poll tries again. */
 export async function readStore() {
-  const reading = ++readings;
+  const [reading, revision] = [++started, wantedRevision];
   try {
     const [classes, history, rejected] = await Promise.all([get("classes"), get("history"), get("scans")]);
-    if (reading === readings) update({ classes, history, rejected: rejected.length, revision: wantedRevision });
-    get("reviews").then((reviews) => reading === readings && update({ reviews }), tryLater);
+    if (reading > applied) {
+      applied = reading;
+      update({ classes, history, rejected: rejected.length, revision });
+      get("reviews").then((reviews) => reading === applied && update({ reviews }), tryLater);
+    }
     return history;
   } catch {
     tryLater();
