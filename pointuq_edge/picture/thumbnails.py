@@ -5,14 +5,12 @@ import numpy as np
 from pointuq_edge.geometry.rendering import camera_axes, draw_points
 from pointuq_edge.inputs.observation import Observation
 
-_SURROUNDINGS = 0.25  # how much shows of what lies outside a crop's mask
 
-
-def thumbnail(seen: Observation, side: int) -> np.ndarray:
-    """(H, W, 3) uint8: its crop as it is, or else its points in a square of `side` pixels."""
+def thumbnail(seen: Observation, side: int, surroundings: float = 0.25) -> np.ndarray:
+    """(H, W, 3) uint8: its crop, with that much of its `surroundings`, or else its points in `side` pixels square."""
     if seen.crop is not None:
         pixels, mask = seen.crop
-        return np.where(mask[..., None], pixels, 255 - _SURROUNDINGS * (255 - pixels)).astype(np.uint8)
+        return np.where(mask[..., None], pixels, 255 - surroundings * (255 - pixels)).astype(np.uint8)
     centre = seen.points.mean(axis=0)
     if np.linalg.norm(centre) < length_of(seen.points):  # a model, about its own origin with Z up
         return draw_points(seen.points, camera_axes(np.array([1, 1, -0.8]), np.array([0, 0, 1.0])), side, seen.rgb)

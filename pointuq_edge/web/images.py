@@ -23,4 +23,4 @@ def as_data_url(pixels: np.ndarray) -> str:
 def tile(seen: Observation) -> np.ndarray:
     """(S, S, 3) uint8: the object on white."""
     side = SERVING.thumbnail_pixels
-    return np.asarray(ImageOps.pad(Image.fromarray(thumbnail(seen, side)), (side, side), color="white"))
+    return np.asarray(ImageOps.pad(Image.fromarray(thumbnail(seen, side, surroundings=0)), (side, side), color="white"))

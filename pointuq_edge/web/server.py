@@ -57,6 +57,7 @@ class Server:
         port: int = SERVING.port,
         upload_megabytes: int = SERVING.upload_megabytes,
     ) -> None:
+        self.station = station
         self.token = None if host in LOCAL_HOSTS else kept_token(station.robot.store_file)
         config = uvicorn.Config(
             make_app(station, player, self.token, upload_megabytes),

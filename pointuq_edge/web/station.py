@@ -55,11 +55,11 @@ class Station:
         self._kept.change(wanted)
         self._apply_caution()
 
-    def answer(self, cloud: Cloud, among: Among | None = None, **keywords: Any) -> Detections:
+    def answer(self, cloud: Cloud, pose: Any = None, *, among: Among | None = None, **keywords: Any) -> Detections:
         """As `Tracker.update`, for the objects in the working region."""
         self._is_answering = True
         try:
-            frame = read_frame(cloud, self.robot.reading(**keywords), self.source)
+            frame = read_frame(cloud, self.robot.reading(pose=pose, **keywords), self.source)
             found = self.tracker.update(frame, among=among)
             found[:] = [each for each in found if self._is_in_region(each, frame)]
             self.latest, self.trouble = Answer(next(self._numbers), frame, found, time.monotonic()), None

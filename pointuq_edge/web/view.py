@@ -7,14 +7,16 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from pointuq_edge.config.serving import SERVING
+from pointuq_edge.geometry.rigid import moved
 from pointuq_edge.picture.backdrop import Backdrop, Projection, backdrop_of, is_picture
 from pointuq_edge.runtime.detection import Detection
+from pointuq_edge.runtime.picking.picks import SUCTION
 from pointuq_edge.web.api.records import Remark
 from pointuq_edge.web.images import as_data_url
 from pointuq_edge.web.station import Answer, Station
 
 Pixel = tuple[float, float]
-_AXIS = 0.045  # metres
+_AXES = 0.3 * np.eye(4, 3, -1)  # their origin and their tips, in diameters of the model
 
 
 class Outline(BaseModel):
@@ -27,7 +29,7 @@ class Outline(BaseModel):
     runs: list[int] = Field(description="Its mask: where each run of its pixels starts and ends, counted row by row.")
     axes: list[Pixel] | None = Field(description="With a pose: the object's middle, and the tips of X, Y and Z.")
     ambiguous: bool
-    picks: list[Pixel]
+    picks: list[Pixel] = Field(description="Those that were taught, and can be used where it stands.")
 
 
 class Picture(BaseModel):
@@ -88,7 +90,11 @@ def _outline(detection: Detection, pixels: np.ndarray, backdrop: Backdrop) -> Ou
     def drawn(points: np.ndarray) -> list[Pixel]:
         return np.nan_to_num(backdrop.project(points)[:, :2]).round(1).tolist()
 
-    prediction, pose, breaks = detection.prediction, detection.pose, np.flatnonzero(np.diff(pixels) > 1)
+    prediction, breaks, axes = detection.prediction, np.flatnonzero(np.diff(pixels) > 1), None
+    if (location := detection.location) is not None:
+        model = location.model.main
+        axes = drawn(moved(model.centre + model.diameter * _AXES, location.pose))  # its origin may lie far from it
+    picks = detection.picks if detection.taught_picks else []  # they are worked out only when asked for
     starts, ends = pixels[np.append(0, breaks + 1)], pixels[np.append(breaks, -1)] + 1
     return Outline(
         track_id=detection.track_id,
@@ -96,8 +102,7 @@ def _outline(detection: Detection, pixels: np.ndarray, backdrop: Backdrop) -> Ou
         like=prediction.like,
         confidence=prediction.confidence,
         runs=np.column_stack([starts, ends]).ravel().tolist(),
-        # A model's origin may lie far from it, so the axes are drawn at its middle.
-        axes=None if pose is None else drawn(detection.centre + _AXIS * np.vstack([np.zeros(3), pose[:3, :3].T])),
+        axes=axes,
         ambiguous=detection.ambiguous,
-        picks=drawn(np.array([pick.pose[:3, 3] for pick in detection.picks[:1]]).reshape(-1, 3)),
+        picks=drawn(np.reshape([each.pose[:3, 3] for each in picks if each.score and each.name != SUCTION], (-1, 3))),
     )

@@ -17,7 +17,7 @@ $(ROS)/.wheels: ros/tests/requirements.txt ros/tests/install_ros
 	@touch $@
 
 $(ROS)/.library: $(ROS)/.wheels $(BUILD_INPUTS)
-	$(ROS)/venv/bin/python -m pip install --quiet --no-compile --editable .
+	$(ROS)/venv/bin/python -m pip install --quiet --no-compile --editable ".[web]"
 	@touch $@
 
 $(ROS)/.packages: $(ROS)/.wheels $(shell find $(ROS_PACKAGES) -type f -not -name '*.pyc')

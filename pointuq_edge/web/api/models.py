@@ -9,6 +9,7 @@ from pointuq_edge.errors import PointUQError
 from pointuq_edge.geometry.kernels import nearest_neighbours
 from pointuq_edge.runtime.names import class_name
 from pointuq_edge.runtime.picking.site import spread
+from pointuq_edge.runtime.picking.suction import tool_pose
 from pointuq_edge.runtime.pose.surfaces import Surface
 from pointuq_edge.web.api.context import Served
 from pointuq_edge.web.api.records import Asked, Matrix, Name, Vector
@@ -107,7 +108,4 @@ def _square_on(surface: Surface, point: np.ndarray) -> np.ndarray:
     distances = np.linalg.norm(surface.points - point, axis=1)
     normals = surface.normals[distances <= distances.min() + SERVING.pick_patch].astype(float)
     approach = -normals[normals @ surface.normals[distances.argmin()] > 0].sum(axis=0)
-    approach /= np.linalg.norm(approach)
-    across = np.cross(approach, (0, 0, 1) if abs(approach[2]) < 0.9 else (1, 0, 0))
-    across /= np.linalg.norm(across)
-    return np.vstack([np.column_stack([np.cross(across, approach), across, approach, point]), (0, 0, 0, 1)])
+    return tool_pose(point, approach / np.linalg.norm(approach), np.eye(3))

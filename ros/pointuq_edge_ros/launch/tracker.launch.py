@@ -22,6 +22,8 @@ PARAMETERS = {
     "max_range": "Ignore what is farther from the camera, in metres.",
     "fixed_frame": "A TF frame that stays still and has Z up, such as odom.",
     "use_rgb": "false for a camera without colour.",
+    "page_port": "Serve the teaching page on this port, such as 8765.",
+    "page_host": "0.0.0.0 lets a tablet open the page, with a token.",
     "use_sim_time": "true when a bag or a simulator publishes /clock.",
 }
 

@@ -4,7 +4,7 @@ import logging
 import threading
 from copy import copy
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
@@ -19,7 +19,7 @@ from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
 from pointuq_edge import Cloud, PointUQError, Recognizer, Tracker
-from pointuq_edge.errors import about_scan
+from pointuq_edge.errors import about_scan, needs_extra
 from pointuq_edge.inputs.messages import frame_from_messages, mask_image, point_cloud2, with_colour
 from pointuq_edge_ros.health import Health
 from pointuq_edge_ros.inbox import Frame, Inbox
@@ -32,6 +32,9 @@ from pointuq_edge_ros.outputs import (
 )
 from pointuq_edge_ros.settings import Settings
 from pointuq_edge_ros.teaching import Teaching
+
+if TYPE_CHECKING:
+    from pointuq_edge.web.server import Server
 
 _TYPES = {"points": PointCloud2, "depth": Image, "color": Image, "camera_info": CameraInfo, "masks": Image}
 _log = logging.getLogger(__name__)
@@ -68,6 +71,7 @@ class Tracking:
         # Simulated time stops when a bag does, which is just when a quiet camera must be reported.
         node.create_timer(1.0, self._report, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
+        self._page = self._serve_page(settings.page_host, settings.page_port) if settings.page_port else None
         self._worker = threading.Thread(target=self._answer_frames)
         self._worker.start()
         node.get_logger().info(f"Listening to {', '.join(topics.values())}, on the {self._robot.backend} backend.")
@@ -75,6 +79,8 @@ class Tracking:
     def close(self) -> None:
         self._inbox.close()
         self._worker.join()
+        if self._page:
+            self._page.close()
         self.teaching.close()
         self._robot.close()
 
@@ -82,7 +88,8 @@ class Tracking:
         cloud, masks = self._read(frame.messages, settings.depth_scale)
         pose = self._poses.at(frame.header) if self._poses else None
         options = {name: getattr(settings, name) for name in ("among", "up", "max_range", "crop")}
-        found = self._tracker.update(cloud, pose, masks=masks, **options)
+        update = self._page.station.answer if self._page else self._tracker.update
+        found = update(cloud, pose, masks=masks, **options)
         self._latest_tracks = [each.track_id for each in found if each.track_id is not None]
         self._health.answered(frame.arrived)
         if found and settings.tf_prefix:  # first, so that whoever gets a detection can look its frame up
@@ -138,6 +145,16 @@ class Tracking:
             self._node.create_subscription(kind, other, partial(self._inbox.put, topic), qos)
         return name
 
+    def _serve_page(self, host: str, port: int) -> "Server":
+        with needs_extra("web", "page_port"):
+            from pointuq_edge.web.server import Server
+            from pointuq_edge.web.station import Station
+
+        camera = next(iter(self._topics.values()))
+        page = Server(Station(self._robot, self._tracker, camera), host=host, port=port)
+        self._node.get_logger().info(f"Open {page.url} to teach.")
+        return page
+
     def _in_view(self) -> list[int]:
         if trouble := self._health.trouble():
             raise PointUQError(f"the node cannot tell what is in view. {trouble}")
@@ -147,6 +164,8 @@ class Tracking:
         report = DiagnosticArray(status=[self._health.status(self._node.get_fully_qualified_name())])
         report.header.stamp = self._node.get_clock().now().to_msg()
         self._diagnostics.publish(report)
+        if self._page:
+            self._page.station.trouble = self._health.trouble() or None
         if silence := self._health.silence():
             _log.warning("%s", silence)
 

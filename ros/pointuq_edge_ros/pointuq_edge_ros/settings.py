@@ -28,6 +28,7 @@ def _all_of(values: Any, *types: type) -> bool:
 _TEXT = _Kind("text", lambda value: isinstance(value, str))
 _SWITCH = _Kind("true or false", lambda value: isinstance(value, bool))
 _COUNT = _Kind("a whole number above 0", lambda value: type(value) is int and value > 0)
+_PORT = _Kind("a port, from 1 to 65535", lambda value: type(value) is int and 0 < value < 2**16)
 _AMOUNT = _Kind("a number, 0 or more", lambda value: type(value) in (int, float) and value >= 0)
 _POSITIVE = _Kind("a finite number above 0", lambda value: type(value) in (int, float) and 0 < value < math.inf)
 _NUMBERS = _Kind("a list of numbers", lambda value: _all_of(value, int, float))
@@ -73,6 +74,9 @@ class Settings:
     tf_timeout: float = _parameter(0.2, _POSITIVE, "Seconds that a frame waits for its transform.")
     tf_prefix: str = _parameter("object_", _TEXT, "What the tracks' TF frames start with. If empty, none are sent.")
     quiet_after: float = _parameter(2.0, _POSITIVE, "Seconds without a message after which a topic is quiet.")
+
+    page_port: int | None = _parameter(None, _PORT, "Serve the teaching page and its HTTP API on this port.")
+    page_host: str = _parameter("127.0.0.1", _TEXT, "The address that they listen on. Any other needs a token.")
 
     def __post_init__(self) -> None:
         for each in fields(self):

@@ -112,14 +112,14 @@ function write(tag, object, look) {
 }
 
 /**
- * Its axes, which are dotted if another pose fits as well, and its best pick.
+ * Its axes, which are dotted if another pose fits as well, and its pick points.
  * @param {Outline} object
  * @param {number} width
  */
-function poseOf({ axes, ambiguous, picks, label }, width) {
+function poseOf({ axes, ambiguous, picks }, width) {
   const [[x1, y1], ...tips] = axes ?? [[0, 0]];
   const lines = tips.map(([x2, y2]) => draw("line", { x1, y1, x2, y2 }));
-  const marks = (taughtClass(label) ? picks : []).map(([cx, cy]) =>
+  const marks = picks.map(([cx, cy]) =>
     draw("circle", { class: "pick", cx, cy, r: width / 170 }),
   );
   return [draw("g", { class: ambiguous ? "axes ambiguous" : "axes" }, ...lines), ...marks];
