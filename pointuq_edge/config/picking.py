@@ -27,7 +27,7 @@ class Picking:
     farthest: float = 0.3  # from the model. A pick beyond is in another frame or unit
 
     # Suction points.
-    cup_radius: float = 0.015  # of the patch that must be flat. On a narrow object it shrinks, to half at most
-    roughness: float = 0.0015  # the deviation from a plane, beyond the sensor's own, at which a seal becomes unlikely
+    cup_radius: float = 0.015  # of the patch that must be flat: a cup of 20 mm, and a margin
+    roughness: float = 0.0012  # the deviation from a plane, beyond the sensor's own, at which a seal becomes unlikely
     suction_points: int = 3  # the most that an object gets
     best_suction: float = 0.8  # their highest score, so that a taught pick which is as good comes first

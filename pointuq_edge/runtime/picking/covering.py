@@ -50,6 +50,6 @@ def _spacing(site: Site) -> float:
 
 def _ceiling(site: Site) -> float:
     """The height, along its up, above which nothing rests on it."""
-    top, middle, settings = site.bounds[1][2], site.middle[None], site.settings
-    shelves = [each.centre @ site.axes[2] for each in site.clutter.supports if each.overhang(middle)[0] < 0]
-    return min([top + settings.tallest_load, *(height - settings.board for height in shelves if height > top)])
+    top, up, middle, settings = site.bounds[1][2], site.axes[2], site.middle[None], site.settings
+    shelves = [each for each in site.clutter.supports if each.centre @ up > top and each.overhang(middle)[0] < 0]
+    return min([top + settings.tallest_load, *(each.centre @ up - settings.board for each in shelves)])
