@@ -114,6 +114,7 @@ def _bench_rows(results: dict[str, Any]) -> Iterator[tuple[str, str]]:
     frames = results["frames"]
     for stage, latency in frames["latency_ms"].items():
         yield f"whole frame: {stage}, ms (p50 / p95 / p99)", spread.format(**latency)
+    yield "whole frame: objects with a pose", "{posed:.1f} of {objects}".format(**frames)
     yield f"tracking {frames['objects']} objects, frames/s", f"{frames['frames_per_second']:.1f}{_energy(frames)}"
     yield "cold start, ms", f"{results['cold_start_ms']:.0f}"
     yield "enrolling five scans, ms", f"{results['enroll_five_ms']:.0f}"

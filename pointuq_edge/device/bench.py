@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from pointuq_edge.device.frames import Images, Stopwatch, simulated_frames, time_stages, time_tracking
+from pointuq_edge.device.frames import Images, Stopwatch, simulated_frames, time_picks, time_stages, time_tracking
 from pointuq_edge.device.machine import describe_machine, memory_megabytes, metering
 from pointuq_edge.errors import PointUQError
 from pointuq_edge.inputs.observation import ImageCrop, Observation
@@ -113,21 +113,24 @@ def _by_step(laps: list[dict[str, float]], whole: str) -> dict[str, dict[str, fl
 
 
 def _whole_frames(plan: Plan, backend: str, frames: list[Images]) -> dict[str, Any]:
-    """From depth and colour to detections, stage by stage, and then to tracks. Its objects are enrolled first."""
+    """From depth and colour to names and poses, stage by stage, and then to tracks. Its objects are enrolled first."""
     stages: list[dict[str, float]] = []
     tracking: list[float] = []
     with Recognizer(plan.model, ":memory:", backend, plan.threads) as robot:
         objects = robot.detect(frames[0].cloud())
         robot.enroll_many({f"object {number}": [found] for number, found in enumerate(objects)}, instance=True)
+        found = [robot.detect(images.cloud()) for images in frames]  # which also builds the models
+        posed, picks = np.mean([sum(d.pose is not None for d in each) for each in found]), list(map(time_picks, found))
         end = time.perf_counter() + plan.seconds / 2
         while not stages or time.perf_counter() < end:
             stages += [time_stages(robot, images) for images in frames]
         with metering() as meter:
             while sum(tracking) < plan.seconds / 2:
                 tracking += time_tracking(robot, frames)
-    latency = _by_step(stages, whole="detect") | {"track": percentiles(tracking)}
+    latency = _by_step(stages, whole="detect") | {"track": percentiles(tracking), "picks": percentiles(picks)}
     rate = len(tracking) / sum(tracking)
-    return {"objects": len(objects), "latency_ms": latency, "frames_per_second": rate, **_energy(meter, rate, "frame")}
+    counts = {"objects": len(objects), "posed": float(posed)}
+    return {**counts, "latency_ms": latency, "frames_per_second": rate, **_energy(meter, rate, "frame")}
 
 
 def _consulting(model: ImageModel, scans: list[np.ndarray], seconds: float) -> dict[str, dict[str, float]]:

@@ -1,8 +1,11 @@
 """Whole frames for `bench`: a simulated camera that circles a table, and the time of each stage on its frames."""
 
 import time
-from collections.abc import Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,6 +20,7 @@ from pointuq_edge.simulation.tabletop import INTRINSICS, looking_at, photograph,
 
 _Result = TypeVar("_Result")
 _ON_THE_TABLE = ("bottle", "box", "wine_glass", "bowl", "mug", "can")
+_STAGES = ("points", "segment", "prepare", "encode", "fit", "decide", "poses")
 _FRAMES, _STEP = 8, np.radians(3)
 
 
@@ -44,28 +48,42 @@ def simulated_frames() -> list[Images]:
 
 
 class Stopwatch:
-    def __init__(self) -> None:
-        self.seconds: dict[str, float] = {}
+    def __init__(self, steps: Sequence[str] = ()) -> None:
+        self.seconds = dict.fromkeys(steps, 0.0)
         self._last = time.perf_counter()
 
     def lap(self, step: str, result: _Result) -> _Result:
         """Books the time since the last lap to `step`, and passes its result on."""
         began, self._last = self._last, time.perf_counter()
-        self.seconds[step] = self._last - began
+        self.seconds[step] = self.seconds.get(step, 0) + self._last - began
         return result
 
 
 def time_stages(robot: Recognizer, images: Images) -> dict[str, float]:
-    """The seconds of each step of `Recognizer.detect`. The frame must show an object."""
-    pipeline, watch = robot.pipeline, Stopwatch()
-    frame = watch.lap("points", read_scene(images.cloud(), Reading()))
-    objects, _ = watch.lap("segment", pipeline.segment(frame))
-    prepared = watch.lap("prepare", pipeline.embedder.prepare(objects))
-    cues = watch.lap("encode", pipeline.embedder.encode(prepared))
-    candidates = pipeline.gallery.candidates("all")
-    predictions = watch.lap("decide", pipeline.scorer.decide(pipeline.consult(objects, cues, candidates), candidates))
-    watch.lap("boxes", list(map(Detection.of, predictions, objects)))
+    """The seconds of each step of `Recognizer.detect`, which runs on copies of its parts that book their time."""
+    watch = Stopwatch(_STAGES)
+
+    def booking(part: Any, **stages: str) -> Any:
+        def booked(method: Callable[..., Any], stage: str, *arguments: Any, **keywords: Any) -> Any:
+            watch.lap("decide", None)  # whatever lies between the other stages
+            return watch.lap(stage, method(*arguments, **keywords))
+
+        twin = copy(part)
+        vars(twin).update({name: partial(booked, getattr(part, name), stage) for name, stage in stages.items()})
+        return twin
+
+    pipeline = replace(robot.pipeline, embedder=booking(robot.pipeline.embedder, prepare="prepare", encode="encode"))
+    pipeline = booking(pipeline, segment="segment", fit="fit", place="poses")
+    watch.lap("decide", pipeline.detect(watch.lap("points", read_scene(images.cloud(), Reading())), "all"))
     return watch.seconds
+
+
+def time_picks(found: Sequence[Detection]) -> float:
+    """The seconds for the `picks` and `covered` of a frame's objects, which a robot pays only if it asks for them."""
+    start = time.perf_counter()
+    for each in found:
+        _ = each.picks
+    return time.perf_counter() - start
 
 
 def time_tracking(robot: Recognizer, frames: Sequence[Images]) -> list[float]:

@@ -48,7 +48,9 @@ def test_bench_reports_every_step_and_a_jetsons_energy(cli, store, jetson_tools)
     single = cpu["throughput"]["1"]
     assert single["millijoules_per_scan"] == pytest.approx(5000 / single["scans_per_second"])
     frames = cpu["frames"]
-    assert frames["objects"] == 6 and list(frames["latency_ms"])[-3:] == ["boxes", "detect", "track"]
+    assert frames["objects"] == 6 and frames["posed"] >= 4
+    assert list(frames["latency_ms"])[-6:] == ["fit", "decide", "poses", "detect", "track", "picks"]
+    assert all(stage["p50"] > 0 for stage in frames["latency_ms"].values())
     assert frames["millijoules_per_frame"] == pytest.approx(5000 / frames["frames_per_second"])
     assert not store.exists()
 
