@@ -21,6 +21,7 @@ def draw(frame: Cloud, detections: Sequence[Detection]) -> np.ndarray:
 
     A camera's frame is drawn on its own colour or depth image. Any other cloud is drawn as points, with boxes.
     """
+    detections = [each.original or each for each in detections]
     backdrop = backdrop_of(frame, detections)
     numbers = np.zeros(len(frame.points) + 1, np.int32)  # the last is for pixels that show no row
     for number, detection in enumerate(detections, 1):

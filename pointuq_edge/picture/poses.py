@@ -22,7 +22,7 @@ _DASHES = 9
 def draw_poses(picture: Image.Image, detections: Sequence[Detection], project: Projection) -> None:
     """The axes of an ambiguous pose are dashed. Of the picks that can be used: the taught ones, and the best other."""
     layer = Image.new("RGBA", (_FINER * picture.width, _FINER * picture.height))
-    pen, width = ImageDraw.Draw(layer), max(2, round(max(layer.size) / 450))
+    pen, width = ImageDraw.Draw(layer), max(2, round(max(layer.size) / 360))
 
     def line(points: np.ndarray, colour: tuple[int, ...]) -> None:
         seen = project(points)

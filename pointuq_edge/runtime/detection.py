@@ -33,7 +33,7 @@ class Detection:
     location: Location | None = field(default=None, repr=False)  # its class's model in its pose, with any rival poses
     taught_picks: Mapping[str, np.ndarray] = field(default_factory=dict, repr=False)  # in that model's frame
     clutter: Clutter = field(default_factory=Clutter, repr=False)
-    fixed_by: np.ndarray | None = field(default=None, repr=False)  # the camera's pose, once `in_fixed_frame` applied it
+    original: "Detection | None" = field(default=None, repr=False)  # that `in_fixed_frame` made this one from
 
     @staticmethod
     def of(prediction: Prediction, observation: Observation, location: Location | None = None) -> "Detection":
@@ -42,7 +42,7 @@ class Detection:
     @property
     def pose(self) -> np.ndarray | None:
         """(4, 4) from the frame of its class's model to the scene's. None without a label, a model or a fit."""
-        return None if self.location is None else self._in_scene(self.location.pose)
+        return None if self.location is None else self._to_scene @ self.location.pose
 
     @property
     def fit(self) -> float:
@@ -57,18 +57,19 @@ class Detection:
     @cached_property
     def picks(self) -> list[Pick]:
         """Best first: those that were taught on its model, if it has a pose, and up to three for a suction cup."""
-        found = picks_at(self._site, self.taught_picks, self.covered)
-        return [replace(pick, pose=self._in_scene(pick.pose)) for pick in found]
+        if self.original is None:
+            return picks_at(self._site, self.taught_picks, self.covered)
+        return [replace(pick, pose=self._to_scene @ pick.pose) for pick in self.original.picks]
 
     @cached_property
     def covered(self) -> float:
         """From 0 to 1: how much of it lies under other things. Pick the least covered first."""
-        return covered_share(self._site)
+        return covered_share(self._site) if self.original is None else self.original.covered
 
     @property
     def points(self) -> np.ndarray:
         """(N, 3)."""
-        return self.observation.points if self.fixed_by is None else moved(self.observation.points, self.fixed_by)
+        return self.observation.points if self.original is None else moved(self.original.points, self._to_scene)
 
     @property
     def indices(self) -> np.ndarray:
@@ -89,18 +90,17 @@ class Detection:
         """With its box, points, pose and picks in the frame that the camera's `pose` leads to."""
         if (camera := self.observation.pose) is None:
             raise PointUQError("the camera's pose in a fixed frame is not known. Give pose= with the frame.")
-        if self.fixed_by is not None:
+        if self.original is not None:
             return self
-        return replace(
-            self, centre=moved(self.centre, camera), rotation=camera[:3, :3] @ self.rotation, fixed_by=camera
-        )
+        return replace(self, centre=moved(self.centre, camera), rotation=camera[:3, :3] @ self.rotation, original=self)
 
     @cached_property
     def _site(self) -> Site:
         return Site(self.observation, self.location, self.clutter)
 
-    def _in_scene(self, pose: np.ndarray) -> np.ndarray:
-        return pose if self.fixed_by is None else self.fixed_by @ pose
+    @property
+    def _to_scene(self) -> np.ndarray:
+        return np.eye(4) if self.original is None or self.observation.pose is None else self.observation.pose
 
 
 class Detections(list[Detection]):

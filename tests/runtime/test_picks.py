@@ -11,7 +11,7 @@ from pointuq_edge import Cloud, PointUQError, Recognizer
 from pointuq_edge.geometry.rigid import moved, shift_by, turns_about
 from pointuq_edge.simulation import demo_objects
 from pointuq_edge.simulation.paint import plain
-from pointuq_edge.simulation.solids import box, solid, superquadric
+from pointuq_edge.simulation.solids import box, solid, superquadric, vessel
 from pointuq_edge.simulation.tabletop import Camera, looking_at, photograph, placed
 
 VIEW = looking_at((0, -0.5, 0.6), (0, 0, 0.03))
@@ -98,7 +98,7 @@ def test_a_can_is_taken_from_the_cameras_side_unless_that_is_blocked(taught):
 
 
 def test_a_pick_that_rival_poses_disagree_on_scores_nothing(taught):
-    (found,) = seen_on_table(taught, placed(SHAPES["drill"], 0, 0))
+    found = seen_on_table(taught, placed(SHAPES["drill"], 0, 0))[0].original
     top = taught.picks("drill")["top"]
 
     def score_beside(through, angle):
@@ -116,6 +116,13 @@ def test_the_fixed_frame_needs_a_pose_and_is_applied_once(robot):
     assert np.allclose(moved(found.observation.points, VIEW), found.points)
     with pytest.raises(PointUQError, match="Give pose="):
         robot.locate(found.observation.points).in_fixed_frame()
+
+
+def test_a_bowl_in_a_cloud_that_has_left_its_cameras_frame_is_picked_from_above(robot):
+    bowl = vessel([0.05, 0.08, 0.09], [0.003, 0.025, 0.06])
+    frame = photograph([bowl], np.random.default_rng(0), pose=looking_at((0, -0.1, 0.7)))
+    best = robot.detect(moved(frame.points, shift_by([2, 1, 0.7]) @ frame.pose))[0].picks[0]
+    assert best.score > 0.1 and best.pose[2, 2] < -0.5
 
 
 def test_a_cut_out_scan_has_picks_and_a_detection_lets_go_of_its_frame(robot):
@@ -147,3 +154,16 @@ def test_picks_are_listed_removed_and_undone_and_bad_ones_refused(robot, teapots
     ]:
         with pytest.raises(PointUQError, match=cause):
             robot.add_pick(*arguments)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("spans", [(0.1, 0.1, 0), (0.3, 0.004, 0.004), (0.01, 0.01, 0.01), (40, 30, 20)])
+@pytest.mark.parametrize(("count", "shift"), [(40, 0), (3000, 1), (3000, 5e6)])
+def test_any_scan_that_is_named_has_finite_picks(spans, count, shift):
+    points = np.random.default_rng(0).uniform(-0.5, 0.5, (count, 3)) * spans + shift
+    with Recognizer(store=":memory:", use_size=False) as robot:
+        found = robot.locate(points)
+    assert found.covered == 0 and found.picks
+    for pick in found.picks:
+        assert 0 <= pick.score <= 0.8 and np.allclose(pick.pose[:3, :3] @ pick.pose[:3, :3].T, np.eye(3))
+        assert np.linalg.norm(points - pick.pose[:3, 3], axis=1).min() < max(spans) / 2

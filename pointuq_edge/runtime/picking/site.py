@@ -75,9 +75,10 @@ class Site:
     @cached_property
     def eye(self) -> np.ndarray:
         """(3,) where it was seen from. A whole scan is taken to be seen from above."""
-        if (eye := eyes_of(self.seen)[0]) is not None:
-            return np.array(eye)
-        return self.surface.mean(axis=0) + 10 * (np.array([0, 0, 1]) if self.seen.up is None else self.seen.up)
+        eyes, up = [np.array(eye) for eye in eyes_of(self.seen) if eye is not None], self.seen.up
+        if up is not None:  # of two guesses, not the one under the table
+            eyes.sort(key=lambda eye: bool(eye @ up < (self.surface @ up).min()))
+        return eyes[0] if eyes else self.surface.mean(axis=0) + 10 * (np.array([0, 0, 1]) if up is None else up)
 
     @cached_property
     def axes(self) -> np.ndarray:
