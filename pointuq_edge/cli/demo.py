@@ -8,8 +8,11 @@ import typer
 
 from pointuq_edge.cli import options
 from pointuq_edge.cli.answers import show_detections, show_predictions
-from pointuq_edge.cli.output import show
+from pointuq_edge.cli.output import show, show_table
 from pointuq_edge.cli.writing import PICTURE
+from pointuq_edge.geometry.rigid import angle_between, moved, shift_between, shift_by, turns_about
+from pointuq_edge.inputs.cloud import Cloud
+from pointuq_edge.runtime.picking.suction import tool_pose
 from pointuq_edge.runtime.recognizer import Recognizer
 
 _SHOTS = 5
@@ -20,12 +23,13 @@ def demo(
     model: options.Model = None,
     backend: options.Backend = "auto",
 ) -> None:
-    """Enroll and classify simulated scans. Your store is not touched."""
+    """Enroll, name and locate simulated objects. Your store is not touched."""
     PICTURE.check(picture)
     show("All scans here are simulated, and the store is in memory.")
     with Recognizer(model, ":memory:", backend) as robot:
         if picture is None:
             _classify_scans(robot)
+            _locate_a_mesh(robot)
         else:
             _detect_on_a_table(robot, picture)
 
@@ -40,6 +44,11 @@ def _detect_on_a_table(robot: Recognizer, file: Path) -> None:
     scans = {name: [robot.detect(frame)[0] for frame in shown_alone(name, rng, _SHOTS)] for name in TAUGHT}
     robot.enroll_many(scans, instance=True)
     show(f"Enrolled {', '.join(TAUGHT)} from {_SHOTS} frames each. The other names are base classes.")
+    # A pick is taught by showing: where the tool was in one scan, and the model's pose in that scan.
+    if (shown := robot.locate(first := scans["teapot"][0])).pose is not None:
+        up = first.rotation[:, 2]
+        knob = tool_pose(first.points[(first.points @ up).argmax()], -up, first.rotation.T)
+        robot.add_pick("teapot", np.linalg.inv(shown.pose) @ knob, name="knob")
     found = robot.detect(frame := laid_table(rng))
     show_detections("a simulated table", found)
     PICTURE.write_picture(file, Image.fromarray(draw(frame, found)).quantize(method=Image.Quantize.FASTOCTREE))
@@ -65,3 +74,25 @@ def _classify_scans(robot: Recognizer) -> None:
     )
     show("")
     show(f"A scan is unknown when its novelty is above {robot.threshold:.2f}.")
+
+
+def _locate_a_mesh(robot: Recognizer) -> None:
+    from pointuq_edge.simulation.demo_objects import drill
+    from pointuq_edge.simulation.tabletop import looking_at, photograph
+
+    corners, up = drill().reshape(-1, 3), np.eye(3)[2]
+    robot.forget("drill")
+    robot.enroll("drill", [Cloud(corners, faces=np.arange(len(corners)).reshape(-1, 3))])
+    robot.add_pick("drill", tool_pose(corners[:, 2].max() * up, -up, np.eye(3)), name="top")
+    truth = shift_by(np.array([0.1, 0.05, -corners[:, 2].min()])) @ turns_about(up, 0 * up, np.radians([40]))[0]
+    camera = looking_at((0, -0.7, 0.6))
+    frame = photograph([moved(drill(), truth)], np.random.default_rng(0), pose=camera)
+    show("")
+    show("Enrolled the drill again from its mesh, with a pick on top, and stood it on a table.")
+    for found in (each.in_fixed_frame() for each in robot.detect(frame.cloud(), pose=camera)):
+        if found.pose is not None:
+            shift, angle = 1000 * shift_between(found.pose, truth, 0 * up), angle_between(found.pose, truth)
+            show(f"Its pose is {shift:.1f} mm and {angle:.1f} degrees from the true one. In the table's frame:")
+            show("")
+            rows = [(p.name, f"{p.score:.2f}", " ".join(f"{x:6.3f}" for x in p.pose[:3, 3])) for p in found.picks]
+            show_table([("PICK", "SCORE", "AT (m)"), *rows])

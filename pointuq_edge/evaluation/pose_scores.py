@@ -45,7 +45,9 @@ class PoseScores:
 
     def add(self, frame: BopFrame, detections: Sequence[Detection]) -> None:
         named = [
-            (each, self._objects[label]) for each in detections if (label := each.prediction.label) in self._objects
+            (each, self._objects[label])
+            for each in detections
+            if (label := each.prediction.label or "") in self._objects
         ]
         truths = [truth for truth in frame.truths if truth.number in self._by_number]
         rows = self._match([each for each, _ in named], truths, frame)
@@ -64,7 +66,7 @@ class PoseScores:
         """Shares are percentages of all the true objects, but for the precision."""
         if not (outcomes := self._outcomes):
             return {"objects": 0}
-        precision, recall = np.mean(self._names_right or [0]), np.mean([each.is_named for each in outcomes])
+        precision, recall = np.mean(self._names_right or [False]), np.mean([each.is_named for each in outcomes])
         wrong = [each for each in outcomes if np.isfinite(each.distance) and not each.is_posed]
         by_class = defaultdict(list)
         for each in sorted(outcomes, key=lambda each: each.of.number):

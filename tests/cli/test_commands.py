@@ -123,6 +123,8 @@ def test_the_demo_is_right_says_it_is_simulated_and_leaves_the_store_alone(cli, 
     lines = cli("demo").out.splitlines()
     rows = [[cell.strip() for cell in line.split("  ") if cell] for line in lines if line.startswith("simulated")]
     assert [row[1] for row in rows] == ["teapot", "dumbbell", "drill", "bowl", "(unknown)"]
+    (pose,) = (line.split() for line in lines if line.startswith("Its pose is"))
+    assert float(pose[3]) < 5 and float(pose[6]) < 3 and any(line.startswith("top ") for line in lines)
     assert not store.parent.exists()
 
 

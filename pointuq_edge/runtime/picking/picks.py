@@ -33,7 +33,7 @@ def pick_name(name: object, taken: Collection[str] = ()) -> str:
 
 def picks_at(site: Site, taught: Mapping[str, np.ndarray], covered: float) -> list[Pick]:
     """Best first. Whatever lies on an object makes each of its picks worse."""
-    followed = [(name, site.location and follow(pick, site.location, site)) for name, pick in taught.items()]
+    followed = [(name, follow(pick, site.location, site)) for name, pick in taught.items() if site.location]
     found = [*followed, *((SUCTION, each) for each in suction_points(site))]
     picks = [Pick(name, each[0], each[1] * (1 - covered)) for name, each in found if each]
     return sorted(picks, key=lambda pick: -pick.score)
