@@ -1,24 +1,24 @@
 """What open pages cost the robot: a frame's time with three browsers and with none, and memory over 5,000 frames.
 
-The server has one core, and the browsers, which would be on other machines, have the rest. `--only memory` or
-`--only time` keeps the other part's last result.
+The server has one core, and the browsers, which would be on other machines, have the rest.
 """
 
 import argparse
 import gc
-import json
 import os
 import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import cycle, islice
 from pathlib import Path
+from subprocess import PIPE
 
 import numpy as np
 
-from benchmarks.common import DATA, ROOT, pin_to_one_core, record, seconds_each
+from benchmarks.common import DATA, pin_to_one_core, record, seconds_each
 from pointuq_edge import Cloud, Recognizer, Tracker
 from pointuq_edge.inputs.options import Reading
 from pointuq_edge.simulation.changing_table import ChangingTable
@@ -26,48 +26,32 @@ from pointuq_edge.web.server import Server
 from pointuq_edge.web.sources.recording import Recording
 from pointuq_edge.web.station import Station
 
-BROWSERS, ROUNDS, TIMED_FRAMES = 3, 5, 40
-MEMORY_FRAMES, MEMORY_STEP = 5000, 500
+BROWSERS, TIMED_FRAMES, READINGS = 3, 40, 10
 
 
-def watch(url: str, how: str) -> None:
+def watch(url: str) -> None:
     """In a process of its own. It says when the pages are open, and how many pictures they got once stdin closes."""
-    if how == "chromium":
-        from playwright.sync_api import sync_playwright
+    from playwright.sync_api import sync_playwright
 
-        with sync_playwright() as playwright:
-            program = os.environ.get("CHROMIUM") or shutil.which("chromium")
-            browser = playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
-            pages = [browser.new_context().new_page() for _ in range(BROWSERS)]
-            for page in pages:
-                page.goto(url)
-                page.wait_for_selector(".tag")
-                page.evaluate("""async () => (await import("./js/state.js")).watch(["picture"], () => self.shown++)""")
-                page.evaluate("self.shown = 0")
-            print("open", flush=True)
-            sys.stdin.read()
-            print(sum(page.evaluate("self.shown") for page in pages))
-        return
-    import select
-
-    import httpx2
-
-    clients, shown = [httpx2.Client(base_url=url, trust_env=False, timeout=60) for _ in range(BROWSERS)], 0
-    print("open", flush=True)
-    while not select.select([sys.stdin], [], [], 0.1)[0]:
-        shown += sum(client.get("api/live").json()["picture"] is not None for client in clients)
-    print(shown)
+    with sync_playwright() as playwright:
+        program = os.environ.get("CHROMIUM") or shutil.which("chromium")
+        browser = playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
+        pages = [browser.new_context().new_page() for _ in range(BROWSERS)]
+        for page in pages:
+            page.goto(url)
+            page.wait_for_selector(".tag", state="attached", timeout=120_000)
+            page.evaluate("""async () => (await import("./js/state.js")).watch(["picture"], () => self.shown++)""")
+            page.evaluate("self.shown = 0")
+        print("open", flush=True)
+        sys.stdin.read()
+        print(sum(page.evaluate("self.shown") for page in pages))
 
 
 @contextmanager
-def watched(server: Server, how: str, cores: set[int], pictures: list[int]) -> Iterator[None]:
-    with subprocess.Popen(
-        [sys.executable, "-m", "benchmarks.page", "--watch", server.url, how],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        text=True,
-    ) as watcher:
-        os.sched_setaffinity(watcher.pid, cores)
+def watched(server: Server, cores: set[int], pictures: list[int]) -> Iterator[None]:
+    """Adds to `pictures` how many the browsers got in all."""
+    command = ["taskset", "--cpu-list", ",".join(map(str, cores)), sys.executable, "-m", "benchmarks.page"]
+    with subprocess.Popen([*command, "--watch", server.url], stdin=PIPE, stdout=PIPE, text=True) as watcher:
         assert watcher.stdout is not None and watcher.stdout.readline() == "open\n"
         yield
         pictures.append(int(watcher.communicate()[0]))
@@ -84,45 +68,52 @@ def serving(first: Cloud) -> Iterator[tuple[Station, Server]]:
             yield station, server
 
 
-def frame_times(other_cores: set[int]) -> dict:
-    """The first frames of `walk`, there and back, as fast as they are answered: the worst case for a share."""
+def frame_times(other_cores: set[int], rounds: int) -> dict:
+    """The first frames of `walk`, there and back, as fast as they are answered, so that the core is never idle."""
     walk = DATA / "frames" / "walk"
     frames = list(islice(Recording(walk, Reading(), walk / "poses.json").frames(), TIMED_FRAMES))
-    alone, shared, pictures = [], [], []
+    frames = [*frames, *reversed(frames)]
+    alone, shared, shares, pictures = [], [], [], []
     with serving(frames[0]) as (station, server):
 
-        def mean_ms() -> float:
+        def seconds() -> float:
             station.tracker.reset()
-            return 1e3 * float(np.mean(seconds_each(station.answer, [*frames, *reversed(frames)])))
+            return sum(seconds_each(station.answer, frames))
 
-        mean_ms()
-        for _ in range(ROUNDS):
-            alone.append(mean_ms())
-            with watched(server, "chromium", other_cores, pictures):
-                shared.append(mean_ms())
+        def serving_seconds() -> float:
+            return time.process_time() - time.thread_time()
+
+        seconds()
+        for _ in range(rounds):
+            alone.append(seconds())
+            with watched(server, other_cores, pictures):
+                before = serving_seconds()
+                shared.append(seconds())
+                shares.append((serving_seconds() - before) / shared[-1])
     return {
-        "frame_ms_with_no_browser": round(float(np.median(alone)), 2),
-        "frame_ms_with_three": round(float(np.median(shared)), 2),
+        "frame_ms_with_no_browser": round(1e3 * float(np.median(alone)) / len(frames), 2),
+        "frame_ms_with_three": round(1e3 * float(np.median(shared)) / len(frames), 2),
         "ratio": round(float(np.median(np.divide(shared, alone))), 3),
-        "pictures_a_second_each": round(sum(pictures) / BROWSERS / (2 * TIMED_FRAMES * sum(shared) / 1e3), 1),
+        "share_of_the_core_for_serving": round(float(np.median(shares)), 3),
+        "pictures_a_second_each": round(sum(pictures) / BROWSERS / sum(shared), 1),
     }
 
 
-def memory(other_cores: set[int]) -> dict:
-    """Three programs ask as the page does, while things come and go in small frames, so that tracks start and end."""
+def memory(other_cores: set[int], count: int) -> dict:
+    """Things come and go in small frames, so that tracks start and end. Each frame is a new array, as a camera's is."""
     frames, resident, pictures = _small_frames(), [], []
-    with serving(frames[0]) as (station, server), watched(server, "requests", other_cores, pictures):
+    with serving(frames[0]) as (station, server), watched(server, other_cores, pictures):
         stream = cycle([frame for frame in frames for _ in range(40)])
-        for _ in range(MEMORY_FRAMES // MEMORY_STEP):
-            for frame in islice(stream, MEMORY_STEP):
+        for _ in range(READINGS):
+            for frame in islice(stream, count // READINGS):
                 station.answer(Cloud(frame.points.copy(), frame.rgb.copy(), shape=frame.shape, camera=frame.camera))
             gc.collect()
             resident.append(int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20)
     return {
-        "frames": MEMORY_FRAMES,
+        "frames": count,
         "pixels": frames[0].shape[::-1],
-        "pictures_sent": pictures[0],
-        f"resident_mb_every_{MEMORY_STEP}_frames": [round(each, 1) for each in resident],
+        "pictures_shown": pictures[0],
+        "resident_mb_after_each_tenth": [round(each, 1) for each in resident],
     }
 
 
@@ -138,20 +129,16 @@ def _small_frames(step: int = 4) -> Sequence[Cloud]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=["time", "memory"])
-    parser.add_argument("--watch", nargs=2, help=argparse.SUPPRESS)
+    parser.add_argument("--frames", type=int, default=5000, help="For memory.")
+    parser.add_argument("--rounds", type=int, default=5, help="Of timing, with browsers and without.")
+    parser.add_argument("--watch", help=argparse.SUPPRESS)
     asked = parser.parse_args()
     if asked.watch:
-        return watch(*asked.watch)
+        return watch(asked.watch)
     cores = os.sched_getaffinity(0)
     pin_to_one_core()
-    others, file = cores - os.sched_getaffinity(0) or cores, ROOT / "benchmarks" / "results" / "page.json"
-    earlier = json.loads(file.read_text("utf-8")) if file.exists() else {}
-    results = {
-        part: measure(others) if asked.only in (part, None) else earlier.get(part)
-        for part, measure in {"memory": memory, "time": frame_times}.items()
-    }
-    return record("page", results)
+    others = cores - os.sched_getaffinity(0) or cores
+    return record("page", {"memory": memory(others, asked.frames), "time": frame_times(others, asked.rounds)})
 
 
 if __name__ == "__main__":

@@ -9,7 +9,9 @@ class Serving:
     upload_megabytes: int = 256  # of one request: a mesh of five million faces, or a backup of some 2,000 scans
     json_bytes: int = 2**16  # of any other request. The largest is a region's corners
 
-    picture_seconds: float = 0.1  # between pictures. Drawing faster would take time from recognition
+    picture_seconds: float = 0.1  # between pictures, so that all browsers share each one
+    watching_share: float = 0.1  # of one core, for all browsers' pictures together. The rest is recognition's
+    longest_wait: float = 1.0  # seconds for which that holds a picture back, well within a page's patience
     jpeg_quality: int = 85
     thumbnail_pixels: int = 192
     model_points: int = 20_000  # that are sent to be turned in 3D. A tablet draws these in a few milliseconds

@@ -25,7 +25,11 @@ from pointuq_edge.runtime.model.backends.engine_cache import cached_engine
 from pointuq_edge.runtime.model.bundle import Bundle
 from pointuq_edge.runtime.store.store import Store
 
-_EXTRAS = {"formats": ("laspy", "lazrs", "mcap", "rosbags", "yaml"), "train": ("torch", "onnx", "sklearn", "h5py")}
+_EXTRAS = {
+    "formats": ("laspy", "lazrs", "mcap", "rosbags", "yaml"),
+    "web": ("fastapi", "python_multipart", "uvicorn"),
+    "train": ("torch", "onnx", "sklearn", "h5py"),
+}
 
 _PATIENCE = 120  # seconds for a backend to start: loading CUDA from an SD card is slow
 _TENSORRT_ADVICE = "Install TensorRT again: on a Jetson, with export/setup_jetson.sh."

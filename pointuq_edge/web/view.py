@@ -1,6 +1,5 @@
 """The latest answer as a browser draws it. It is drawn only when one asks, and once for all of them."""
 
-import threading
 import time
 
 import numpy as np
@@ -43,19 +42,20 @@ class Picture(BaseModel):
 
 
 class View:
+    """For the event loop's thread alone."""
+
     def __init__(self, station: Station) -> None:
-        self._station, self._drawing = station, threading.Lock()
+        self._station = station
         self._picture: Picture | None = None
         self._drawn_time = -np.inf
         self._viewpoint: Projection | None = None  # from which bare points are drawn
 
     def picture(self) -> Picture | None:
-        with self._drawing:
-            answer, now = self._station.latest, time.monotonic()
-            is_new = answer is not None and (self._picture is None or self._picture.number != answer.number)
-            if answer is not None and is_new and now - self._drawn_time >= SERVING.picture_seconds:
-                self._picture, self._drawn_time = self._draw(answer), now
-            return self._picture
+        answer, now = self._station.latest, time.monotonic()
+        is_due = now - self._drawn_time >= SERVING.picture_seconds
+        if answer is not None and is_due and (self._picture is None or self._picture.number != answer.number):
+            self._picture, self._drawn_time = self._draw(answer), now
+        return self._picture
 
     def _draw(self, answer: Answer) -> Picture:
         frame, found = answer.frame, answer.found

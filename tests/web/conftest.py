@@ -13,8 +13,8 @@ from tests.web.serving import table_frame
 @pytest.fixture
 def station(robot, monkeypatch):
     """No player brings it frames, so a test does. None is held back, and none gets old on a busy machine."""
-    prompt = replace(SERVING, picture_seconds=0, revision_seconds=0, quiet_seconds=1000)
-    for module in ("station", "view"):
+    prompt = replace(SERVING, picture_seconds=0, longest_wait=0, revision_seconds=0, quiet_seconds=1000)
+    for module in ("pacing", "station", "view"):
         monkeypatch.setattr(f"pointuq_edge.web.{module}.SERVING", prompt)
     return Station(robot, Tracker(robot), "a camera")
 

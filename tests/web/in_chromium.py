@@ -9,11 +9,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
-import trimesh
 from playwright.sync_api import expect, sync_playwright
 
-from pointuq_edge.simulation import demo_objects
-from tests.web.serving import PLACES, Serving, eventually, frame_files, table_frame
+from tests.web.serving import PLACES, Serving, drill_stl, eventually, frame_files, table_frame
 
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 TABLET = {"viewport": {"width": 820, "height": 1180}, "has_touch": True, "is_mobile": True}
@@ -172,12 +170,10 @@ def test_by_keyboard_it_is_taught_and_the_area_and_the_slider_are_kept(table, vi
 def test_a_dropped_mesh_is_looked_after_while_others_watch(table, visit, robot, cli, tmp_path):
     page, other, name = visit(table.url), visit(table.url, TABLET), "<img src=x onerror=alert(1)>"
     button(page, "Pause").click()
-    corners = 1000 * demo_objects.drill().reshape(-1, 3)
-    mesh = trimesh.Trimesh(corners, np.arange(len(corners)).reshape(-1, 3)).export(file_type="stl")
     dropped = page.evaluate_handle(
         "bytes => { const sent = new DataTransfer(); sent.items.add(new File([new Uint8Array(bytes)], 'drill.stl'));"
         "return sent }",
-        list(mesh),
+        list(drill_stl()),
     )
     page.dispatch_event("body", "drop", {"dataTransfer": dropped})
     button(page, "Teach").click()
@@ -189,9 +185,10 @@ def test_a_dropped_mesh_is_looked_after_while_others_watch(table, visit, robot, 
     model.press("ArrowLeft")
     eventually(lambda: model.screenshot() != before)
     button(page, "Add a pick point").click()
+    page.get_by_label("What to call the point").fill("grip")
     model.click()
-    expect(page.get_by_text("pick", exact=True)).to_be_visible()
-    (pick,) = robot.picks("drill").values()
+    expect(page.get_by_text("grip", exact=True)).to_be_visible()
+    pick = robot.picks("drill")["grip"]
     assert np.hypot(*pick[:2, 3]) == pytest.approx(0.021, abs=0.003) and pick[:2, 2] @ pick[:2, 3] < -0.015  # the grip
     assert_plain_words(page)
 

@@ -8,9 +8,11 @@ import time
 from functools import cache
 
 import numpy as np
+import trimesh
 from PIL import Image
 
 from pointuq_edge.simulation.changing_table import ChangingTable
+from pointuq_edge.simulation.demo_objects import drill
 
 # Where things stand in the simulated table's picture, in shares of its width and height.
 PLACES = {"cereal": (0.29, 0.27), "teapot": (0.56, 0.35), "cola": (0.22, 0.63), "mug": (0.47, 0.68)}
@@ -38,6 +40,12 @@ def frame_files(frame):
         Image.fromarray(pixels).save(file := io.BytesIO(), "PNG", compress_level=0)
         files[name] = file.getvalue()
     return files
+
+
+def drill_stl():
+    """In millimetres."""
+    corners = 1000 * drill().reshape(-1, 3)
+    return trimesh.Trimesh(corners, np.arange(len(corners)).reshape(-1, 3)).export(file_type="stl")
 
 
 def eventually(condition, seconds=30):

@@ -1,15 +1,18 @@
+import asyncio
 import base64
 import io
 import json
 import re
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from pointuq_edge import Cloud, Recognizer, Tracker, web
+from pointuq_edge.web import pacing
 from pointuq_edge.web import station as station_module
 from pointuq_edge.web.station import Station
 from tests.web.serving import frame_files, table_frame, track_at
@@ -142,6 +145,9 @@ def test_the_slider_changes_the_answer_for_an_object_that_stands_still(client, l
         ("POST", "undo", "{}"),
         ("POST", "source/pause", ""),
         ("POST", "source/turn", '{"track_id": 1}'),
+        ("POST", "picks", '{"name": "a", "point": [0, 0, NaN]}'),
+        ("POST", "picks", '{"name": "a", "point": [0, 0, 0]}'),
+        ("POST", "picks", '{"name": "a"}'),
         ("DELETE", "classes", ""),
         ("GET", "thumbnail?name=nothing", ""),
     ],
@@ -188,6 +194,40 @@ def test_files_are_taught_all_or_none_under_their_own_names(client, robot, teapo
     assert refusal.json()["error"].startswith("bad.ply: ") and not robot.classes()
     assert client.post("/api/teach/files", data=fields, files=files).json()["added"] == 2
     assert list(robot.scans("teapot").values()) == ["0.xyz", "1.xyz"] and robot.classify(teapots[0]).label == "teapot"
+
+
+def test_a_pick_is_placed_square_on_the_model_and_shown_where_the_object_stands(client, look):
+    teach(client, look(), "cereal")
+    model = client.get("/api/model", params={"name": "cereal"}).json()
+    points = np.reshape(model["points"], (-1, 3))
+    lid = np.median(points[points[:, 2] > points[:, 2].max() - 0.008], axis=0)
+    pick = client.post("/api/picks", json={"name": "cereal", "pick": "lid", "point": lid.tolist()}).json()
+    assert pick["pose"][2][2] < -0.97 and client.get("/api/picks", params={"name": "cereal"}).json() == [pick]
+    ((x, y),) = [place for each in look()["objects"] for place in each["picks"]]
+    assert np.hypot(x - 190, y - 68) < 25
+
+    assert client.delete("/api/picks", params={"name": "cereal", "pick": "lid"}).is_success
+    client.post("/api/classes/instance", json={"name": "cereal", "instance": False})
+    assert client.get("/api/model", params={"name": "cereal"}).json() is None
+    assert "no model" in client.post("/api/picks", json={"name": "cereal", "point": [0, 0, 0]}).json()["error"]
+
+
+def test_browsers_wait_for_as_long_as_their_work_is_over_its_share(monkeypatch):
+    clock = SimpleNamespace(now=100.0, used=0.0)
+
+    async def sleep(seconds):
+        clock.now += seconds
+
+    async def ask(times):
+        for _ in range(times):
+            await pacer.turn()
+            clock.now, clock.used = clock.now + 0.02, clock.used + 0.02
+
+    monkeypatch.setattr(pacing, "time", SimpleNamespace(monotonic=lambda: clock.now, thread_time=lambda: clock.used))
+    monkeypatch.setattr(pacing, "asyncio", SimpleNamespace(sleep=sleep))
+    pacer = pacing.Pacer()
+    asyncio.run(ask(100))
+    assert clock.used / (clock.now - 100) == pytest.approx(0.1, rel=0.02)
 
 
 def test_clouds_without_a_camera_or_a_grid_are_drawn_too(client, station, look):

@@ -15,8 +15,8 @@ test-page: page-tools $(VENV)/.dev
 
 # pyrealsense2 loads libusb, even to play a recording.
 page-tools:
-	@which chromium >/dev/null && /sbin/ldconfig -p | grep -q libusb-1.0 || { $(AS_ROOT) apt-get update -qq && \
-		$(AS_ROOT) apt-get install -qq --yes --no-install-recommends chromium libusb-1.0-0 >/dev/null; }
+	@which chromium curl >/dev/null && /sbin/ldconfig -p | grep -q libusb-1.0 || { $(AS_ROOT) apt-get update -qq && \
+		$(AS_ROOT) apt-get install -qq --yes --no-install-recommends chromium curl libusb-1.0-0 >/dev/null; }
 
 $(PAGE_LINT)/node_modules/.package-lock.json: $(PAGE_LINT)/package-lock.json
 	npm ci --prefix $(PAGE_LINT) --silent --no-audit --no-fund

@@ -9,6 +9,7 @@ from fastapi import Depends, Request
 from pointuq_edge.config.serving import SERVING
 from pointuq_edge.errors import PointUQError
 from pointuq_edge.inputs.observation import Observation
+from pointuq_edge.web.pacing import Pacer
 from pointuq_edge.web.player import Player
 from pointuq_edge.web.station import Station
 from pointuq_edge.web.view import View
@@ -36,7 +37,7 @@ class Selections:
 class Context:
     def __init__(self, station: Station, player: Player | None, upload_megabytes: int) -> None:
         self.station, self.robot, self.player, self.upload_megabytes = station, station.robot, player, upload_megabytes
-        self.view, self.selections = View(station), Selections()
+        self.view, self.pacer, self.selections = View(station), Pacer(), Selections()
         self.run = secrets.token_hex(4)  # tells a browser that frames and tracks are numbered anew
 
 

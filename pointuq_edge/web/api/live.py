@@ -77,8 +77,9 @@ def detect(
 
 
 @router.get("/live")
-def live(served: Served, seen: int = 0) -> Live:
+async def live(served: Served, seen: int = 0) -> Live:
     """All that the page shows of the camera. `seen` is the number of the picture that the caller has already."""
+    await served.pacer.turn()
     station, picture = served.station, served.view.picture()
     return Live(
         run=served.run,

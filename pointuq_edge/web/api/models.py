@@ -23,6 +23,7 @@ class Model(BaseModel):
     rgb: list[int] | None
     spacing: float = Field(description="The radius of a disc about each point that leaves no gaps.")
     centre: Vector
+    radius: float
     size: Vector
     front: Vector = Field(description="The level direction from which it was first seen.")
 
@@ -61,6 +62,7 @@ def get_model(served: Served, name: Name) -> Model | None:
         rgb=None if surface.rgb is None else surface.rgb[rows].ravel().tolist(),
         spacing=np.median(np.linalg.norm(points[nearest_neighbours(points, some, 7)[:, -1]] - some, axis=1)),
         centre=((low + high) / 2).tolist(),
+        radius=np.quantile(np.linalg.norm(points - (low + high) / 2, axis=1), 0.999),
         size=(high - low).tolist(),
         front=[np.cos(angle := np.arctan2(front[1], front[0])), np.sin(angle), 0],
     )

@@ -3,7 +3,7 @@
 /** @import { Sides } from "./types.js" */
 import { get, send } from "./api.js";
 import { closeCard, openCard } from "./card.js";
-import { button, fill, icon, make, named, row } from "./dom.js";
+import { button, fill, hint, icon, make, named, row } from "./dom.js";
 import { sidesInWords, sidesRing } from "./sides.js";
 import { inView, state, taughtClass, update, watch } from "./state.js";
 import { attempt, change } from "./toast.js";
@@ -15,11 +15,12 @@ const LOOK_MS = 700; // between questions about which side faces the camera
  * @param {number | null} track The object in view, if it is known which that is.
  */
 export function guide(name, track) {
-  const add = button(
-    "primary grow",
-    () => change(send("teach", { name, track_id: state.selected, latest_only: true }), "Added a side of ", named(name)),
-    ...[icon("plus"), "Add this side"],
-  );
+  const addSide = () => {
+    const instance = taughtClass(name)?.instance || null; // a back that is unlike the front must not make it a kind
+    const lesson = { name, track_id: state.selected, latest_only: true, instance };
+    return change(send("teach", lesson), "Added a side of ", named(name));
+  };
+  const add = button("primary grow", addSide, icon("plus"), "Add this side");
   const turn = button("", () => attempt(send("source/turn", { track_id: state.selected })), icon("turn"), "Turn it");
   turn.hidden = state.source?.kind !== "simulation";
   const sides = make("div", { className: "sides" });
@@ -52,9 +53,10 @@ export function guide(name, track) {
  */
 async function keepShowing(element, name, until) {
   while (!until.aborted) {
-    /** @type {Sides | undefined} */
+    /** @type {Sides | null | undefined} */
     const sides = await get("sides", { name, track_id: state.selected }, until).catch(() => undefined);
     if (sides) fill(element, sidesRing(sides), sidesInWords(sides));
+    if (sides === null) fill(element, hint("Turn it, or show another of its kind, and add a few sides of each."));
     await new Promise((wake) => setTimeout(wake, LOOK_MS));
   }
 }

@@ -2,9 +2,9 @@
 
 /** @import { Model, Pick, Vector } from "./types.js" */
 import { get, remove, send } from "./api.js";
-import { button, fill, hint, icon, iconButton, make, row } from "./dom.js";
+import { button, fill, hint, icon, iconButton, make, nameInput, row } from "./dom.js";
 import { state, watch } from "./state.js";
-import { change } from "./toast.js";
+import { change, toast } from "./toast.js";
 import { Viewer } from "./viewer.js";
 
 /**
@@ -17,20 +17,31 @@ export function modelPart(element, name, until) {
   let picks = [];
   const viewer = new Viewer((point) => add(point));
   const [size, help, list] = [hint(), hint(), make("ul", { className: "lines" })];
+  const called = nameInput("What to call the point (optional)");
   const toggle = button("", () => setPlacing(!viewer.isPlacing));
-  const parts = [viewer.canvas, size, row(make("h3", { className: "grow" }, "Pick points"), toggle), help, list];
+  const parts = [
+    viewer.canvas,
+    size,
+    row(make("h3", { className: "grow" }, "Pick points"), toggle),
+    help,
+    called,
+    list,
+  ];
 
   const setPlacing = (/** @type {boolean} */ isPlacing) => {
     viewer.isPlacing = isPlacing;
+    called.hidden = !isPlacing;
     fill(toggle, ...(isPlacing ? ["Cancel"] : [icon("target"), "Add a pick point"]));
     const how = "Tap the model where the gripper should land. By keyboard, turn it with the arrows and press Enter.";
     fill(help, isPlacing ? how : "Without one, the robot looks for a flat spot by itself.").hidden =
       !isPlacing && picks.length > 0;
     if (isPlacing) viewer.canvas.focus();
   };
-  const add = (/** @type {Vector} */ point) => {
+  const add = (/** @type {Vector | null} */ point) => {
+    if (!point) return toast(["That was not on a known side of the model. Try again."]);
+    change(send("picks", { name, pick: called.value.trim() || null, point }), "Added the pick point");
+    called.value = "";
     setPlacing(false);
-    change(send("picks", { name, point }), "Added the pick point");
   };
   const line = (/** @type {Pick} */ pick, /** @type {number} */ index) => {
     const forget = () => change(remove("picks", { name, pick: pick.name }), "Removed the pick point");
@@ -58,7 +69,7 @@ export function modelPart(element, name, until) {
     viewer.show(model, picks);
     fill(size, `Drag to turn it. It measures ${model.size.map((side) => (100 * side).toFixed(1)).join(" × ")} cm.`);
     fill(list, ...picks.map(line));
-    setPlacing(viewer.isPlacing);
+    if (!viewer.isPlacing) setPlacing(false);
   };
   watch(["revision"], load, until);
 }

@@ -119,9 +119,7 @@ function write(tag, object, look) {
 function poseOf({ axes, ambiguous, picks }, width) {
   const [[x1, y1], ...tips] = axes ?? [[0, 0]];
   const lines = tips.map(([x2, y2]) => draw("line", { x1, y1, x2, y2 }));
-  const marks = picks.map(([cx, cy]) =>
-    draw("circle", { class: "pick", cx, cy, r: width / 170 }),
-  );
+  const marks = picks.map(([cx, cy]) => draw("circle", { class: "pick", cx, cy, r: width / 170 }));
   return [draw("g", { class: ambiguous ? "axes ambiguous" : "axes" }, ...lines), ...marks];
 }
 

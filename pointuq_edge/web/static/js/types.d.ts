@@ -56,6 +56,7 @@ export type Model = {
   rgb: number[] | null;
   spacing: number;
   centre: Vector;
+  radius: number;
   front: Vector;
   size: Vector;
 };

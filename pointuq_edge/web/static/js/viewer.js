@@ -7,6 +7,7 @@ const [WIDTH, HEIGHT] = [720, 540];
 /** @type {Vector} */
 const UP = [0, 0, 1];
 const TAP = 8; // screen pixels. A pointer that moves less has tapped
+const FINGER = 30; // of the canvas's pixels, by which a tap may miss the model
 const PLAIN = 190; // the grey of a model without colours
 /** @type {Record<string, [number, number] | undefined>} */
 const TURNS = { ArrowLeft: [-0.15, 0], ArrowRight: [0.15, 0], ArrowUp: [0, -0.15], ArrowDown: [0, 0.15] };
@@ -33,12 +34,13 @@ export class Viewer {
   /** The point that each pixel shows, or -1. */
   #shown = new Int32Array(WIDTH * HEIGHT).fill(-1);
 
-  /** @param {(point: Vector) => void} place Is given the spot that was chosen while `isPlacing`. */
+  /** @param {(point: Vector | null) => void} place Is given the spot that was chosen while `isPlacing`. Null is a miss. */
   constructor(place) {
     const { canvas } = this;
     const choose = (/** @type {number} */ x, /** @type {number} */ y) => {
-      const index = this.#shown[Math.floor(y) * WIDTH + Math.floor(x)];
-      if (this.#isPlacing && this.#model && index >= 0) place(nth(this.#model.points, index));
+      if (!this.#isPlacing || !this.#model) return;
+      const index = shownNear(this.#shown, x, y);
+      place(index < 0 ? null : nth(this.#model.points, index));
     };
     canvas.ariaLabel = "Its 3D model. The arrow keys turn it";
     canvas.onpointerdown = (start) => {
@@ -108,16 +110,31 @@ export class Viewer {
 }
 
 /**
+ * The point that is shown nearest to a pixel, or -1.
+ * @param {Int32Array} shown
+ * @param {number} x
+ * @param {number} y
+ */
+function shownNear(shown, x, y) {
+  let [found, least] = [-1, FINGER];
+  shown.forEach((index, at) => {
+    const distance = index < 0 ? Infinity : Math.hypot((at % WIDTH) - x, Math.floor(at / WIDTH) - y);
+    if (distance < least) [found, least] = [index, distance];
+  });
+  return found;
+}
+
+/**
  * A distant camera that has all of the model in view, however it is turned.
  * @param {Model} model
  * @param {number} yaw
  * @param {number} pitch
  */
-function cameraFor({ front, centre, size }, yaw, pitch) {
+function cameraFor({ front, centre, radius }, yaw, pitch) {
   const level = mix(front, Math.cos(yaw), cross(UP, front), Math.sin(yaw));
   const eye = mix(level, Math.cos(pitch), UP, Math.sin(pitch));
   const right = cross(UP, level);
-  const [top, scale] = [cross(eye, right), (0.95 * HEIGHT) / Math.hypot(...size)];
+  const [top, scale] = [cross(eye, right), (0.48 * HEIGHT) / radius];
   /** Its column, its row, and how near it is. @type {(point: Vector) => Vector} */
   const project = (point) => {
     const offset = mix(point, scale, centre, -scale);
