@@ -23,11 +23,13 @@ add_library(kernels STATIC
   runtime/instruction_sets.cpp
   runtime/loops_scalar.cpp)
 target_sources(kernels PRIVATE
+  runtime/pose/align.cpp
   runtime/pose/lanes_portable.cpp
   runtime/pose/model.cpp
   runtime/pose/range_image.cpp
   runtime/pose/search.cpp
-  runtime/pose/surface.cpp)
+  runtime/pose/surface.cpp
+  runtime/pose/view.cpp)
 target_include_directories(kernels PUBLIC runtime)
 find_package(Threads REQUIRED)
 target_link_libraries(kernels PUBLIC Threads::Threads)
@@ -47,7 +49,7 @@ endif()
 if(SKBUILD)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(nanobind CONFIG REQUIRED)
-  nanobind_add_module(_native runtime/binding.cpp runtime/pose/binding.cpp)
+  nanobind_add_module(_native runtime/binding.cpp runtime/pose/binding.cpp runtime/pose/views_binding.cpp)
   target_link_libraries(_native PRIVATE kernels)
   install(TARGETS _native LIBRARY DESTINATION pointuq_edge)
   install(DIRECTORY export/ DESTINATION pointuq_edge/targets FILES_MATCHING PATTERN "*.toml")

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from pointuq_edge.inputs.reading import read_cloud
     from pointuq_edge.runtime.detection import Detection
     from pointuq_edge.runtime.picking.picks import Pick
+    from pointuq_edge.runtime.pose.sides import Sides
     from pointuq_edge.runtime.recognizer import Recognizer
     from pointuq_edge.runtime.scoring.scorer import Prediction
     from pointuq_edge.runtime.tracker import Tracker
@@ -31,6 +32,7 @@ __all__ = [
     "Prediction",
     "Recognizer",
     "Remark",
+    "Sides",
     "Tracker",
     "collect_remarks",
     "read_cloud",
@@ -43,6 +45,7 @@ _MODULES = {
     "Pick": "runtime.picking.picks",
     "Recognizer": "runtime.recognizer",
     "Prediction": "runtime.scoring.scorer",
+    "Sides": "runtime.pose.sides",
     "Tracker": "runtime.tracker",
 }
 

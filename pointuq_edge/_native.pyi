@@ -115,6 +115,27 @@ class Model:
     ) -> None: ...
     def surfels(self) -> ndarray: ...
 
+class View:
+    radius: float
+    contrast: float
+    nbytes: int
+    def __init__(self, points: ndarray, rgb: ndarray | None, pixels: int) -> None: ...
+    def surface(self) -> ndarray: ...
+
+def align(
+    view: View,
+    starts: ndarray,
+    others: Sequence[View],
+    poses: ndarray,
+    samples: int,
+    steps: int,
+    reach: float,
+    tolerance: float,
+    colour: float,
+    outline: float,
+    slack: float,
+    /,
+) -> tuple[ndarray, ndarray]: ...
 def pose_instruction_sets() -> list[str]: ...
 def estimate_normals(points: ndarray, neighbours: int, /) -> ndarray: ...
 def exposure(points: ndarray, normals: ndarray, /) -> ndarray: ...

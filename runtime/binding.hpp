@@ -49,4 +49,5 @@ void check_same_rows(const First& first, const Others&... others) {
 
 namespace pointuq {
 void bind_pose(nb::module_& module);
+void bind_views(nb::module_& module);
 }

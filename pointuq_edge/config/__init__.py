@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field, is_dataclass, replace
 from typing import Any
 
 from pointuq_edge.config.fitting import Fitting
+from pointuq_edge.config.joining import Joining
 from pointuq_edge.config.picking import Picking
 from pointuq_edge.config.scoring import Settings
 from pointuq_edge.config.segmenting import Segmenting
@@ -18,6 +19,7 @@ class Config:
     scoring: Settings = field(default_factory=Settings)  # fitted with the model, and so saved with its head
     segmenting: Segmenting = field(default_factory=Segmenting)
     fitting: Fitting = field(default_factory=Fitting)
+    joining: Joining = field(default_factory=Joining)
     picking: Picking = field(default_factory=Picking)
     tracking: Tracking = field(default_factory=Tracking)
 

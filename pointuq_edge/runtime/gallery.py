@@ -86,6 +86,17 @@ class Gallery:
         for source in self._sources:
             source.embed(scans)
 
+    def would_be_instance(self, name: str, scans: Sequence[StoredScan], instance: bool | None) -> bool:
+        """Once the class has these scans too, which must have been described."""
+        held = self._store.listing([name])[1].get(name, StoredClass())
+        if (said := held.instance if instance is None else instance) is not None:
+            return said
+        contents = dict.fromkeys([*(entry.content for entry in held.scans), *(scan.content for scan in scans)])
+        if not (tables := [table for each in contents if (table := self._shape.tables.get(each)) is not None]):
+            return False
+        cues = self._embedder.from_table(np.concatenate(tables))
+        return enrolled_class(name, cues, self._knowledge, None, list(map(len, tables))).instance
+
     def describe_arrivals(self, other: Store, entries: Iterable[Entry]) -> None:
         """The same before a merge. The image model is too slow for that."""
         for batch in batches(self._shape.recall(entry for entry in entries if entry.content).values(), _BATCH):
@@ -179,7 +190,8 @@ class Gallery:
                 instance, views = self._stored[name].instance, self._views(name)
                 taught = enrolled_class(self._spelled(name), cues, self._knowledge, instance, list(views.values()))
                 wholes = [scan for scan, rows in views.items() if rows > 1]
-                enrolled[name] = replace(taught, scans=wholes or list(views), picks=self._stored[name].picks)
+                held = self._stored[name]
+                enrolled[name] = replace(taught, scans=wholes or list(views), picks=held.picks, stored=held)
             if (model := self._named_class(name)) is not None:
                 named[name] = model
         rejected = self._cues_of(REJECTED) if REJECTED in self._stale else old.rejected

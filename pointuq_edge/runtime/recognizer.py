@@ -29,10 +29,13 @@ from pointuq_edge.runtime.picking.taught import check_near
 from pointuq_edge.runtime.pipeline import Pipeline
 from pointuq_edge.runtime.pose.library import ModelLibrary
 from pointuq_edge.runtime.pose.model import ObjectModel
+from pointuq_edge.runtime.pose.sides import Sides, remark_on_model
 from pointuq_edge.runtime.review import Review, review_classes
+from pointuq_edge.runtime.scoring.prototypes import ClassModel
 from pointuq_edge.runtime.scoring.scorer import Prediction, Scorer
 from pointuq_edge.runtime.snapshot import Among
 from pointuq_edge.runtime.store.database import IN_MEMORY, default_store
+from pointuq_edge.runtime.store.entries import Place
 from pointuq_edge.runtime.store.history import Change
 from pointuq_edge.runtime.store.merging import MergeReport
 from pointuq_edge.runtime.store.scans import REJECTED, StoredScan
@@ -94,13 +97,14 @@ class Recognizer:
         self._store = Store(default_store() if store is None else Path(store))
         self._gallery, self._use_rgb = Gallery(self._store, embedder, image_model), use_rgb
         segmenter = BuiltInSegmenter(self._bundle.config.segmenting, self._bundle.segmenter)
-        self._library = ModelLibrary(self._store, self._bundle.config.fitting)
+        self._library = ModelLibrary(self._store, self._bundle.config)
         library = self._library if fit and scorer.use_size else None
         self.pipeline = Pipeline(
             segmenter, embedder, self._gallery, scorer, image_model, consultant, library
         )  # internal
         try:
             self._gallery.load()
+            self._prepare_models()
         except BaseException:
             self.close()
             raise
@@ -137,8 +141,8 @@ class Recognizer:
 
     @property
     def backlog(self) -> int:
-        """How many stored scans are still being embedded in the background."""
-        return self._gallery.backlog
+        """How many stored scans are still being embedded or joined in the background."""
+        return self._gallery.backlog + self._library.backlog
 
     @reads_input
     def enroll(
@@ -231,6 +235,11 @@ class Recognizer:
         model = self._model_of(name)
         return model and model.cloud()
 
+    def sides(self, name: str) -> Sides | None:
+        """Which sides of an instance its model has seen. Any other class has None."""
+        model = self._model_of(name)
+        return model and Sides.of(model, self._bundle.config.joining)
+
     @public
     def add_pick(self, of: str, /, pose: Any, name: str | None = None) -> str:
         """Teach a class a 4×4 tool pose, in metres and in its model's frame. The tool approaches along its own Z.
@@ -244,8 +253,9 @@ class Recognizer:
                 "with instance=True or --instance."
             )
         check_near(pose, model, self._bundle.config.picking)
+        placements = self._placements_of(of)
         with self._gallery.changing([of := class_name(of)]):
-            self._store.add_pick(of, name, pose)
+            self._store.add_pick(of, name, pose, placements)
         return name
 
     def picks(self, of: str, /) -> dict[str, np.ndarray]:
@@ -294,8 +304,11 @@ class Recognizer:
 
         With `scan`, only that one goes: give its source, or the start of its id.
         """
+        placements = None if scan is None else self._placements_of(name)
         with self._gallery.changing([name := class_name(name)]):
-            return self._store.forget(name, scan)
+            count = self._store.forget(name, scan, placements)
+        self._remark_on_models([name])
+        return count
 
     def forget_rejected(self, scan: str | None = None) -> int:
         """Take back every rejection, or that of one `scan`, and return how many there were."""
@@ -311,7 +324,9 @@ class Recognizer:
 
         The other store stays as it is, and with `dry_run` so does this one.
         """
-        return merge_stores(self._open_store(), Store.existing(Path(store)), self.pipeline, dry_run)
+        report = merge_stores(self._open_store(), Store.existing(Path(store)), self.pipeline, dry_run)
+        self._prepare_models()
+        return report
 
     def history(self) -> list[Change]:
         """The changes that can be undone, the latest first."""
@@ -339,9 +354,12 @@ class Recognizer:
     def catch_up(self) -> None:
         """Wait until the `backlog` is empty."""
         self._gallery.catch_up()
+        self._prepare_models()
+        self._library.catch_up()
 
     def close(self) -> None:
         self._gallery.close()
+        self._library.close()
         self._store.close()
         self.pipeline.embedder.backend.close()
         if self.pipeline.image_model is not None:
@@ -372,21 +390,46 @@ class Recognizer:
     def _keep(
         self, classes: Mapping[str, Sequence[StoredScan]], instance: bool | None, move: bool = False
     ) -> Counter[str]:
-        """The second half: embed, store in one transaction, and advise. Counts each class's new scans."""
+        """The second half: embed, join, store in one transaction, and advise. Counts each class's new scans."""
         if not classes:
             return Counter()
         self._gallery.describe([scan for scans in classes.values() for scan in scans])
+        placements: dict[str, Place] = {}
+        for name, scans in classes.items():
+            if self.pipeline.library and name != REJECTED and self._gallery.would_be_instance(name, scans, instance):
+                placements |= self._library.places_with(self._taught(name), scans)
         # A rejection or a move may take a scan from any class, and an enrollment only from the rejected.
         with self._gallery.changing(None if move or REJECTED in classes else [*classes, REJECTED]):
-            added = self._store.add(classes, instance, move=move)
+            added = self._store.add(classes, instance, placements, move)
         remark_on_added(added, self.pipeline)
+        self._remark_on_models(
+            dict.fromkeys(name for scan in added if scan.is_new for name in (scan.name, scan.was) if name)
+        )
         return Counter(scan.name for scan in added if scan.is_new)
 
-    def _model_of(self, name: str) -> ObjectModel | None:
+    def _taught(self, name: str) -> ClassModel | None:
         self._gallery.require_open()
         self._gallery.refresh()
-        taught = self._gallery.snapshot.enrolled.get(class_name(name))
+        return self._gallery.snapshot.enrolled.get(class_name(name))
+
+    def _model_of(self, name: str) -> ObjectModel | None:
+        taught = self._taught(name)
         return taught and self._library.model_of(taught, wait=True)
+
+    def _placements_of(self, name: str) -> dict[str, Place] | None:
+        """Written with a change, they hold the model's frame even if the store had none."""
+        taught = self._taught(name)
+        return self._library.places(taught) if taught and taught.instance else None
+
+    def _prepare_models(self) -> None:
+        if self.pipeline.library:
+            self._library.prepare(self._gallery.snapshot.enrolled.values())
+
+    def _remark_on_models(self, names: Iterable[str]) -> None:
+        for taught in map(self._taught, names if self.pipeline.library else ()):
+            # A mesh has no side to miss, and is slow to build.
+            if taught and (taught.picks or not taught.whole) and (model := self._library.model_of(taught, wait=True)):
+                remark_on_model(taught.name, model, self._bundle.config.joining)
 
     def _open_store(self) -> Store:
         self._gallery.require_open()

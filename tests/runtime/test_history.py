@@ -13,6 +13,7 @@ from pointuq_edge.inputs.observation import Observation, Window
 from pointuq_edge.inputs.textures import Texture
 from pointuq_edge.runtime.names import StoredName
 from pointuq_edge.runtime.store import history
+from pointuq_edge.runtime.store.entries import MAIN, Place
 from pointuq_edge.runtime.store.scans import REJECTED, StoredScan
 from pointuq_edge.runtime.store.store import Store
 from tests.runtime.stores import cache_file, sql
@@ -25,12 +26,22 @@ def shifted(x):
     return np.eye(4) + x * np.eye(4, k=3)
 
 
+def placed(x, frame="ours"):
+    return Place(shifted(x), MAIN, frame)
+
+
 def known(store):
     def listed(poses):
         return {key: pose[0, 3] for key, pose in poses.items()}
 
     return {
-        name: (store.scans(held.scans), held.instance, held.named, listed(held.picks), listed(held.placements))
+        name: (
+            store.scans(held.scans),
+            held.instance,
+            held.named,
+            listed(held.picks),
+            listed({key: place.pose for key, place in held.placements.items()}),
+        )
         for name, held in store.listing()[1].items()
     }
 
@@ -42,7 +53,7 @@ def merge(store, other):
 @pytest.fixture
 def taught(tmp_path):
     store = Store(tmp_path / "taught.db")
-    store.add({"mug": SCANS[:3]}, True, {SCANS[0].content: shifted(0), SCANS[1].content: shifted(1)})
+    store.add({"mug": SCANS[:3]}, True, {SCANS[0].content: placed(0), SCANS[1].content: placed(1)})
     store.add_pick("mug", "handle", shifted(2))
     store.add({"can": SCANS[3:4]}, None)
     return store
@@ -59,7 +70,7 @@ def other(taught, tmp_path):
 
 
 CHANGES = {
-    "enroll": lambda store, _: store.add({"mug": SCANS[6:]}, None, {SCANS[1].content: shifted(5)}),
+    "enroll": lambda store, _: store.add({"mug": SCANS[6:]}, None, {SCANS[1].content: placed(5)}),
     "colour": lambda store, _: store.add({"mug": [StoredScan.of(Observation(POINTS[0], POINTS[0] * 99))]}, None),
     "name": lambda store, _: store.add_name("stool", StoredName("stool")),
     "switch": lambda store, _: store.add({"mug": []}, False),
@@ -110,12 +121,12 @@ def test_picks_and_placements_follow_a_rename_through_a_merge_and_a_restore(taug
 
 def test_the_frame_outlasts_the_scan_that_began_it(taught):
     taught.forget("mug", "scan 9")
-    taught.add({"mug": SCANS[6:7]}, None, {SCANS[6].content: shifted(6)})
+    taught.add({"mug": SCANS[6:7]}, None, {SCANS[6].content: placed(6)})
     assert known(taught)["mug"][3:] == ({"handle": 2}, {SCANS[1].content: 1, SCANS[6].content: 6})
 
 
 def test_poses_of_a_class_that_was_taught_apart_stay_out_of_our_frame(taught, tmp_path):
-    (apart := Store(tmp_path / "apart.db")).add({"mug": SCANS[6:]}, True, {SCANS[6].content: shifted(0)})
+    (apart := Store(tmp_path / "apart.db")).add({"mug": SCANS[6:]}, True, {SCANS[6].content: placed(0, "theirs")})
     apart.add_pick("mug", "rim", shifted(7))
     poses = known(taught)["mug"][3:]
     merge(taught, apart)

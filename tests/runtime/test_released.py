@@ -102,7 +102,9 @@ def all_that_is_held(store):
             "instance": held.instance,
             "named": held.named and held.named.id,
             "scans": [[key, seen.source, *summary(seen)] for key, seen in store.observations(name)],
-            "poses": {key: total(pose) for key, pose in (held.picks | held.placements).items()},
+            "poses": {
+                key: total(pose) for key, pose in (held.picks | {k: p.pose for k, p in held.placements.items()}).items()
+            },
         }
         for name, held in store.listing()[1].items()
     }

@@ -27,6 +27,8 @@ def follow(pick: np.ndarray, location: Location, site: Site) -> tuple[np.ndarray
 
 
 def check_near(pick: np.ndarray, model: ObjectModel, settings: Picking) -> None:
+    if model.is_adrift:
+        raise PointUQError("the model has lost the frame of its picks. Remove them all, and then teach them again.")
     gap = np.linalg.norm(model.main.surface.points - pick[:3, 3], axis=1).min()
     if gap > max(settings.farthest, model.main.diameter):
         raise PointUQError(
@@ -50,7 +52,9 @@ def _strangers(site: Site, location: Location) -> np.ndarray:
 
 
 def _agreement(pick: np.ndarray, pose: np.ndarray, location: Location, settings: Picking) -> float:
-    """1 if every rival pose has this pick in the same place, and 0 if any has it elsewhere."""
+    """1 if every rival pose has this pick in the same place, and 0 if any has it elsewhere, or for a guess."""
+    if location.is_guess:
+        return 0.0
     rivals = np.array([pose, *(location.model.symmetries.nearest(rival, pose) for rival in location.rivals)])
     changes, least = np.linalg.inv(pose @ pick) @ rivals @ pick, np.cos(np.radians(settings.same_angle))
     if np.linalg.norm(changes[:, :3, 3], axis=1).max() > settings.same_place or changes[:, 2, 2].min() < least:

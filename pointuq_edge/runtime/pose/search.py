@@ -10,6 +10,7 @@ from pointuq_edge.geometry.rigid import angle_between, shift_between, shift_by, 
 from pointuq_edge.runtime.pose.model import ObjectModel
 from pointuq_edge.runtime.pose.piece import Piece, Placement
 from pointuq_edge.runtime.pose.target import Target
+from pointuq_edge.runtime.pose.views import View
 
 _WORTH_VARIANTS = 0.4  # the share of an object that a model must explain, for its other spins and flips to be tried
 _SETTLED = 4  # of a search's best poses, that are refined beside the twelve nudges
@@ -32,10 +33,11 @@ class Location:
     pose: np.ndarray  # (4, 4) from the model's frame to the scene's
     fit: float  # from 0 to 1
     rivals: np.ndarray  # (R, 4, 4) clearly different poses that fit as well. There may be more between them
+    is_guess: bool = False  # the object shows a side that the model lacks, or has only as a piece that did not join
 
     @property
     def ambiguous(self) -> bool:
-        return len(self.rivals) > 0 or not self.model.symmetries.is_trivial
+        return self.is_guess or len(self.rivals) > 0 or not self.model.symmetries.is_trivial
 
     def moved(self, pose: np.ndarray) -> "Location":
         """In the frame that `pose` leads to."""
@@ -74,10 +76,10 @@ def register(moving: Piece, fixed: Piece, guesses: np.ndarray | None = None) -> 
 
 
 def settle(match: Match) -> Location | None:
-    """The pose as exactly as it can be had, with its rivals. None if it is no pose of the model's main piece."""
+    """The pose as exactly as it can be had, with its rivals. None if the model fits too badly."""
     model, piece, target, placements = match
-    if piece is not model.main:
-        return None
+    if model.groups and target.source and (view := View.of(*target.source, model.groups[0].config.joining)):
+        return _settle_among_scans(match, view)
     settings, kept = piece.settings, [each.pose for each in placements[:_SETTLED]]
     found = refine(piece, target, np.concatenate([kept, _nudged(kept[0], piece, target)]))
     if not found or (best := found[0]).fit < settings.least_fit:
@@ -87,7 +89,27 @@ def settle(match: Match) -> Location | None:
     is_shifted = shift_between(close, best.pose, piece.centre) > settings.different_shift * piece.diameter
     # Of equivalent poses, noise should not choose.
     pose = model.symmetries.nearest(best.pose, np.eye(4))
-    return Location(model, pose, best.fit, close[is_turned | is_shifted])
+    return Location(model, pose, best.fit, close[is_turned | is_shifted], model.is_adrift or piece is not model.main)
+
+
+def _settle_among_scans(match: Match, view: View) -> Location | None:
+    """A scanned model's own views tell more than its surfels do: of fine print, and of where nothing was seen."""
+    model, piece, target, placements = match
+    main, settings = model.groups[0], model.groups[0].config.joining
+    starts = np.linalg.inv([each.pose for each in placements])
+    found = model.groups[model.pieces.index(piece)].explore(view, starts, hidden=True)
+    if piece is not model.main:
+        starts = np.concatenate([found.poses[:2], main.searched(view)])
+        if (on_main := main.explore(view, starts, hidden=True)).scores[0] > found.scores[0] - settings.apart_lead:
+            piece, found = model.main, on_main
+    pose = np.linalg.inv(found.poses[0])
+    (measured,) = piece.fit(target, [replace(piece.settings.scoring, keep=0)], pose[None])
+    if measured.fit < piece.settings.least_fit:
+        return None
+    is_sure = found.scores[0] > settings.sure_score and found.agreement.overlap[0] > settings.sure_overlap
+    rivals = np.linalg.inv(found.rivals(view, settings.sure_lead, settings))
+    is_guess = model.is_adrift or piece is not model.main or not is_sure
+    return Location(model, model.symmetries.nearest(pose, np.eye(4)), measured.fit, rivals, bool(is_guess))
 
 
 def _nudged(pose: np.ndarray, piece: Piece, target: Target) -> np.ndarray:

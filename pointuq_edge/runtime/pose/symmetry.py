@@ -87,7 +87,7 @@ def self_likeness(piece: Piece) -> SelfLikeness:
 
     found = piece.fit(itself, _SEARCH, weights=_BY_SHAPE)
     turns = np.array([np.eye(4), *(each.pose for each in found)])
-    axis = _likeliest_axis(*piece.surfels(), piece.centre)
+    axis = likeliest_axis(*piece.surfels(), piece.centre)
     nearly_round, is_round = (each.all() for each in check(axis.spins(7)[1:]))
     turns = _distinct(turns, Symmetries(axis=axis if is_round else None))
     near, exact = check(turns)
@@ -119,7 +119,7 @@ def _distinct(turns: np.ndarray, up_to: Symmetries) -> np.ndarray:
     return turns[kept]
 
 
-def _likeliest_axis(points: np.ndarray, normals: np.ndarray, centre: np.ndarray) -> Axis:
+def likeliest_axis(points: np.ndarray, normals: np.ndarray, centre: np.ndarray) -> Axis:
     """The line about which a spin moves the surface least along its normals. A handle or a spout counts for little."""
     points, normals = points[::4] - centre, normals[::4]
     rates, weights = np.hstack([np.cross(points, normals), normals]), np.ones(len(points))

@@ -30,6 +30,7 @@ class Target:
     tolerance: float  # in metres: how far noise moves a sample
     points: int  # that the samples were drawn from
     in_colour: bool
+    source: tuple[np.ndarray, np.ndarray | None, Eye] | None = None  # its points, colours and camera, if one saw it
 
 
 class Surroundings:
@@ -62,7 +63,8 @@ class Surroundings:
         by_range = 0 if eye is None else settings.tolerance_by_range * np.linalg.norm(centre - eye)
         tolerance = float(np.hypot(by_size, min(by_range, 4 * by_size)))
         depth = self._depth or (None if eye is None else _native.RangeImage(points, eye))
-        return Target(samples, depth, self._plane_under(centre[None]), tolerance, len(points), rgb is not None)
+        support, source = self._plane_under(centre[None]), None if eye is None else (points, rgb, eye)
+        return Target(samples, depth, support, tolerance, len(points), rgb is not None, source)
 
     def _plane_under(self, centre: np.ndarray) -> tuple[float, ...]:
         under = [each for each in self._supports if each.heights(centre)[0] > 0 and each.overhang(centre)[0] < 0]

@@ -14,7 +14,7 @@ from pointuq_edge.runtime.model.knowledge import BaseKnowledge
 from pointuq_edge.runtime.scoring.agreement import leniency_of, shows_several
 
 if TYPE_CHECKING:
-    from pointuq_edge.runtime.store.entries import Entry
+    from pointuq_edge.runtime.store.entries import Entry, StoredClass
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class ClassModel:
     enrolled: bool = False  # from scans
     instance: bool = False  # one product, whose appearance counts in full, and not a kind of thing
     shows_several: bool = False  # a kind because of its scans, and not because anybody said so
+    whole: bool = False  # enrolled from a mesh or a whole scan
     mesh_coloured: bool = False  # an instance whose only colours are those of a mesh or a whole scan
     leniency: float = 0.0  # the similarity that an instance is forgiven, as its own scans differ
     prototype_share: float = 0.5  # of a similarity; the nearest example has the rest
@@ -39,6 +40,7 @@ class ClassModel:
     adapted: bool = False  # a name that was placed among unlabelled scans
     meaning: np.ndarray | None = None  # (W,) of a class that rests on its name: the image model's vector for it
     scans: Sequence["Entry"] = ()  # in the store, oldest first, that an instance's `ObjectModel` is made from
+    stored: "StoredClass | None" = None  # all that the store has of it
     picks: Mapping[str, np.ndarray] = field(default_factory=dict)  # by name: (4, 4) tool poses in that model's frame
 
 
@@ -93,6 +95,7 @@ def enrolled_class(
         enrolled=True,
         instance=instance,
         shows_several=several,
+        whole=bool(rendered.any()),
         mesh_coloured=mesh_coloured,
         leniency=leniency_of(scans[~rendered], settings) if instance and not rendered.all() else 0.0,
         prototype_share=0.5 * min(1, (settings.prototype_scans or len(scans)) / len(scans)),

@@ -5,6 +5,7 @@ import json
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,22 @@ from pointuq_edge.runtime.names import StoredName
 
 SCAN, NAME = "scan", "name"  # these keep their id, whatever class they are in
 CHOICE, PICK, PLACEMENT = "choice", "pick", "placement"  # these belong to one class, which is part of their id
+MAIN, SPARE = "", "spare"  # pieces of a model: the one that holds its frame, and the scans that are left out
+
+
+class Place(NamedTuple):
+    """Where a scan lies in its class's model."""
+
+    pose: np.ndarray  # (4, 4) from the scan's frame to the model's
+    piece: str  # scans of one piece are joined. For any piece but MAIN, the pose is only a guess
+    frame: str  # names the model's frame
+
+    @staticmethod
+    def of(fields: dict[str, Any]) -> "Place":
+        return Place(np.array(fields["pose"]), fields.get("piece", MAIN), fields["frame"])
+
+    def to_json(self) -> dict[str, Any]:
+        return self._asdict() | {"pose": self.pose.tolist()}
 
 
 class Entry(NamedTuple):
@@ -91,7 +108,7 @@ class StoredClass:
 
     @property
     def frame(self) -> str:
-        """Names the frame of the class's model, after the scan that began it.
+        """Names the frame of the class's model, after the scans that began it.
 
         Two robots that taught one name apart have two frames, and a merge brings the poses of both. Only those
         of one frame count: that of the oldest pick, or else of the oldest placement.
@@ -102,21 +119,25 @@ class StoredClass:
     @property
     def picks(self) -> dict[str, np.ndarray]:
         """By name: (4, 4) tool poses in the model's frame."""
-        return self._poses(PICK)
+        return {each.key: np.array(each.fields["pose"]) for each in self.in_frame() if each.kind == PICK}
 
-    @property
-    def placements(self) -> dict[str, np.ndarray]:
-        """By `content`, for the scans that have one: (4, 4) from the scan's frame to the model's."""
-        poses = self._poses(PLACEMENT)
-        return {scan.content: poses[scan.shape] for scan in self.scans if scan.shape in poses}
+    @cached_property
+    def placements(self) -> dict[str, Place]:
+        """By `content`, for the scans that have one."""
+        places = {each.key: Place.of(each.fields) for each in self.in_frame() if each.kind == PLACEMENT}
+        return {scan.content: places[scan.shape] for scan in self.scans if scan.shape in places}
+
+    @cached_property
+    def model_key(self) -> str:
+        """A hash of all that the class's model depends on."""
+        places = [place.to_json() for place in self.placements.values()]
+        parts = [scan.content for scan in self.scans], [*self.placements], places, bool(self.picks)
+        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
 
     def in_frame(self) -> list[Entry]:
         """All but the poses of other frames."""
         frame = self.frame
         return [each for each in self.entries if each.kind not in (PICK, PLACEMENT) or each.fields["frame"] == frame]
-
-    def _poses(self, kind: str) -> dict[str, np.ndarray]:
-        return {each.key: np.array(each.fields["pose"]) for each in self.in_frame() if each.kind == kind}
 
 
 def select(connection: sqlite3.Connection, condition: str = "1", *values: object) -> list[Entry]:

@@ -26,6 +26,7 @@ from pointuq_edge.runtime.store.entries import (
     PLACEMENT,
     SCAN,
     Entry,
+    Place,
     StoredClass,
     by_class,
     read_class,
@@ -38,7 +39,7 @@ from pointuq_edge.runtime.store.scans import REJECTED, StoredScan
 
 SHOWN_ID = 12  # how many digits of a scan id people see
 EARLIEST_NS = 1_704_067_200 * 10**9  # 2024, before any store was written
-Placements = Mapping[str, np.ndarray]  # by a scan's `content`: (4, 4) from its frame to that of its class's model
+Placements = Mapping[str, Place]  # by a scan's `content`
 
 
 class Added(NamedTuple):
@@ -156,10 +157,13 @@ class Store:
     def add_pick(self, name: str, pick: str, pose: np.ndarray, placements: Placements | None = None) -> None:
         """A (4, 4) pose in the model's frame, which `placements` may fix. It replaces a pick of the same name."""
         with self._changing(f"add the pick {pick!r} to {name!r}") as edit:
-            if not (held := self._require(edit.connection, name)).scans:
+            if not self._require(edit.connection, name).scans:
                 raise StoreError(f"{self.path}: {name!r} has no scans, and so no model to pick. Enroll some first.")
-            edit.set(Entry.of_class(PICK, name, pick, pose=pose.tolist(), frame=held.frame))
             _place(edit, name, placements)
+            frame = read_class(edit.connection, name).frame
+            if any(place.frame != frame for place in (placements or {}).values()):
+                raise StoreError(f"{self.path}: the model of {name!r} has changed meanwhile. Try again.")
+            edit.set(Entry.of_class(PICK, name, pick, pose=pose.tolist(), frame=frame))
 
     def remove_pick(self, name: str, pick: str) -> None:
         with self._changing(f"remove the pick {pick!r} of {name!r}") as edit:
@@ -167,10 +171,10 @@ class Store:
                 raise StoreError(f"{self.path}: {name!r} has no pick {pick!r}. It has {list(held.picks) or 'none'}.")
             edit.forget(entry for entry in held.of_kind(PICK) if entry.key == pick)
 
-    def forget(self, name: str, scan: str | None = None) -> int:
+    def forget(self, name: str, scan: str | None = None, placements: Placements | None = None) -> int:
         """Remove a class, or only its scan with this source or this start of an id, and say how many scans went.
 
-        Whether it is an instance is remembered, for when it is taught again.
+        Whether it is an instance is remembered, for when it is taught again. `placements` hold the frame of the rest.
         """
         what = "the rejected scans" if name == REJECTED else repr(name)
         with self._changing(f"forget {what}" if scan is None else f"forget a scan of {what}") as edit:
@@ -180,6 +184,7 @@ class Store:
                 return len(held.scans)
             chosen = self._find(name, held, scan)
             edit.forget([chosen, *(entry for entry in held.of_kind(PLACEMENT) if entry.key == chosen.shape)])
+            _place(edit, name, placements)
             return 1
 
     def rename(self, old: str, new: str) -> None:
@@ -317,8 +322,7 @@ def _place(edit: Edit, name: str, placements: Placements | None) -> None:
     if placements:
         held = read_class(edit.connection, name)
         for scan in (scan for scan in held.scans if scan.content in placements):
-            pose = placements[scan.content].tolist()
-            edit.set(Entry.of_class(PLACEMENT, name, scan.shape, pose=pose, frame=held.frame))
+            edit.set(Entry.of_class(PLACEMENT, name, scan.shape, **placements[scan.content].to_json()))
 
 
 def _copy_scans(other: Store, entries: Iterable[Entry], connection: sqlite3.Connection) -> None:
