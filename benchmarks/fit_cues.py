@@ -132,7 +132,7 @@ def with_household(rng: np.random.Generator) -> Iterator[Case]:
         taught = {
             name: [own[row] for row in rng.permutation(len(own))[:5]]
             for name, own in usable.items()
-            if len(own) > 2 and rng.random() < 0.67
+            if len(own) > 2 and rng.random() < 0.55
         }
         with Recognizer(store=":memory:") as robot:
             robot.enroll_many(taught, instance=True)
