@@ -1,6 +1,7 @@
-"""Fits the weights by which a model's fit counts towards a name, and prints them: python -m benchmarks.fit_cues
+"""Fits the weights by which a model's fit counts towards a name: python -m benchmarks.fit_cues
 
-They are a logistic regression over each object's proposals and "none of them". No frame that is scored is used.
+They are a logistic regression over each object's proposals and "none of them". No frame that is scored is used. The
+weights go into the package's settings and the shipped bundle. Run this after a change to the encoder or the segmenter.
 """
 
 import json
@@ -14,66 +15,73 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from benchmarks.common import DATA
+from benchmarks.common import DATA, ROOT, load_objects
 from benchmarks.frames import frame_names, load_frame, notes
 from benchmarks.posed_scenes import posed_scene
 from pointuq_edge import Cloud, Recognizer
+from pointuq_edge.config import Config
+from pointuq_edge.config.fitting import Fitting
 from pointuq_edge.evaluation.bop import read_objects
 from pointuq_edge.evaluation.frames import match_objects
+from pointuq_edge.export.configure import configure
 from pointuq_edge.geometry.cleaning import is_return
 from pointuq_edge.inputs.intake import read_scene
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.inputs.options import Reading
+from pointuq_edge.runtime.model.folder import DEFAULT_BUNDLE
 from pointuq_edge.runtime.pose.fitter import kind_of, terms_of
+from pointuq_edge.runtime.scoring.evidence import match_classes
+from pointuq_edge.simulation.scanner import Scanner
 
-_SHAPE = ["constant", "explained", "confirmed", "contradicted"]
+WEIGHTS = ROOT / "pointuq_edge" / "config" / "fit_cues.json"
+_SHAPE, _COLOUR = ["constant", "geometry", "explained", "contradicted"], ["looks", "pattern", "detail", "tint"]
 TERMS = {
-    "whole": [*_SHAPE, "points", "detail", "unmatched_detail", "tint"],
-    "whole_without_colour": [*_SHAPE, "points"],
-    "partial": ["constant", "explained", "unseen", "contradicted", "pattern", "detail", "tint", "brightness"],
-    "partial_without_colour": [*_SHAPE, "unseen"],
+    "whole": [*_SHAPE, *_COLOUR, "points", "unmatched_detail"],
+    "whole_without_colour": [*_SHAPE, "points", "confirmed"],
+    "partial": [*_SHAPE, *_COLOUR, "unseen"],
+    "partial_without_colour": ["constant", "geometry", "explained", "unseen", "confirmed", "noise"],
 }
 # Each source's share of the loss. Few real frames show the meshes' objects, so each of those counts for much.
-SOURCES = {"simulated": 1, "left out": 0.4, "realsense": 0.3, "strangers": 0.6, "household": 1.5, "new sides": 0.4}
+SOURCES = {"simulated": 1, "left out": 0.2, "realsense": 0.4, "strangers": 0.25}
+SOURCES |= {"household": 2, "new sides": 0.5, "kitchen": 0.8, "scanned": 1}
 # A pixel (column, row) on each of YCB-Video's objects in the RealSense frames, by its number. Model-labelled.
 REALSENSE = {"1": {2: (470, 330), 4: (172, 190), 5: (283, 175), 9: (72, 305), 15: (390, 145)}}
 REALSENSE["2"] = {2: (245, 70), 4: (145, 180), 5: (190, 160), 9: (165, 265), 15: (380, 118)}
-_MISLABELLED, _RIDGE = 0.005, 3e-4
+_MISLABELLED, _RIDGE = 0.005, 3e-4  # the ridge acts on terms of unit deviation
 
 
 class Case(NamedTuple):
-    """One object. Each proposal has its terms, with the similarity beyond the threshold as `share`."""
+    """One object. Each proposal has its terms, with the other cues' `geometry`, `looks` and `twins`."""
 
     source: str
     kind: str
     proposals: list[dict[str, float]]
     right: int  # which of them. Their number stands for none
-    is_borderline: bool  # whether the other cues alone nearly give or withhold a name
+    is_known: bool  # whether its class was enrolled, proposed or not
 
 
 def cases_of(robot: Recognizer, source: str, objects: Sequence[Observation], names: Sequence, *scene) -> Iterator[Case]:
     """Each object with its colours and without. `scene` is their frame and its supports, if they have one."""
     pipeline, candidates = robot.pipeline, robot.pipeline.gallery.candidates("enrolled")
-    coloured = pipeline.describe(objects)
-    for seen, cues in (
-        (objects, coloured),
-        ([each.without_colour() for each in objects], replace(coloured, appearance={})),
-    ):
-        beyond = pipeline.scorer.similarities(cues, candidates) + candidates.leniencies - (1 - robot.threshold)
-        leasts = pipeline.scorer.score(cues, candidates).least_threshold
-        for row, matches in enumerate(pipeline.fit(seen, cues, candidates, *scene)[1]):
-            terms = [
-                terms_of(match) | {"share": beyond[row, candidates.instance_columns[name]]}
-                for name, match in matches.items()
-            ]
+    described = pipeline.describe(objects)
+    ways = [([each.without_colour() for each in objects], replace(described, appearance={}))]
+    for seen, cues in ways + [(objects, described)] * (objects[0].rgb is not None):
+        geometry = match_classes(cues, candidates, pipeline.scorer.settings, True).geometry
+        looks = pipeline.scorer.similarities(cues, candidates) - geometry + candidates.leniencies
+        fitted, all_matches = pipeline.fit(seen, cues, candidates, *scene)
+        for row, matches in enumerate(all_matches):
+            terms = []
+            for name, match in matches.items():
+                at, twins = (row, candidates.instance_columns[name]), fitted.findings[row][name].twins
+                terms.append(terms_of(match) | {"geometry": geometry[at], "looks": looks[at], "twins": twins})
             if terms:
                 kind, right = kind_of(next(iter(matches.values()))), [*matches, names[row]].index(names[row])
-                yield Case(source, kind, terms, right, abs(leasts[row] - robot.threshold) < 0.2)
+                yield Case(source, kind, terms, right, names[row] in candidates.names)
 
 
 def cases_in(robot: Recognizer, source: str, cloud: Cloud, masks: np.ndarray | None, names: dict) -> Iterator[Case]:
     """Of what the segmenter finds. `names` go by the numbers in the (H, W) `masks`, or else by pixels."""
-    objects, supports = robot.pipeline.segment(frame := read_scene(cloud, Reading()))
+    objects, supports, *_ = robot.pipeline.segment(frame := read_scene(cloud, Reading()))
     if masks is None:
         marked = [
             [name for (u, v), name in names.items() if v * cloud.shape[1] + u in each.indices] for each in objects
@@ -101,7 +109,7 @@ def with_meshes(rng: np.random.Generator) -> Iterator[Case]:
             for case in cases_in(robot, "simulated", scene.cloud, masks, {number: str(number) for number in things}):
                 yield case
                 if others := case.proposals[: case.right] + case.proposals[case.right + 1 :]:
-                    yield case._replace(source="left out", proposals=others, right=len(others))
+                    yield case._replace(source="left out", proposals=others, right=len(others), is_known=False)
         for name in frame_names("realsense"):
             marks = {pixel: str(number) for number, pixel in REALSENSE.get(name, {}).items()}
             yield from cases_in(robot, "realsense", load_frame("realsense", name).cloud(), None, marks)
@@ -116,7 +124,7 @@ def with_meshes(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def with_household(rng: np.random.Generator) -> Iterator[Case]:
-    """A third of the frames are asked about at a time, with two thirds of the objects taught from the rest."""
+    """A third of the frames are asked about at a time, with about half of the objects taught from the rest."""
     frames, scans = {name: load_frame("household", name) for name in tuning_frames()}, defaultdict(list)
     names = {
         frame: {int(number): each["name"] for number, each in things.items()}
@@ -127,7 +135,7 @@ def with_household(rng: np.random.Generator) -> Iterator[Case]:
             for found in robot.detect(frame.cloud(), masks=frame.mask):
                 if len(found.points) >= 50 and found.mask_id in names[frame.name]:
                     scans[names[frame.name][found.mask_id]].append((frame.name, found))
-    for asked in np.array_split(list(frames), 3):
+    for asked in np.array_split(list(frames), 3) * 2:
         usable = {name: [found for frame, found in own if frame not in asked] for name, own in sorted(scans.items())}
         taught = {
             name: [own[row] for row in rng.permutation(len(own))[:5]]
@@ -157,8 +165,35 @@ def with_groceries(rng: np.random.Generator) -> Iterator[Case]:
         yield from cases_of(robot, "new sides", [scans[row] for row in asked], labels[asked].tolist())
 
 
-def regression(cases: Sequence[Case], terms: Sequence[str]) -> np.ndarray:
-    """The weights of the terms, in log odds against none of the proposals."""
+def with_kitchen(rng: np.random.Generator) -> Iterator[Case]:
+    """Half of the objects are taught, from one height or from all, and without colour."""
+    (scans, labels), heights = load_objects("kitchen.npz", "instance"), load_objects("kitchen.npz", "elevation")[1]
+    for usable in (heights == heights.min(), heights == heights.max(), heights >= 0, heights >= 0):
+        own = [np.flatnonzero(usable & (labels == name)) for name in rng.permutation(np.unique(labels))[:5]]
+        taught = [rng.permutation(rows)[:5] for rows in own if len(rows)]
+        asked = rng.permutation(np.setdiff1d(np.arange(len(scans)), np.concatenate(taught)))[:100]
+        with Recognizer(store=":memory:") as robot:
+            robot.enroll_many({str(labels[rows[0]]): [scans[row] for row in rows] for rows in taught}, instance=True)
+            yield from cases_of(robot, "kitchen", [Observation(scans[row]) for row in asked], labels[asked].tolist())
+
+
+def with_scanner(rng: np.random.Generator) -> Iterator[Case]:
+    """Simulated scans of the meshes, from any side and without colour. Half of them are taught at a time."""
+    meshes = {str(number): each.mesh for number, each in read_objects(DATA / "bop" / "ycbv").items()}
+    scanners = {name: Scanner(mesh.points[mesh.faces]) for name, mesh in meshes.items()}
+    scans = {
+        name: [each.scan(rng, sensor) for sensor in ("structured_light", "stereo") * 6]
+        for name, each in scanners.items()
+    }
+    asked = [(Observation(scan), name) for name, own in scans.items() for scan in own[5:]]
+    for half in np.array_split(rng.permutation(list(scans)), 2):
+        with Recognizer(store=":memory:") as robot:
+            robot.enroll_many({name: scans[name][:5] for name in half.tolist()}, instance=True)
+            yield from cases_of(robot, "scanned", *zip(*asked, strict=True))
+
+
+def regression(cases: Sequence[Case], terms: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """The weights of the terms, in log odds against none of the proposals, and the chances that they give."""
     most = max(len(case.proposals) for case in cases)
     values, absent = np.zeros((len(cases), most + 1, len(terms))), np.zeros((len(cases), most + 1))
     for row, case in enumerate(cases):
@@ -166,33 +201,47 @@ def regression(cases: Sequence[Case], terms: Sequence[str]) -> np.ndarray:
         absent[row, len(case.proposals) + 1 :] = -np.inf
     rows, right, sources = np.arange(len(cases)), [case.right for case in cases], [case.source for case in cases]
     shares = np.array([SOURCES[source] / sources.count(source) for source in sources])
+    ridges = _RIDGE * np.var([[each[term] for term in terms] for case in cases for each in case.proposals], axis=0)
+
+    twins = np.array([[case.proposals[0]["twins"]] for case in cases])
+
+    def chances(weights: np.ndarray) -> np.ndarray:
+        odds = values @ weights
+        capped = odds - np.log1p(twins * np.exp(odds.clip(max=50))) * values[..., terms.index("constant")]
+        return softmax(capped + absent, axis=1)
 
     def loss(weights: np.ndarray) -> float:
-        chances = softmax(values @ weights + absent, axis=1)[rows, right]
-        return _RIDGE * weights @ weights - shares @ np.log(chances + _MISLABELLED)
+        return ridges @ weights**2 - np.average(np.log(chances(weights)[rows, right] + _MISLABELLED), weights=shares)
 
-    return minimize(loss, np.zeros(len(terms)), method="L-BFGS-B").x
+    weights = minimize(loss, np.zeros(len(terms)), method="BFGS").x
+    return weights, chances(weights)
 
 
-def cue_of(cases: Sequence[Case], kind: str, width: float) -> dict[str, float]:
-    """In units of similarity, of which `width` is one of log odds where a whole model decides."""
-    terms = ["share", *TERMS[kind]]
-    weights = regression(cases, terms)
-    cue = dict(zip(terms, weights * width if kind.startswith("whole") else weights / weights[0], strict=True))
-    if not kind.startswith("whole"):
-        # The standards for instances were chosen without fits. They hold if the usual borderline case stays one.
-        leaders = [case.proposals[0] for case in cases if case.is_borderline]
-        cue["constant"] -= np.median([sum(cue[term] * each[term] for term in TERMS[kind]) for each in leaders])
-    return {term: round(float(weight), 2) for term, weight in cue.items()}
+def show(kind: str, cases: Sequence[Case], chances: np.ndarray) -> None:
+    """How these weights do on the cases that they were fitted to, of the objects that had a proposal."""
+    least = Config().scoring.least_odds
+    for source in dict.fromkeys(case.source for case in cases):
+        own = [
+            (case, row[: len(case.proposals)])
+            for case, row in zip(cases, chances, strict=True)
+            if case.source == source
+        ]
+        right = [row.argmax() == case.right for case, row in own if row.max() > least / (1 + least)]
+        known = sum(case.is_known for case, _ in own)
+        print(f"{kind}, {source}: {len(right)} of {len(own)} named, {sum(right)} rightly, of {known} known")
 
 
 def main() -> None:
     logging.getLogger("pointuq_edge").setLevel(logging.ERROR)
-    rng = np.random.default_rng(0)
-    cases = [*with_meshes(rng), *with_household(rng), *with_groceries(rng)]
-    with Recognizer(store=":memory:") as robot:
-        width = robot.pipeline.scorer.settings.by_mesh.width
-    print(json.dumps({kind: cue_of([case for case in cases if case.kind == kind], kind, width) for kind in TERMS}))
+    sources, cues = (with_meshes, with_household, with_groceries, with_kitchen, with_scanner), {}
+    cases = [case for source in sources for case in source(np.random.default_rng(0))]
+    for kind, terms in TERMS.items():
+        own = [case for case in cases if case.kind == kind]
+        weights, chances = regression(own, terms)
+        cues[kind] = dict(zip(terms, weights.round(2).tolist(), strict=True))
+        show(kind, own, chances)
+    WEIGHTS.write_text(json.dumps(cues, indent=1) + "\n", "utf-8")
+    configure(DEFAULT_BUNDLE, Config(fitting=Fitting(cues=cues)))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,9 @@
 """Every number that building a model and fitting it use. They were chosen on simulated scenes and `groceries`."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -18,13 +20,22 @@ class Stage:
     lag: float = 1.0  # poses that score this much less than the best are dropped too
 
 
+@dataclass(frozen=True)
+class Proposals:
+    """Which classes are fitted to an object. No fit would rescue the others."""
+
+    most: int
+    lag: float  # the similarity by which one may trail the first
+    least: float  # and the least that it must have
+
+
 # A pose's score is the sum of its measures times these. Those of colour count as far as the object is explained.
 _WEIGHTS = {"explained": 1, "unseen": 0.4, "confirmed": 0.25, "floating": -1.5, "sunk": -1.5}
 _WEIGHTS |= {"pattern": 0.5, "detail": 0.2, "tint": -0.6}
 
-# For each kind of fit: the `share` of a class's similarity that still counts, measured from the threshold, and the
-# weights of the terms in `fitter.terms_of` that are added to it. `python -m benchmarks.fit_cues` prints these.
-_CUES = {k: {"share": 1} for k in ("whole", "whole_without_colour", "partial", "partial_without_colour")}
+# For each kind of fit, the weights that give a class's log odds: of the other cues, and of `fitter.terms_of`.
+# `python -m benchmarks.fit_cues` writes them.
+_CUES = json.loads(Path(__file__).with_name("fit_cues.json").read_text("utf-8"))
 
 
 @dataclass(frozen=True)
@@ -41,7 +52,7 @@ class Fitting:
     tolerance_by_size: float = 0.04  # a share of the object's radius: for the model's own errors
 
     # The search.
-    fewest_points: int = 50  # an object with fewer is not fitted
+    fewest_points: int = 64  # an object with fewer is not fitted
     viewpoints: int = 64  # round a model, 25° apart
     turns: int = 6  # about the line of sight, for each viewpoint
     search: tuple[Stage, ...] = (
@@ -67,8 +78,8 @@ class Fitting:
     weights: Mapping[str, float] = field(default_factory=_WEIGHTS.copy)
 
     # Names.
-    proposals: int = 5  # the most classes whose models are fitted to one object
-    proposal_lag: float = 0.6  # similarity. A class that trails the first by more is beyond rescue
+    of_whole: Proposals = Proposals(most=8, lag=0.5, least=-0.6)  # renderings are only roughly like a camera's scans
+    of_partial: Proposals = Proposals(most=3, lag=0.25, least=0.0)
     cues: Mapping[str, Mapping[str, float]] = field(default_factory=_CUES.copy)
 
     # Symmetry and ambiguity.

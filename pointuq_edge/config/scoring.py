@@ -117,6 +117,11 @@ class Settings:
     by_shape: Standard = Standard(0.1, 0.8, -0.4, 0.3)  # an instance, where either has none
     by_mesh: Standard = Standard(0.0, 0.6, 0.0, 0.2)  # an instance whose colours are a mesh's
 
+    # An instance whose model was fitted has log odds against "none of them", and needs no standard.
+    least_odds: float = 3.0  # for its name to be given: a wrong name costs three times what "unknown" does
+    fit_width: float = 0.15  # the novelty that one unit of log odds stands for
+    refuted: float = -3.0  # log odds below which it gives way to the classes that it would otherwise beat
+
     consulting: Consulting = Consulting()
     teaching: Teaching = Teaching()
 

@@ -94,7 +94,7 @@ class Pipeline:
         matches = fit_proposals(
             objects, similarities, candidates, self.library, Surroundings(settings, frame, supports)
         )
-        return replace(cues, findings=[findings_of(each, settings) for each in matches]), matches
+        return replace(cues, findings=[findings_of(each, candidates, settings) for each in matches]), matches
 
     def consult(self, objects: Sequence[Observation], cues: Cues, candidates: Candidates) -> Cues:
         """The cues, with the image model's for those objects that are in doubt."""

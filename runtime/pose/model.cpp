@@ -212,7 +212,7 @@ Model::Model(const double* given, const float* normals, const uint8_t* rgb, int 
   if (cells < 1 || cells > 128 || viewpoint_count < 1) throw std::invalid_argument("a model needs 1 to 128 cells, and a viewpoint");
   std::vector<Vector> points(count);
   for (size_t i = 0; i < points.size(); ++i) points[i] = between(centre, given + 3 * i);
-  check_coordinates(&points[0].x, count, 1e9f), check_coordinates(normals, count, 1.01f);
+  check_coordinates(&points[0].x, count, 1e13f), check_coordinates(normals, count, 1.01f);
   lay_out_grid(*this, points, cells);
   merge_into_surfels(*this, points, normals, rgb);
   fill_grid(*this);

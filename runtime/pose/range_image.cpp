@@ -16,7 +16,7 @@ constexpr float kLongestSide = 1024;      // in cells
 // An odd stride, so that it does not take the same columns from each row of an image.
 int stride_for(int size, int wanted) { return (size + wanted - 1) / wanted | 1; }
 
-bool is_return(Vector ray) { return ray.dot(ray) > 0 && ray.dot(ray) < 1e18f; }
+bool is_return(Vector ray) { return ray.dot(ray) > 0 && ray.dot(ray) < 1e26f; }
 
 }  // namespace
 
@@ -42,7 +42,7 @@ RangeImage::RangeImage(const double* points, int size, Place eye) : eye_(eye) {
   int kept = 0;
   for (int i = 0; i < count; ++i) {
     const float x = across[i], y = down[i];
-    if (!(x * x + y * y < kWidestAngle * kWidestAngle && ranges[i] < 1e9f)) continue;
+    if (!(x * x + y * y < kWidestAngle * kWidestAngle && ranges[i] < 1e13f)) continue;
     left = std::min(left, x), right = std::max(right, x), top = std::min(top, y), bottom = std::max(bottom, y);
     across[kept] = x, down[kept] = y, ranges[kept++] = ranges[i];
   }

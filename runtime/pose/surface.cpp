@@ -97,7 +97,7 @@ std::vector<float> estimate_normals(const float* points, int size, int neighbour
 }
 
 std::vector<float> exposure(const float* points, const float* normals, int size) {
-  check_coordinates(points, size, 1e9f);
+  check_coordinates(points, size, 1e13f);
   std::vector<Vector> all(size);
   float radius = 1e-9f;
   for (int i = 0; i < size; ++i) all[i] = Vector::at(points, i), radius = std::max(radius, all[i].norm());

@@ -68,6 +68,8 @@ bool prepares_objects(const pointuq::Loops& loops, std::mt19937& random) {
 
 }  // namespace
 
+void check_poses(int& passed, int& failed);
+
 int main() {
   std::mt19937 random(0);
   std::normal_distribution<float> normal;
@@ -93,6 +95,7 @@ int main() {
       }
     }
   }
+  check_poses(passed, failed);
   std::printf("kernels: %d passed, %d failed\n", passed, failed);
   return failed != 0;
 }

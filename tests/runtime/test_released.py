@@ -23,7 +23,7 @@ def old_store(tmp_path):
 
 def assert_answers_as_it_did(bundle, release, scratch):
     recorded = json.loads((release / "answer.json").read_text("utf-8"))
-    with Recognizer(bundle, shutil.copy(release / "store.db", scratch), consult="always") as robot:
+    with Recognizer(bundle, shutil.copy(release / "store.db", scratch), consult="always", fit=False) as robot:
         answer = robot.classify(SCAN)
         novelties = {name: robot.classify(SCAN, [name]).novelty for name, _ in answer.ranking}
     assert answer.label == recorded["label"]

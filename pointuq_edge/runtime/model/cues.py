@@ -10,11 +10,12 @@ from pointuq_edge.runtime.maths import unit
 
 
 class Finding(NamedTuple):
-    """What the fit of a class's model says of a scan, in the scorer's units of similarity."""
+    """What the fit of a class's model says of a scan. With the other cues, it gives the class's log odds."""
 
-    share: float  # of what the other cues said, for or against the class, that still counts
-    bonus: float
-    whole: bool  # whether the model has no unseen side
+    geometry: float  # the weight of the descriptors' and the sizes' match, now that the fit has spoken too
+    looks: float  # the same for colour and outline
+    rest: float  # the fit's own part
+    twins: float  # the untaught things that would fit as well, for each taught one. The odds stay below its inverse
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from pointuq_edge.runtime.scoring.candidates import Candidates
 
 Matches = Mapping[str, Match]  # of one object, by class
 _ENOUGH_POINTS = 3000  # an object with more is no surer
+_VIVID = 0.4  # a contrast. The details of a print with more match no better
 
 
 def fit_proposals(
@@ -25,22 +26,32 @@ def fit_proposals(
     surroundings: Surroundings,
 ) -> list[Matches]:
     """For each object, the fits of the classes that lead in its row of the (B, models) `similarities`."""
-    settings, found = library.settings, []
+    found = []
     for seen, row in zip(objects, np.where(candidates.enrolled, similarities, -np.inf), strict=True):
-        leaders = np.argsort(-row, kind="stable")[: settings.proposals]
-        proposed = [candidates.models[column] for column in leaders if row[column] > row.max() - settings.proposal_lag]
+        proposed = [candidates.models[column] for column in _proposals(row, candidates, library.settings)]
         models = {taught.name: model for taught in proposed if (model := library.model_of(taught))}
         targets = surroundings.targets(seen) if models else []
         found.append({name: match for name, model in models.items() if (match := search(model, targets))})
     return found
 
 
-def findings_of(matches: Matches, settings: Fitting) -> dict[str, Finding]:
+def _proposals(similarities: np.ndarray, candidates: Candidates, settings: Fitting) -> list[int]:
+    """The models that a fit might make the answer. Most strangers have none, and most known objects one."""
+    columns = []
+    for rank, column in enumerate(np.argsort(-similarities, kind="stable")[: settings.of_whole.most].tolist()):
+        limits = settings.of_whole if candidates.wholes[column] else settings.of_partial
+        if rank < limits.most and similarities[column] > max(limits.least, similarities.max() - limits.lag):
+            columns.append(column)
+    return columns
+
+
+def findings_of(matches: Matches, candidates: Candidates, settings: Fitting) -> dict[str, Finding]:
     findings = {}
     for name, match in matches.items():
-        cue = settings.cues[kind_of(match)]
-        bonus = sum(cue.get(term, 0) * value for term, value in terms_of(match).items())
-        findings[name] = Finding(cue["share"], bonus, match.piece.is_whole)
+        cue = settings.cues[kind := kind_of(match)]
+        rest = sum(cue.get(term, 0) * value for term, value in terms_of(match).items())
+        twins = candidates.twins if kind == "partial_without_colour" else 0
+        findings[name] = Finding(cue["geometry"], cue.get("looks", 0), rest, twins)
     return findings
 
 
@@ -60,8 +71,8 @@ def terms_of(match: Match) -> dict[str, float]:
         "contradicted": math.sqrt(found.floating + found.sunk),  # the first few percent say the most
         "pattern": found.explained * found.pattern,
         "detail": found.explained * found.detail,
-        "unmatched_detail": found.contrast * (1 - found.detail),
+        "unmatched_detail": min(found.contrast, _VIVID) * (1 - found.detail),
         "tint": found.tint,
-        "brightness": abs(found.brightness),
+        "noise": math.log(match.target.tolerance / match.target.samples.radius),
         "points": math.log(min(match.target.points / _ENOUGH_POINTS, 1)),
     }

@@ -8,14 +8,17 @@ import numpy as np
 
 from pointuq_edge import _native
 from pointuq_edge.config.fitting import Fitting
+from pointuq_edge.geometry.kernels import hash_order
 from pointuq_edge.geometry.scene.records import Support
 from pointuq_edge.inputs.frame import Frame
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.model.colour import has_colour
+from pointuq_edge.runtime.pose.surfaces import Surface
 
 Eye = tuple[float, ...]  # a camera's place
 ORIGIN = (0.0, 0.0, 0.0)
 NO_SUPPORT = (0.0, 0.0, 0.0, 0.0)
+_MOST_POINTS, _MOST_WHOLE_POINTS = 20_000, 4096  # of an object without its frame
 _HIDDEN = 0.1  # one camera cannot have seen a scan of which this share lies behind the rest
 _BEHIND = 0.03  # metres, in a whole frame
 _ONE_SIDED = 0.25  # the length of the mean normal: 0 for a whole surface, 0.5 for half a ball and 1 for a plane
@@ -57,14 +60,20 @@ class Surroundings:
 
     def _seen_from(self, eye: Eye | None, seen: Observation) -> Target:
         points, settings = np.ascontiguousarray(seen.points, np.float64), self._settings
-        rgb = colours_of(seen)
-        samples = _native.Target(points, rgb, None, eye, settings.samples)
+        rgb, count = colours_of(seen), len(points)
+        if self._depth is None:  # the order of its rows must not count
+            rows = hash_order(points, _MOST_POINTS if eye else _MOST_WHOLE_POINTS)
+            points, rgb = points[rows], None if rgb is None else rgb[rows]
+        if eye is None and len((whole := Surface.of_whole_scan(points, rgb)).points):
+            samples = _native.Target(whole.points, whole.rgb, whole.normals, None, settings.samples)
+        else:
+            samples = _native.Target(points, rgb, None, eye, settings.samples)
         centre, by_size = np.array(samples.centre), settings.tolerance_by_size * samples.radius
         by_range = 0 if eye is None else settings.tolerance_by_range * np.linalg.norm(centre - eye)
         tolerance = float(np.hypot(by_size, min(by_range, 4 * by_size)))
         depth = self._depth or (None if eye is None else _native.RangeImage(points, eye))
         support, source = self._plane_under(centre[None]), None if eye is None else (points, rgb, eye)
-        return Target(samples, depth, support, tolerance, len(points), rgb is not None, source)
+        return Target(samples, depth, support, tolerance, count, rgb is not None, source)
 
     def _plane_under(self, centre: np.ndarray) -> tuple[float, ...]:
         under = [each for each in self._supports if each.heights(centre)[0] > 0 and each.overhang(centre)[0] < 0]
@@ -75,7 +84,10 @@ class Surroundings:
 
 
 def colours_of(seen: Observation) -> np.ndarray | None:
-    return np.ascontiguousarray(seen.rgb) if seen.rgb is not None and has_colour(seen) else None
+    """None too for a field that the sensor left black or white."""
+    if (rgb := seen.rgb) is None or not has_colour(seen) or rgb.max(initial=0) == 0 or rgb.min(initial=255) == 255:
+        return None
+    return np.ascontiguousarray(rgb)
 
 
 def eyes_of(seen: Observation) -> list[Eye | None]:
@@ -84,9 +96,9 @@ def eyes_of(seen: Observation) -> list[Eye | None]:
     Most scans are in their sensor's frame. One that has been moved is taken to be convex, but a bowl's inside looks
     like its outside from behind, so the other side is offered too.
     """
-    if seen.camera is not None:
-        return [ORIGIN]
-    points = np.ascontiguousarray(seen.points, np.float64)
+    if seen.camera is not None or seen.mesh is not None:
+        return [ORIGIN if seen.mesh is None else None]
+    points = np.ascontiguousarray(seen.points[hash_order(seen.points, _MOST_POINTS)], np.float64)
     samples = _native.Target(points, None, None, ORIGIN, 64)
     centre, radius = np.array(samples.centre), samples.radius
     places, normals = np.hsplit(samples.samples(), 2)

@@ -6,9 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from pointuq_edge.runtime.model.cues import Cues
-from pointuq_edge.runtime.scoring.matching import size_terms
+from pointuq_edge.runtime.scoring.matching import geometry_of, size_terms
 from pointuq_edge.runtime.scoring.prototypes import ClassModel
 from pointuq_edge.runtime.scoring.whitening import WhitenedCue
+
+_MOST_ASKED = 256  # scans, to count twins
+_DISTINCT = 25  # scans with no twin that are imagined beside those, as a few say little
 
 
 class Candidates:
@@ -34,6 +37,7 @@ class Candidates:
         self.reportable = self.reported[self.class_of]
         self.trained = np.array([model.trained and model.meaning is None for model in models])
         self.mesh_coloured = np.array([model.mesh_coloured for model in models])
+        self.wholes = np.array([model.whole for model in models])
         self.enrolled = np.array([model.enrolled for model in models])
         self.instances = np.array([model.instance for model in models])
         with_scans = {model.name for model in models if model.enrolled}
@@ -70,6 +74,22 @@ class Candidates:
     def instance_columns(self) -> dict[str, int]:
         """By name, the row of each instance among the models."""
         return {model.name: column for column, model in enumerate(self.models) if model.instance}
+
+    @cached_property
+    def twins(self) -> float:
+        """For each instance, about how many others have its shape. As many untaught things are taken to have it.
+
+        It is the odds that a taught scan's nearest by shape is another instance's.
+        """
+        owners = np.arange(len(self.models)).repeat(self.example_counts)
+        rows = np.flatnonzero((self.instances & (self.example_counts > 1))[owners])
+        asked, columns = rows[:: len(rows) // _MOST_ASKED + 1], len(self.models) + rows
+        if not len(asked):
+            return 0.0
+        geometry = geometry_of(self.examples[asked], self.descriptors[columns], self.size_terms[:, columns])
+        geometry[asked[:, None] == rows] = -np.inf
+        confused = int(np.count_nonzero(owners[rows[geometry.argmax(axis=1)]] != owners[asked]))
+        return confused / (len(asked) - confused + _DISTINCT)
 
     def whitened(self, cue: str, shrinkage: float) -> WhitenedCue:
         """Fitted when the image model is first consulted about these candidates."""

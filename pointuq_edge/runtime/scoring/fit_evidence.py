@@ -1,19 +1,23 @@
-"""What the fits of models say of each class."""
+"""What the fits of models say of the instances: the log odds of each, against its being none of them."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from pointuq_edge.config.scoring import Settings
 from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.scoring.candidates import Candidates
+
+_SUREST = 50  # log odds. Their exponential must fit a float32
 
 
 class Fits(NamedTuple):
     """Each is (B, models): a field of the `Finding`, or NaN where that model was not fitted."""
 
-    share: np.ndarray
-    bonus: np.ndarray
-    whole: np.ndarray
+    geometry: np.ndarray
+    looks: np.ndarray
+    rest: np.ndarray
+    twins: np.ndarray
 
     @staticmethod
     def of(scans: Cues, candidates: Candidates) -> "Fits | None":
@@ -26,11 +30,28 @@ class Fits(NamedTuple):
                 table[:, row, candidates.instance_columns[name]] = findings[name]
         return None if np.isnan(table).all() else Fits(*table)
 
-    def gains(self, similarities: np.ndarray, threshold: float, candidates: Candidates) -> np.ndarray:
-        """(B, models): how each similarity changes. `threshold` is the one at which a name is given.
+    def log_odds(
+        self, geometry: np.ndarray, support: np.ndarray, candidates: Candidates, settings: Settings
+    ) -> np.ndarray:
+        """(B, models), with NaN for a class that is judged without fits. `support` is that of appearance.
 
-        An instance that was not even proposed loses as much as any that was, or it would win when those are refuted.
+        An instance that was not worth fitting trails those that were. One that leads them all has no model.
         """
-        gains = (self.share - 1) * (similarities - threshold) + self.bonus
-        worst = np.fmin.reduce(gains, axis=1, initial=0, keepdims=True)
-        return np.where(np.isnan(gains), worst * candidates.instances, gains)
+        odds = self.geometry * geometry + self.looks * (support + candidates.leniencies) + self.rest
+        odds -= np.log1p(self.twins * np.exp(odds.clip(max=_SUREST)))
+        is_fitted, similarities = ~np.isnan(odds), geometry + support
+        lead = similarities - np.max(similarities, axis=1, keepdims=True, where=is_fitted, initial=-np.inf)
+        trailing = np.fmin.reduce(odds, axis=1, keepdims=True, initial=settings.refuted) + lead / settings.fit_width
+        return np.where(~is_fitted & candidates.instances & (lead <= 0), trailing + settings.refuted, odds)
+
+
+def ranked_by_odds(logits: np.ndarray, odds: np.ndarray, settings: Settings) -> np.ndarray:
+    """The (B, models) logits, with the instances in the order of their log odds.
+
+    The best of them keeps its place among the other classes, unless its fit rescues or refutes it.
+    """
+    judged, best = ~np.isnan(odds), np.fmax.reduce(odds, axis=1, keepdims=True)
+    others = np.logaddexp.reduce(np.where(judged, -np.inf, logits), axis=1, keepdims=True)
+    before = np.max(logits, axis=1, keepdims=True, where=judged, initial=-np.inf)
+    place = np.maximum(others + best, before + np.minimum(best - settings.refuted, 0))
+    return np.where(judged, place + odds - best, logits)

@@ -14,7 +14,7 @@ from pointuq_edge.runtime.model.image_knowledge import was_shown
 from pointuq_edge.runtime.model.knowledge import BaseKnowledge
 from pointuq_edge.runtime.scoring.candidates import Candidates
 from pointuq_edge.runtime.scoring.evidence import match_classes
-from pointuq_edge.runtime.scoring.fit_evidence import Fits
+from pointuq_edge.runtime.scoring.fit_evidence import Fits, ranked_by_odds
 from pointuq_edge.runtime.scoring.gate import calibrated_gate, paper_gate
 from pointuq_edge.runtime.scoring.image_evidence import SecondLook, second_look
 from pointuq_edge.runtime.scoring.matching import Match, match_scans
@@ -126,28 +126,32 @@ class Scorer:
     def weigh(self, evidence: Evidence, candidates: Candidates, certainty: float = 1.0) -> Scores:
         settings, uncertainty = self.settings, entropy(evidence.votes)
         for_instances, for_kinds = evidence.classes.support(settings, candidates.instances)
-        geometry, by_model = evidence.classes.geometry, np.zeros(for_instances.shape, bool)
-        fit = geometry + for_instances
-        if evidence.fits is not None:
-            gains = evidence.fits.gains(fit, 1 - self._own_threshold, candidates)
-            # A good fit vouches for the shape, where the embedding of a new side does not.
-            fit, geometry, by_model = fit + gains, geometry + np.maximum(gains, 0), evidence.fits.whole > 0
+        geometry = evidence.classes.geometry
+        fit, odds = geometry + for_instances, None
+        if evidence.fits is not None and self.gate != "paper":
+            odds = evidence.fits.log_odds(geometry, for_instances, candidates, settings)
         # A cereal box shares in the classifier's vote for "box", and the fit settles between the two.
         votes = evidence.votes @ candidates.kinships.T
         softening: np.ndarray | float = 1.0
         if (look := evidence.image) is not None and (image := self.knowledge.image) is not None:
             fit, votes = look.with_names_read(fit, votes, candidates, image.weights, self._own_threshold)
             for_kinds += look.reranking(fit + for_kinds, image.weights)
+            if odds is not None:
+                as_fits = settings.fit_width * np.nan_to_num(odds, nan=-np.inf).clip(-1e3)
+                odds = odds + look.reranking(as_fits, image.weights) / settings.fit_width
             softening = np.where(look.counts(), image.weights.softening, 1)[:, None]
 
         if self.gate == "paper":
             scores, alpha = paper_gate(evidence.features, uncertainty, candidates, settings)
         else:
             scores, alpha = calibrated_gate(fit + for_kinds, votes, uncertainty, candidates, settings)
-        logits = candidates.best_per_class(scores) * (certainty / (softening * settings.temperature))
+        scores = scores * (certainty / (softening * settings.temperature))
+        if odds is not None:
+            scores = ranked_by_odds(scores, certainty * odds, settings)
+        logits = candidates.best_per_class(scores)
 
         best = np.where(candidates.reportable, scores, -np.inf).argmax(axis=1)
-        contest = Contest(geometry, fit, (for_instances != 0) | by_model, by_model, logits, best)
+        contest = Contest(geometry, fit, for_instances != 0, logits, best, odds)
         novelty, unknown, least_threshold, like = judge(contest, candidates, settings, self._own_threshold, certainty)
         if evidence.rejected is not None:
             lead = lead_of_rejected(evidence.classes, evidence.rejected, best, settings)
@@ -188,8 +192,8 @@ def _remark_on_colour(scans: Cues, candidates: Candidates) -> None:
     if in_colour.any() and not scans.rows_of("colour", 1).any():
         warn(
             "no-colour",
-            "these scans have no colour, and the classes were taught with it. So anything of a taught shape may get "
-            "its name, with less confidence. Give the colour image too",
+            "these scans have no colour, and the classes were taught with it. So fewer get a name, and a stranger of "
+            "a taught shape cannot be told from the real thing. Give the colour image too",
         )
 
 

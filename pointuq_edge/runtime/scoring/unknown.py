@@ -15,10 +15,10 @@ class Contest(NamedTuple):
 
     geometry: np.ndarray  # (B, models)
     fit: np.ndarray  # (B, models)
-    by_looks: np.ndarray  # (B, models) booleans: where an instance was judged by its appearance, or by its model
-    by_model: np.ndarray  # (B, models) booleans: where a whole model was fitted
+    by_looks: np.ndarray  # (B, models) booleans: where an instance was judged by its appearance
     logits: np.ndarray  # (B, classes)
     best: np.ndarray  # (B,) the first model of those that may be reported
+    odds: np.ndarray | None = None  # (B, models) log odds from fits, and NaN where a class is judged without them
 
 
 class Verdict(NamedTuple):
@@ -32,11 +32,41 @@ class Verdict(NamedTuple):
 
 def judge(contest: Contest, candidates: Candidates, settings: Settings, usual: float, certainty: float) -> Verdict:
     """`usual` is the model's own threshold. No probability depends on the one that a user has chosen."""
+    if (odds := contest.odds) is None:
+        return _by_standards(contest, candidates, settings, usual, certainty)
+    judged = ~np.isnan(odds)
+    fit = np.fmax(contest.fit, 1 - usual + settings.fit_width * odds)
+    plain = _by_standards(
+        contest._replace(fit=fit, by_looks=contest.by_looks | judged), candidates, settings, usual, certainty
+    )
+    is_judged = judged[np.arange(len(odds)), contest.best]
+    fitted = _by_odds(contest, np.where(judged, odds, -np.inf), candidates, settings, usual, certainty)
+    novelty, unknown, least_threshold = np.where(is_judged, fitted, plain[:3])
+    return Verdict(novelty, unknown, least_threshold, plain.like)
+
+
+def _by_odds(
+    contest: Contest, odds: np.ndarray, candidates: Candidates, settings: Settings, usual: float, certainty: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The first three of a verdict. A fitted instance must be likelier than its rivals and "none of them" together."""
+    rows, best = np.arange(len(odds)), contest.best
+    own, winner = odds[rows, best].clip(-1e3), candidates.class_of[best]
+    rivals = np.column_stack([odds, np.zeros(len(odds))])
+    rivals[rows, best] = -np.inf
+    lead, sure_lead = (each * own - np.logaddexp.reduce(each * rivals, axis=1) for each in (1, certainty))
+    # What the ranking does not give to other classes is left for unknown.
+    share = softmax(contest.logits.astype(np.float64))[rows, winner]
+    unknown = (1 - sigmoid(sure_lead) / np.maximum(share, 1e-12)).clip(0)
+    novelty = np.maximum(usual - settings.fit_width * own, 0)
+    least = np.maximum(usual - settings.fit_width * (lead - np.log(settings.least_odds)), novelty)
+    return novelty, unknown, np.where(contest.logits[rows, winner] < contest.logits.max(axis=1), np.inf, least)
+
+
+def _by_standards(
+    contest: Contest, candidates: Candidates, settings: Settings, usual: float, certainty: float
+) -> Verdict:
     rows, best = np.arange(len(contest.best)), contest.best
-    standards = [
-        settings.by_mesh if contest.by_model[at] else _standard_for(at[1], contest.by_looks[at], candidates, settings)
-        for at in enumerate(best.tolist())
-    ]
+    standards = [_standard_for(at[1], contest.by_looks[at], candidates, settings) for at in enumerate(best.tolist())]
     margin, least_share, midpoint, width = np.array([[*vars(each).values()] for each in standards]).T
     novelty, own_fit = _novelty(contest, candidates, settings), contest.fit[rows, best]
     is_instance, is_base = candidates.instances[best], candidates.trained[best]
@@ -73,7 +103,7 @@ def _novelty(contest: Contest, candidates: Candidates, settings: Settings) -> np
     runner_up = np.where(by_looks & ~is_best, fit, settings.rival_floor).max(axis=1)
     rivalry = settings.rival_share * np.maximum(runner_up - settings.rival_floor, 0)
     strictness = settings.instance_margin + rivalry - candidates.leniencies[best]
-    as_instance = fit[is_best] - np.where(candidates.mesh_coloured[best] | contest.by_model[is_best], 0, strictness)
+    as_instance = fit[is_best] - np.where(candidates.mesh_coloured[best], 0, strictness)
     as_instance = np.minimum(as_instance, contest.geometry[is_best] + settings.colour_credit)
     return np.maximum(1 - np.where(by_looks[is_best], as_instance, by_shape), 0)
 
