@@ -1,6 +1,6 @@
-"""Suction points and `covered` on simulated heaps, against their true surfaces: python -m benchmarks.picks
+"""Picks and `covered` in simulated scenes, against the truth: python -m benchmarks.picks
 
-Nothing is enrolled, so every object is a stranger. The settings were chosen on other seeds than these.
+In the heaps nothing is enrolled, and the settings were chosen on other seeds. Taught picks are tried on YCB's meshes.
 """
 
 import time
@@ -8,9 +8,11 @@ from collections import defaultdict
 
 import numpy as np
 
-from benchmarks.common import record
+from benchmarks.common import DATA, record
+from benchmarks.posed_scenes import posed_scene
 from pointuq_edge import Detection, Recognizer
 from pointuq_edge._native import rasterise
+from pointuq_edge.evaluation.bop import read_objects
 from pointuq_edge.evaluation.frames import match_objects
 from pointuq_edge.evaluation.metrics import percent
 from pointuq_edge.geometry.rigid import moved
@@ -109,7 +111,7 @@ def score(found: list[Detection], frame: Frame, shapes: list[np.ndarray], tally:
             tally[name].append(truths[min(matched, key=lambda pair, order=order: order(pair[0]))[1]] <= UNDER)
 
 
-def main(seeds: range = SEEDS) -> dict:
+def heaps(seeds: range = SEEDS) -> dict:
     tallies: dict[str, dict[str, list]] = {way: defaultdict(list) for way in ("true_masks", "built_in_segmenter")}
     with Recognizer(store=":memory:") as robot:
         for rng in map(np.random.default_rng, seeds):
@@ -128,5 +130,37 @@ def main(seeds: range = SEEDS) -> dict:
     }
 
 
+def taught_picks() -> dict:
+    """Four picks on each mesh, square to its surface. One is right within 1 cm and 15° of a true equivalent."""
+    objects, rng, tally = read_objects(DATA / "bop" / "ycbv"), np.random.default_rng(0), defaultdict(list)
+    with Recognizer(store=":memory:") as robot:
+        robot.enroll_many({each.name: [each.file] for each in objects.values()}, units="mm")
+        for each in objects.values():
+            corners = each.mesh.points[each.mesh.faces]
+            normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+            areas = np.linalg.norm(normals, axis=1)
+            for row in rng.choice(len(areas), 4, p=areas / areas.sum()):
+                robot.add_pick(each.name, tool_pose(corners[row].mean(axis=0), -normals[row] / areas[row], np.eye(3)))
+        for seed in SEEDS[:30]:
+            frame = posed_scene({number: each.mesh for number, each in objects.items()}, np.random.default_rng(seed))
+            truths = {objects[truth.number].name: truth.pose for truth in frame.truths}
+            for found in robot.detect(frame.cloud):
+                if found.location is None or (label := found.prediction.label) not in truths:
+                    continue
+                equivalents = truths[label] @ found.location.model.symmetries.sampled(180)
+                offered = {pick.name: pick for pick in found.picks}
+                for name, taught in robot.picks(label).items():
+                    pose, pick_score = (offered[name].pose, offered[name].score) if name in offered else (None, 0)
+                    tally["all"].append(is_at(found.pose @ taught, equivalents @ taught))
+                    if pose is not None:
+                        tally["over_0.5" if pick_score > 0.5 else "lower"].append(is_at(pose, equivalents @ taught))
+    return {name: {"picks": len(right), "right": percent(right)} for name, right in sorted(tally.items())}
+
+
+def is_at(pose: np.ndarray, truths: np.ndarray) -> bool:
+    is_near = np.linalg.norm(truths[:, :3, 3] - pose[:3, 3], axis=1) < 0.01
+    return bool((is_near & (truths[:, :3, 2] @ pose[:3, 2] > np.cos(np.radians(15)))).any())
+
+
 if __name__ == "__main__":
-    record("picks", main())
+    record("picks", heaps() | {"taught": taught_picks()})

@@ -81,6 +81,13 @@ def test_a_taught_pick_follows_the_pose_and_never_comes_through_the_table(taught
     assert np.allclose(picks["top"].pose, found.pose @ taught.picks("drill")["top"]) and picks["top"].score > 0.8
 
 
+def test_a_stray_point_does_not_open_a_way_under_the_table(taught):
+    found = seen_on_table(taught, placed(SHAPES["drill"], 0, 0))[0].original
+    points = found.points.copy()
+    points[0] = moved(np.array([0, 0, -0.17]), np.linalg.inv(VIEW))
+    assert "foot" not in picks_by_name(replace(found, observation=replace(found.observation, points=points)))
+
+
 def test_of_equivalent_picks_the_one_that_can_be_reached_is_offered(taught):
     carton, ball = seen_on_table(taught, placed(CARTON, -0.1, 0), placed(SHAPES["ball"], 0.12, 0))
     flipped, anywhere = picks_by_name(carton)["underside"], picks_by_name(ball)["anywhere"]

@@ -73,6 +73,13 @@ class Site:
         return along.min(axis=1), along.max(axis=1)
 
     @cached_property
+    def floor(self) -> float:
+        """The height of what it rests on: that of its lowest point, unless a stray one lies under its support."""
+        middle = self.middle[None]
+        drops = [each.heights(middle)[0] for each in self.clutter.supports if each.overhang(middle)[0] < 0]
+        return max([self.bounds[0][2], *(self.middle @ self.axes[2] - drop for drop in drops if drop > 0)])
+
+    @cached_property
     def eye(self) -> np.ndarray:
         """(3,) where it was seen from. A whole scan is taken to be seen from above."""
         eyes, up = [np.array(eye) for eye in eyes_of(self.seen) if eye is not None], self.seen.up
@@ -105,12 +112,12 @@ class Site:
             return np.zeros(len(places), bool)
         climbs, settings = approaches @ self.seen.up, self.settings
         dips = settings.tool_length * climbs.clip(0) + radius * np.sqrt((1 - climbs**2).clip(0))
-        return places @ self.seen.up - dips < self.bounds[0][2] - settings.noise
+        return places @ self.seen.up - dips < self.floor - settings.noise
 
     def is_blocked(self, places: np.ndarray, approaches: np.ndarray, obstacles: np.ndarray) -> np.ndarray:
         """Whether some of the (M, 3) `obstacles` lie in a tool's way to each of the (K, 3) `places`."""
         settings = self.settings
-        obstacles = obstacles.compress(obstacles @ self.axes[2] > self.bounds[0][2] + settings.noise, axis=0)
+        obstacles = obstacles.compress(obstacles @ self.axes[2] > self.floor + settings.noise, axis=0)
         places, obstacles = (places - self.middle).astype(np.float32), (obstacles - self.middle).astype(np.float32)
         approaches = approaches.astype(np.float32)
         back = (places * approaches).sum(axis=1)[:, None] - approaches @ obstacles.T
