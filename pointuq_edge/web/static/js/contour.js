@@ -1,6 +1,6 @@
 // From a mask's runs of pixels to a smooth outline, by marching squares. The robot is spared that work.
 
-/** @import { Place } from "./types.js" */
+/** @import { Box, Place } from "./types.js" */
 
 const MARGIN = 3; // cells, so that every loop closes
 const LEVEL = 0.4; // of a cell that the mask must cover. A little under half keeps thin parts
@@ -9,7 +9,7 @@ const SHORTEST_LOOP = 12; // cell edges. Anything smaller is a pinhole in the de
 /**
  * @param {number[]} runs Where each starts and ends, counted row by row.
  * @param {number} width Of the picture.
- * @returns {{ path: string, top: Place }} An SVG path, and the middle of its upper edge.
+ * @returns {{ path: string, box: Box, corners: Place[] }} An SVG path, the box round it, and the places that it joins.
  */
 export function outlineOf(runs, width) {
   const cell = Math.max(1, Math.round(width / 400));
@@ -25,12 +25,16 @@ export function outlineOf(runs, width) {
     const start = Math.floor((y - top) / cell) * columns;
     for (let x = from; x < to; x++) cover[start + Math.floor((x - left) / cell)] += 1 / cell ** 2;
   }
-  const inPixels = (/** @type {Place} */ [x, y]) =>
-    `${(left + (x + 0.5) * cell).toFixed(1)} ${(top + (y + 0.5) * cell).toFixed(1)}`;
-  const loops = loopsOf(blurred(blurred(cover, 1), columns), columns).filter((loop) => loop.length >= SHORTEST_LOOP);
+  /** @type {(place: Place) => Place} */
+  const inPixels = ([x, y]) => [left + (x + 0.5) * cell, top + (y + 0.5) * cell];
+  const loops = loopsOf(blurred(blurred(cover, 1), columns), columns)
+    .filter((loop) => loop.length >= SHORTEST_LOOP)
+    .map((loop) => loop.map(inPixels));
+  const [x, y] = [left + MARGIN * cell, spans[0].y];
   return {
-    path: loops.map((loop) => `M${loop.map(inPixels).join("L")}Z`).join(""),
-    top: [(left + right) / 2, spans[0].y],
+    path: loops.map((loop) => `M${loop.join("L")}Z`).join(""),
+    box: { x, y, width: right - MARGIN * cell - x, height: spans[spans.length - 1].y + 1 - y },
+    corners: loops.flat(),
   };
 }
 

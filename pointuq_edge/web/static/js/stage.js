@@ -1,8 +1,9 @@
 // The camera's picture, with each object's outline, pose and name.
 
-/** @import { Outline, Picture, Place } from "./types.js" */
+/** @import { Box, Outline, Picture, Place } from "./types.js" */
 import { outlineOf } from "./contour.js";
 import { byId, draw, fill, make } from "./dom.js";
+import { placed } from "./placing.js";
 import { inView, state, taughtClass, watch } from "./state.js";
 import { percent } from "./words.js";
 
@@ -11,8 +12,10 @@ const canvas = byId("image", HTMLCanvasElement);
 const outlines = byId("outlines", SVGSVGElement);
 const tags = byId("tags");
 
+/** @typedef {ReturnType<typeof markFor>} Mark */
+
 /** By track. They outlive a picture, so that neither the focus nor a tap in progress is lost. */
-const shown = /** @type {Map<number, { shape: SVGElement, mask: SVGElement, tag: HTMLButtonElement }>} */ (new Map());
+const shown = /** @type {Map<number, Mark>} */ (new Map());
 
 /** @param {(object: Outline) => void} choose Is given the object that was tapped. */
 export function showStage(choose) {
@@ -56,27 +59,31 @@ function drawPicture({ width, height, objects }, image, choose) {
     tag.remove();
     shown.delete(track);
   }
-  const anchored = objects.map((object) => {
-    const { shape, mask, tag } = shown.get(object.track_id) ?? add(object.track_id, choose);
-    const { path, top } = outlineOf(object.runs, width);
-    const look = `${standing(object)}${object.track_id === state.selected ? " selected" : ""}`;
-    shape.setAttribute("class", look);
-    shape.children[0].setAttribute("d", path);
-    mask.setAttribute("d", path);
-    fill(shape.children[2], ...poseOf(object, width));
-    write(tag, object, look);
-    return { tag, top };
-  });
-  place(anchored, frame.clientWidth / width);
+  // By id, as an order by size would change from picture to picture, and the names would jump.
+  const drawn = [...objects]
+    .sort((a, b) => a.track_id - b.track_id)
+    .map((object) => {
+      const mark = shown.get(object.track_id) ?? markFor(object.track_id, choose);
+      const { path, box, corners } = outlineOf(object.runs, width);
+      const look = `${standing(object)}${object.track_id === state.selected ? " selected" : ""}`;
+      shown.set(object.track_id, mark);
+      mark.shape.setAttribute("class", look);
+      for (const part of [mark.halo, mark.mask]) part.setAttribute("d", path);
+      fill(mark.pose, ...poseOf(object, width));
+      write(mark.tag, object, look);
+      return { mark, box, corners };
+    });
+  place(drawn, frame.clientWidth / width);
 }
 
 /**
  * @param {number} track
  * @param {(object: Outline) => void} choose
  */
-function add(track, choose) {
-  const mask = draw("path", { class: "mask" });
-  const shape = draw("g", {}, draw("path", { class: "halo" }), mask, draw("g", {}));
+function markFor(track, choose) {
+  const [halo, leader, mask] = ["halo", "leader", "mask"].map((part) => draw("path", { class: part }));
+  const pose = draw("g", {});
+  const shape = draw("g", {}, halo, leader, mask, pose);
   const tag = make("button", {}, make("bdi", { className: "name" }), make("small", { className: "name" }));
   mask.onclick = tag.onclick = () => {
     const object = inView(track);
@@ -84,8 +91,7 @@ function add(track, choose) {
   };
   outlines.append(shape);
   tags.append(tag);
-  shown.set(track, { shape, mask, tag });
-  return { shape, mask, tag };
+  return { shape, halo, leader, mask, pose, tag, spot: -1 };
 }
 
 /** @param {Outline} object */
@@ -124,22 +130,24 @@ function poseOf({ axes, ambiguous, picks }, width) {
 }
 
 /**
- * Each tag goes above its object, or as near as it can without covering another.
- * @param {{ tag: HTMLElement, top: Place }[]} anchored
+ * Puts each name beside its object, with a line to the nearest place on its outline.
+ * @param {{ mark: Mark, box: Box, corners: Place[] }[]} objects
  * @param {number} scale From the picture's pixels to the screen's.
  */
-function place(anchored, scale) {
-  const sized = anchored.map((each) => ({ ...each, width: each.tag.offsetWidth, height: each.tag.offsetHeight + 4 }));
-  const room = frame.clientWidth;
-  /** @type {{ x: number, y: number, width: number }[]} */
-  const taken = [];
-  for (const { tag, top, width, height } of sized.sort((a, b) => a.top[1] - b.top[1])) {
-    const x = Math.max(4, Math.min(top[0] * scale - width / 2, room - width - 4));
-    const heights = [1, 0, 2, -1, -2].map((steps) => Math.max(4, top[1] * scale - steps * height - 2));
-    const isFree = (/** @type {number} */ y) =>
-      taken.every((other) => Math.abs(other.y - y) >= height || other.x > x + width || x > other.x + other.width);
-    const y = heights.find(isFree) ?? heights[0];
-    taken.push({ x, y, width });
-    tag.style.translate = `${Math.round(x)}px ${Math.round(y)}px`;
-  }
+function place(objects, scale) {
+  const names = objects.map(({ mark: { tag, spot }, box }) => ({
+    object: { x: box.x * scale, y: box.y * scale, width: box.width * scale, height: box.height * scale },
+    width: tag.offsetWidth,
+    height: tag.offsetHeight,
+    spot,
+  }));
+  placed(names, frame.getBoundingClientRect()).forEach(({ x, y, width, height, spot }, index) => {
+    const { mark, corners } = objects[index];
+    const from = /** @type {Place} */ ([(x + width / 2) / scale, (y + height / 2) / scale]);
+    const away = (/** @type {Place} */ to) => Math.hypot(to[0] - from[0], to[1] - from[1]);
+    const nearest = corners.reduce((best, each) => (away(each) < away(best) ? each : best), corners[0] ?? from);
+    mark.leader.setAttribute("d", `M${from}L${nearest}`);
+    mark.tag.style.translate = `${x}px ${y}px`;
+    mark.spot = spot;
+  });
 }

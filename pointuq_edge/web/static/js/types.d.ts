@@ -1,6 +1,7 @@
 // What the server sends. /openapi.json describes each field.
 
 export type Place = [number, number];
+export type Box = { x: number; y: number; width: number; height: number };
 export type Vector = [number, number, number];
 export type Remark = { code: string; message: string; is_warning: boolean };
 export type Preferences = { caution: number; region: Place[] | null };
