@@ -232,12 +232,12 @@ class Recognizer:
 
     def object_model(self, name: str) -> Cloud | None:
         """The known surface of an instance, in the frame that its poses start from. Any other class has None."""
-        model = self._model_of(name)
+        model = self.model_of(name)
         return model and model.cloud()
 
     def sides(self, name: str) -> Sides | None:
         """Which sides of an instance its model has seen. Any other class has None."""
-        model = self._model_of(name)
+        model = self.model_of(name)
         return model and Sides.of(model, self._bundle.config.joining)
 
     @public
@@ -247,7 +247,7 @@ class Recognizer:
         It replaces the class's pick of the same `name`. Without one it gets a new name, which is returned.
         """
         pose, name = as_pose(pose, "of the tool in the model's frame"), pick_name(name, self.picks(of))
-        if (model := self._model_of(of)) is None:
+        if (model := self.model_of(of)) is None:
             raise PointUQError(
                 f"{of!r} has no model to pick, as only an instance has one. Enroll a mesh or scans of one object, "
                 "with instance=True or --instance."
@@ -412,7 +412,8 @@ class Recognizer:
         self._gallery.refresh()
         return self._gallery.snapshot.enrolled.get(class_name(name))
 
-    def _model_of(self, name: str) -> ObjectModel | None:
+    def model_of(self, name: str) -> ObjectModel | None:
+        """Internal: what `object_model` gives, with its normals and pieces."""
         taught = self._taught(name)
         return taught and self._library.model_of(taught, wait=True)
 

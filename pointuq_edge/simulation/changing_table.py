@@ -30,7 +30,7 @@ class ChangingTable:
         self._visit = (self._visit + 1) % len(_VISITS)
 
     def turn(self, place: np.ndarray) -> None:
-        """Turn the thing that is nearest to this (3,) place in the camera's frame, by an eighth."""
+        """Turn the thing that is nearest to this (3,) place in the camera's frame, clockwise by an eighth."""
         spot, places = (_POSE[:3] @ np.append(place, 1))[:2], self._places()
         name = min(places, key=lambda name: float(np.linalg.norm(spot - places[name])))
         self._turns[name] = (self._turns[name] + 1) % _STEPS
@@ -45,7 +45,7 @@ def _photographed(layout: tuple[tuple[str, int], ...]) -> Cloud:
     shapes, paints, known = [], [], things()
     for name, steps in layout:
         shape, paint, (_, _, turn) = known[name]
-        turn += 2 * np.pi * steps / _STEPS
+        turn -= 2 * np.pi * steps / _STEPS
         shapes.append(placed(shape, *(_STAYING | _VISITING)[name], 0.002, turn))
         paints.append(paint)
     fixtures, their_paints = furnished(shapes)

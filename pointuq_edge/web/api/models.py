@@ -30,7 +30,9 @@ class Model(BaseModel):
 
 class Sides(BaseModel):
     seen: list[bool] = Field(description="Equal sectors about the model's Z, anticlockwise from its X.")
-    facing: int | None = Field(description="The one that the track turns to the camera, if its pose is known.")
+    guessed: list[bool] = Field(description="Those that only a scan that did not join seems to show.")
+    apart: int = Field(description="How many scans did not join.")
+    facing: int | None = Field(description="The sector that the track turns to the camera, if its pose is known.")
 
 
 class Pick(BaseModel):
@@ -50,7 +52,7 @@ class NewPick(Asked):
 @router.get("/model")
 def get_model(served: Served, name: Name) -> Model | None:
     """Null for a class that has none, as a kind has not."""
-    if (model := served.robot._model_of(name)) is None:
+    if (model := served.robot.model_of(name)) is None:
         return None
     surface = model.main.surface
     points = surface.points[rows := spread(len(surface.points), SERVING.model_points)]
@@ -71,18 +73,14 @@ def get_model(served: Served, name: Name) -> Model | None:
 @router.get("/sides")
 def get_sides(served: Served, name: Name, track_id: int | None = None) -> Sides | None:
     """Which sides of a class have been taught. Null for one that has no model."""
-    if (model := served.robot._model_of(name)) is None:
+    if (sides := served.robot.sides(name)) is None:
         return None
-
-    def side_of(eye: np.ndarray) -> int:
-        x, y, _ = eye - model.main.centre
-        return round(np.arctan2(y, x) / (2 * np.pi) * 8) % 8
-
-    seen = {side_of(each.eye) for each in model.main.surface.sightings} or range(8)
-    found = served.station.latest.found if served.station.latest else []
-    poses = [each.pose for each in found if each.track_id == track_id and each.prediction.label == class_name(name)]
-    facing = side_of(np.linalg.inv(poses[0])[:3, 3]) if poses and poses[0] is not None else None
-    return Sides(seen=[side in seen for side in range(8)], facing=facing)
+    facing, count = None, len(sides.seen)
+    for each in served.station.latest.found if served.station.latest else []:
+        if each.track_id == track_id and each.prediction.label == class_name(name) and each.pose is not None:
+            x, y, _ = np.linalg.inv(each.pose)[:3, 3]
+            facing = round(np.arctan2(y, x) / (2 * np.pi) * count) % count
+    return Sides(seen=list(sides.seen), guessed=list(sides.guessed), apart=sides.apart, facing=facing)
 
 
 @router.get("/picks")
@@ -95,7 +93,7 @@ def add_pick(served: Served, asked: NewPick) -> Pick:
     if (asked.pose is None) == (asked.point is None):
         raise PointUQError("give either the pick's pose or a point on the model.")
     pose = np.eye(4) if asked.pose is None else np.array(asked.pose)
-    if asked.point is not None and (model := served.robot._model_of(asked.name)):
+    if asked.point is not None and (model := served.robot.model_of(asked.name)):
         pose = _square_on(model.main.surface, np.array(asked.point))
     return Pick(name=served.robot.add_pick(asked.name, pose, asked.pick), pose=pose.tolist())
 

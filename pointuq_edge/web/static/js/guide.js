@@ -4,7 +4,7 @@
 import { get, send } from "./api.js";
 import { closeCard, openCard } from "./card.js";
 import { button, fill, hint, icon, make, named, row } from "./dom.js";
-import { sidesInWords, sidesRing } from "./sides.js";
+import { isWorthAdding, sidesInWords, sidesRing } from "./sides.js";
 import { inView, state, taughtClass, update, watch } from "./state.js";
 import { attempt, change } from "./toast.js";
 
@@ -23,16 +23,10 @@ export function guide(name, track) {
   const add = button("primary grow", addSide, icon("plus"), "Add this side");
   const turn = button("", () => attempt(send("source/turn", { track_id: state.selected })), icon("turn"), "Turn it");
   turn.hidden = state.source?.kind !== "simulation";
+  const done = button("quiet", closeCard, "Done");
   const sides = make("div", { className: "sides" });
   const lost = make("p", { className: "notice" }, "It is not in view. Put it back, or tap it in the picture.");
-  const open = openCard(
-    track,
-    ["Show every side of ", named(name)],
-    sides,
-    lost,
-    row(turn, add),
-    button("quiet", closeCard, "Done"),
-  );
+  const open = openCard(track, ["Show every side of ", named(name)], sides, lost, row(turn, add), done);
 
   const follow = () => {
     // A hand that turns it may well break its track.
@@ -43,20 +37,23 @@ export function guide(name, track) {
   };
   watch(["picture"], follow, open);
   watch(["classes"], () => taughtClass(name) || closeCard(), open);
-  keepShowing(sides, name, open);
+  keepAsking(name, open, (known) => {
+    const ofAKind = hint("Turn it, or show another of its kind, and add a few sides of each.");
+    fill(sides, ...(known ? [sidesRing(known), sidesInWords(known)] : [ofAKind]));
+    const isDone = known?.seen.every(Boolean) ?? false;
+    add.classList.toggle("primary", !known || isWorthAdding(known));
+    done.className = isDone ? "primary" : "quiet";
+  });
 }
 
 /**
- * @param {HTMLElement} element
  * @param {string} name
  * @param {AbortSignal} until
+ * @param {(sides: Sides | null) => void} show Is given null for a kind, which has no model.
  */
-async function keepShowing(element, name, until) {
+async function keepAsking(name, until, show) {
   while (!until.aborted) {
-    /** @type {Sides | null | undefined} */
-    const sides = await get("sides", { name, track_id: state.selected }, until).catch(() => undefined);
-    if (sides) fill(element, sidesRing(sides), sidesInWords(sides));
-    if (sides === null) fill(element, hint("Turn it, or show another of its kind, and add a few sides of each."));
+    await get("sides", { name, track_id: state.selected }, until).then(show, () => {});
     await new Promise((wake) => setTimeout(wake, LOOK_MS));
   }
 }

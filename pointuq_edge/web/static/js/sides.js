@@ -3,10 +3,10 @@
 /** @import { Sides } from "./types.js" */
 import { draw, hint, make } from "./dom.js";
 
-const [RADIUS, GAP] = [42, 0.06];
+const [RADIUS, GAP] = [42, 0.04];
 
 /**
- * How many sides round from the camera the nearest missing one lies, anticlockwise from above. Null if none is missing.
+ * How many sectors round from the camera the nearest missing one lies, anticlockwise. Null if none is missing.
  * @param {Sides} sides
  */
 function nearestMissing({ seen, facing }) {
@@ -14,34 +14,47 @@ function nearestMissing({ seen, facing }) {
   return steps.find((step) => !seen.at(((facing ?? 0) + step) % seen.length)) ?? null;
 }
 
+/** A view at the edge of what is known adds to it, and still overlaps enough to be joined. @param {Sides} sides */
+export function isWorthAdding(sides) {
+  const step = nearestMissing(sides);
+  return step !== null && (sides.facing === null || Math.abs(step) <= 1);
+}
+
 /** @param {Sides} sides */
 export function sidesRing(sides) {
-  const { seen, facing } = sides;
+  const { seen, guessed, facing } = sides;
   const [width, next] = [(2 * Math.PI) / seen.length, facing === null ? null : nearestMissing(sides)];
   const at = (/** @type {number} */ angle) => `${RADIUS * Math.sin(angle)} ${RADIUS * Math.cos(angle)}`;
   const arcs = seen.map((_, step) => {
+    const sector = ((facing ?? 0) + step) % seen.length;
     const isNext = next !== null && (next + seen.length) % seen.length === step;
-    const look = seen[((facing ?? 0) + step) % seen.length] ? "side seen" : isNext ? "side next" : "side";
+    const look = seen[sector] ? "seen" : isNext ? "next" : guessed[sector] ? "guessed" : "";
     const [from, to] = [at((step - 0.5) * width + GAP), at((step + 0.5) * width - GAP)];
-    return draw("path", { class: look, d: `M${from}A${RADIUS} ${RADIUS} 0 0 0 ${to}` });
+    return draw("path", { class: `side ${look}`, d: `M${from}A${RADIUS} ${RADIUS} 0 0 0 ${to}` });
   });
-  const count = draw("text", {}, `${seen.filter(Boolean).length} of ${seen.length}`);
+  const share = draw("text", {}, `${Math.round((100 * seen.filter(Boolean).length) / seen.length)}%`);
   const camera = facing !== null && draw("path", { class: "viewer-mark", d: "M0 52l7 9h-14z" });
-  return draw("svg", { viewBox: "-60 -58 120 120", "aria-hidden": "true" }, ...arcs, count, camera);
+  return draw(
+    "svg",
+    { viewBox: "-60 -58 120 120", role: "img", "aria-label": `${share.textContent} seen` },
+    ...arcs,
+    share,
+    camera,
+  );
 }
 
 /** @param {Sides} sides */
 export function sidesInWords(sides) {
-  const missing = sides.seen.filter((each) => !each).length;
-  const title = missing ? `${missing} ${missing === 1 ? "side is" : "sides are"} missing` : "Every side is known";
-  return make("div", {}, make("h3", {}, title), hint(advice(sides)));
+  const [title, advice] = nextStep(sides);
+  const apart = sides.apart > 0 && sides.seen.includes(false) && "Turn it in small steps, so that the views overlap.";
+  return make("div", {}, make("h3", {}, title), hint(apart || advice));
 }
 
 /** @param {Sides} sides */
-function advice(sides) {
+function nextStep(sides) {
   const step = nearestMissing(sides);
-  if (step === null) return "If it can also lie another way up, show that too.";
-  if (sides.facing === null) return "Turn it a little, take your hand away, and add that side.";
-  if (step === 0) return "This side is new. Take your hand away, and add it.";
-  return `Turn it ${step > 0 ? "clockwise" : "anticlockwise"}, until the yellow side faces the camera.`;
+  if (step === null) return ["Every side is known", "If it can also lie another way up, show that too."];
+  if (sides.facing === null) return ["Some sides are missing", "Turn it a little, take your hand away, and add it."];
+  if (isWorthAdding(sides)) return ["This side is new", "Take your hand away, and add it."];
+  return [`Turn it ${step > 0 ? "clockwise" : "anticlockwise"}`, "Bring the yellow part towards the camera."];
 }

@@ -62,4 +62,4 @@ export type Model = {
   size: Vector;
 };
 
-export type Sides = { seen: boolean[]; facing: number | null };
+export type Sides = { seen: boolean[]; guessed: boolean[]; apart: number; facing: number | null };

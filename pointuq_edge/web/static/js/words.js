@@ -2,7 +2,7 @@
 
 /** @import { Remark, Review } from "./types.js" */
 
-/** By a remark's code. @type {Record<string, string>} */
+/** By a remark's code. One that is empty is plain from the page. @type {Record<string, string>} */
 const REMARKS = {
   "no-depth": "The camera measures no distances. Check that nothing covers it.",
   "no-support": "No table or shelf is in view, so objects may run together.",
@@ -13,6 +13,9 @@ const REMARKS = {
   "look-alike": "This is hard to tell from another taught object. Show the sides that differ.",
   "only-colour-differs": "Only colour tells this from another taught object.",
   "several-objects": "These views show different objects, so anything of this shape now gets the name.",
+  "picks-adrift": "Its pick points have lost their place. Undo this, or remove them and place them again.",
+  "nothing-enrolled": "",
+  "store-unreadable": "What was taught cannot be read just now, so changes made elsewhere do not show.",
   "similar-name": "Another object has almost the same name. If they are one, undo this.",
   "scan-moved": "This view had another name, and has left it.",
   "frame-skipped": "Some of the files did not show one object alone, and were left out.",
@@ -62,8 +65,8 @@ export function changeInWords(summary) {
 export function remarksInWords(remarks) {
   const warnings = remarks.filter((each) => each.is_warning || each.code === "several-objects");
   return {
-    plain: [...new Set(warnings.flatMap((each) => REMARKS[each.code] ?? []))],
-    technical: warnings.filter((each) => !REMARKS[each.code]).map((each) => each.message),
+    plain: [...new Set(warnings.flatMap((each) => REMARKS[each.code] || []))],
+    technical: warnings.filter((each) => !(each.code in REMARKS)).map((each) => each.message),
   };
 }
 
