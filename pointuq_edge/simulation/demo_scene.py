@@ -19,15 +19,13 @@ _SHADOW_PIXELS = 400  # for a metre of the table
 
 
 def shown_alone(name: str, rng: np.random.Generator, count: int) -> list[Cloud]:
-    """Frames of one of `TAUGHT`, turned a little further each time, with its mask."""
+    """Frames of one of `TAUGHT`, from a camera that goes round it, with its mask and the camera's pose."""
     shape, paint, _ = things()[name]
-    camera, pose = (
-        Camera(intrinsics=(525, 525, 199.5, 149.5), shape=(300, 400)),
-        looking_at((0, -0.7, 0.5), (0, 0, 0.08)),
-    )
-    shapes = (placed(shape, 0, 0, turn=turn) for turn in np.arange(count) * 2 * np.pi / count)
-    frames = (photograph([each], rng, paints=[paint], pose=pose, camera=camera, light=LIGHT) for each in shapes)
-    return [read_frame(frame.cloud(), Reading(masks=frame.objects.reshape(camera.shape))) for frame in frames]
+    camera, shapes = Camera(intrinsics=(525, 525, 199.5, 149.5), shape=(300, 400)), [placed(shape, 0, 0)]
+    turns = np.arange(count) * 2 * np.pi / count
+    poses = (looking_at((-0.7 * np.sin(turn), -0.7 * np.cos(turn), 0.5), (0, 0, 0.08)) for turn in turns)
+    frames = (photograph(shapes, rng, paints=[paint], pose=pose, camera=camera, light=LIGHT) for pose in poses)
+    return [read_frame(f.cloud(), Reading(masks=f.objects.reshape(camera.shape), pose=f.pose)) for f in frames]
 
 
 def laid_table(rng: np.random.Generator) -> Cloud:

@@ -12,13 +12,17 @@ _FEWEST = 14  # points in a patch. It grows on a sparse scan until it usually ha
 def suction_points(site: Site) -> list[tuple[np.ndarray, float]]:
     """(4, 4) tool poses with their scores, best first, and a cup apart. If all are blocked: the best, scored 0."""
     settings, points = site.settings, site.surface - site.middle
-    cup, nearest = settings.cup_radius, np.argsort(_misses(points, site))[: len(points) // 8]
+    cup, nearest = settings.cup_radius, np.argsort(_misses(points, site.axes[2], site))[: len(points) // 8]
     tried = np.concatenate([spread(len(points), _TRIED), nearest[spread(len(nearest), _TRIED // 2)]])
     places, normals, seals = _patches(points, tried, cup, settings.roughness)
     approaches = normals * np.sign(((places + site.middle - site.eye) * normals).sum(axis=1) + 1e-12)[:, None]
 
-    misses, places = _misses(places, site), places + site.middle
-    scores = settings.best_suction * seals * site.ease(places, approaches) / (1 + (3 * misses) ** 2)
+    # Its weight and the cup's push should both act through its middle, or it tips.
+    misses, places = (
+        np.hypot(_misses(places, site.axes[2], site), _misses(places, approaches, site)),
+        places + site.middle,
+    )
+    scores = settings.best_suction * seals * site.ease(places, approaches) / (1 + (2.5 * misses) ** 2)
     rows = np.argsort(-scores, kind="stable")
     rows = rows[~site.is_from_below(places[rows], approaches[rows], cup)][:_CHECKED]
     is_free = ~site.is_blocked(places[rows], approaches[rows], np.vstack([site.others, site.surface[::3]]))
@@ -32,10 +36,10 @@ def suction_points(site: Site) -> list[tuple[np.ndarray, float]]:
     return found
 
 
-def _misses(offsets: np.ndarray, site: Site) -> np.ndarray:
-    """From the middle, as shares of the object's size. Its weight hangs from the cup, so a level miss counts most."""
-    along, (low, high) = offsets @ site.axes.T, site.bounds
-    return np.sqrt(along**2 @ (1, 1, 0.1)) / np.linalg.norm(high - low)
+def _misses(offsets: np.ndarray, directions: np.ndarray, site: Site) -> np.ndarray:
+    """By what share of the object's size lines through these offsets miss its middle."""
+    across = offsets - np.einsum("...i,...i", offsets, directions)[:, None] * directions
+    return np.sqrt(np.einsum("ij,ij->i", across, across)) / np.linalg.norm(site.bounds[1] - site.bounds[0])
 
 
 def _patches(
