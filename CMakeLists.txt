@@ -30,6 +30,7 @@ target_sources(kernels PRIVATE
   runtime/pose/search.cpp
   runtime/pose/surface.cpp
   runtime/pose/view.cpp)
+target_sources(kernels PRIVATE runtime/tracking/keyframe.cpp)
 target_include_directories(kernels PUBLIC runtime)
 find_package(Threads REQUIRED)
 target_link_libraries(kernels PUBLIC Threads::Threads)
@@ -50,6 +51,7 @@ if(SKBUILD)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(nanobind CONFIG REQUIRED)
   nanobind_add_module(_native runtime/binding.cpp runtime/pose/binding.cpp runtime/pose/views_binding.cpp)
+  target_sources(_native PRIVATE runtime/tracking/binding.cpp)
   target_link_libraries(_native PRIVATE kernels)
   install(TARGETS _native LIBRARY DESTINATION pointuq_edge)
   install(DIRECTORY export/ DESTINATION pointuq_edge/targets FILES_MATCHING PATTERN "*.toml")

@@ -151,3 +151,25 @@ def fit(
     weights: Sequence[float],
     instructions: str | None = None,
 ) -> tuple[ndarray, ndarray]: ...
+
+BACKGROUND: int
+REVEALED: int
+ARRIVED: int
+
+class Keyframe:
+    def __init__(
+        self,
+        points: ndarray,
+        rgb: ndarray | None,
+        origins: ndarray,
+        camera: Sequence[float],
+        tolerances: Sequence[float],
+    ) -> None: ...
+    def align(self, points: ndarray, guess: ndarray, /) -> ndarray: ...
+    def origins(self, points: ndarray, motion: ndarray, /) -> ndarray: ...
+    def compare(
+        self, points: ndarray, rgb: ndarray | None, motion: ndarray, supports: ndarray
+    ) -> tuple[ndarray, ndarray, int]: ...
+    def carry(
+        self, points: ndarray, motion: ndarray, supports: ndarray, windows: Sequence[Sequence[int]], /
+    ) -> list[tuple[ndarray, ndarray, int]]: ...

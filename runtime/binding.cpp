@@ -273,5 +273,6 @@ NB_MODULE(_native, module) {
   bind_objects(module);
   bind_pose(module);
   bind_views(module);
+  bind_tracking(module);
   bind_scene(module);
 }

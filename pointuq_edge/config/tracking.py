@@ -6,14 +6,33 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Tracking:
+    # Keyframes. Only these are segmented, and the frames between take over their objects.
+    keyframe_gap: int = 6  # frames, at most. What the checks below miss is found by then
+    most_revealed: float = 0.2  # the share of a frame that its keyframe may know nothing of
+    least_overlap: float = 0.5  # with less of a frame in common, the two are not registered
+    most_arrived: float = 0.25  # nor if this much lies where the keyframe saw empty space
+    same_surface: float = 0.006  # metres between two frames' points of one surface
+    same_surface_by_range: float = 0.006  # and this much more, times the square of the range
+    same_surface_by_noise: float = 3.0  # or this many times the support's thickness, for a sensor that is noisier
+    same_hue: float = 0.12  # between their shares of red, green and blue, summed
+    window_margin: float = 0.15  # of an object's size: how far round it new surface is looked for
+    changed_share: float = 0.25  # an object has changed if this much of it is gone, or has another colour
+    gone_share: float = 0.7  # and with this much gone, the rest is no object
+    noticed_pixels: int = 150  # a loss of fewer waits for the next keyframe, since scraps flicker
+    same_cut: float = 0.85  # the share of their pixels that two cuts of one object have in common
+    most_votes: int = 3  # keyframes for which an object's history may overrule the segmenter
+
     # A view is new once its line of sight, shape or colours have changed by this much. Only then is it embedded.
     view_angle: float = math.radians(10)
     view_shape: float = 0.25  # of the points' covariance, as a share of it
     view_colour: float = 0.1  # in log chroma; sensor noise gives about a third of this
     recheck_frames: int = 20  # an unchanged object is embedded again this often, in case of a subtler swap
 
+    overdue: float = 2.0  # times those limits: while several have waited so long, more than one is looked at in a frame
     fits_per_frame: int = 2  # objects whose models are searched for. The rest wait, which keeps the frames even
 
+    sure_confidence: float = 0.8  # a name this likely outlasts views of untaught sides, and may be given them
+    new_side: float = 0.2  # a view is of a new side if a model has not seen this share of it
     kept_views: int = 8  # for each track, which bounds its memory
     taught_views: int = 5  # as many as a class needs
     view_half_life: float = 24  # in newer views: old evidence fades, so a track follows an object that changes slowly
@@ -41,10 +60,14 @@ class Tracking:
 
     # Poses. A misfit is the share of an object and its model that the depth contradicts, less what colours confirm.
     pattern_weight: float = 0.5  # of the correlation of colours, in a misfit
+    slip_margin: float = 0.05  # the pose of an object that seems unchanged is refined once its misfit has grown so much
     shift_margin: float = 0.005  # a pose shifts if that lowers its misfit by this much
     turn_margin: float = 0.03  # and turns for this much, which noise does not give a round thing
     jump_margin: float = 0.1  # a search's pose takes over for this much
-    lost_share: float = 0.7  # with more contradicted, there is no pose until it is found again
+    confirmations: int = 2  # after this many, the pose of an object at rest stays unambiguous whatever the view
+    claimed_share: float = 0.7  # a segment with this much on a tracked model is part of that object
+    doubted_share: float = 0.4  # with more contradicted, the model is searched for anew
+    lost_share: float = 0.7  # and with this much, there is no pose until it is found again
 
     hidden_frames: int = 300  # a track outlives its last sighting by this long while its place is hidden or out of view
     removed_frames: int = 30  # and by this long once its place is seen empty, in case the object is only being moved

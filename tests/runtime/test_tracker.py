@@ -166,7 +166,7 @@ def test_teaching_from_another_thread(robot, tracker):
 
 
 def test_memory_is_bounded_however_many_objects_pass(tracker, monkeypatch):
-    monkeypatch.setattr(tracker, "_config", Tracking(most_unseen=6))
+    monkeypatch.setattr(tracker._follower, "_config", Tracking(most_unseen=6))
     frame, held = shot(), []
     tracemalloc.start()
     for step in range(9):

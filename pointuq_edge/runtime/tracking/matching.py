@@ -4,13 +4,15 @@ import numpy as np
 
 from pointuq_edge.runtime.tracking.free_space import FreeSpace
 from pointuq_edge.runtime.tracking.sighting import Sighting, unlikenesses
-from pointuq_edge.runtime.tracking.track import Track, View, unlikenesses_of_views
+from pointuq_edge.runtime.tracking.track import Track
+from pointuq_edge.runtime.tracking.views import View, unlikenesses_of_views
 
 
-def match_by_place(sightings: list[Sighting], tracks: list[Track]) -> dict[int, Track]:
+def match_by_place(by_row: dict[int, Sighting], tracks: list[Track]) -> dict[int, Track]:
     """Each sighting takes a track that is within reach. Looks settle between neighbours."""
-    if not sightings or not tracks:
+    if not by_row or not tracks:
         return {}
+    rows, sightings = list(by_row), list(by_row.values())
     seen = np.array([each.centre for each in sightings])
     places = [(t.fullest.centre, t.latest.centre, t.latest.centre + (t.unseen + 1) * t.velocity) for t in tracks]
     reach = np.maximum.outer([each.reach for each in sightings], [track.fullest.reach for track in tracks])
@@ -20,7 +22,8 @@ def match_by_place(sightings: list[Sighting], tracks: list[Track]) -> dict[int, 
         unlikenesses(sightings, [track.fullest for track in tracks]),
     )
     costs = distances + np.tanh(looks / 2) + tracks[0].config.seniority / np.sqrt([track.sightings for track in tracks])
-    return {row: tracks[column] for row, column in _cheapest_first(np.where(distances < 1, costs, np.inf))}
+    pairs = _cheapest_first(np.where(distances < 1, costs, np.inf))
+    return {rows[row]: tracks[column] for row, column in pairs}
 
 
 def match_by_looks(views: dict[int, View], tracks: list[Track], space: FreeSpace) -> dict[int, Track]:

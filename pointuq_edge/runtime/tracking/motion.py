@@ -1,4 +1,4 @@
-"""The camera's pose: the caller's, or one estimated from the tracked objects and the surface that they stand on."""
+"""The camera's pose: from registering its frames, or else the caller's, or else estimated from the tracked objects."""
 
 import numpy as np
 
@@ -13,13 +13,36 @@ _SAME_SUPPORT = np.cos(np.radians(40))  # a normal that has turned further is an
 
 
 class Odometry:
-    """Follows the camera from frame to frame. Until it is told a pose, the fixed frame is the first camera's."""
+    """Follows the camera from frame to frame. The tracks' fixed frame is the first camera's."""
 
     def __init__(self) -> None:
         self.pose, self._step = np.eye(4), np.eye(4)
         self._up: np.ndarray | None = None  # in the fixed frame
+        self._from_given: np.ndarray | None = None  # from the caller's fixed frame to this one
 
-    def estimate(self, sightings: list[Sighting], landmarks: list[Sighting], up: np.ndarray | None) -> np.ndarray:
+    def advance(
+        self,
+        motion: np.ndarray | None,
+        given: np.ndarray | None,
+        sightings: list[Sighting],
+        landmarks: list[Sighting],
+        up: np.ndarray | None,
+    ) -> np.ndarray:
+        """The next frame's pose. `motion` takes it to the last frame, and is more exact than a robot's `given` pose."""
+        if motion is not None:
+            pose = self.pose @ motion
+        elif given is not None and self._from_given is not None:
+            pose = self._from_given @ given
+        else:
+            pose = self._estimate(sightings, landmarks, up)
+        self.pose, self._step = pose, np.linalg.solve(self.pose, pose)
+        if given is not None:
+            self._from_given = pose @ np.linalg.inv(given)
+        if up is not None:
+            self._up = pose[:3, :3] @ up
+        return pose
+
+    def _estimate(self, sightings: list[Sighting], landmarks: list[Sighting], up: np.ndarray | None) -> np.ndarray:
         """The pose that puts most sightings on landmarks that look like them, with the least surprising motion.
 
         `sightings` and `up` are in the camera's frame, and `landmarks` in the fixed one.
@@ -47,16 +70,6 @@ class Odometry:
         # The larger a thing, the further its centroid wanders from view to view.
         weights *= np.square(reach.min() / reach[:, 0])
         return _fitted(seen[None], known[partners][None], weights[None], prior)[0]
-
-    def advance(self, pose: np.ndarray, up: np.ndarray | None) -> None:
-        self.pose, self._step = pose, np.linalg.solve(self.pose, pose)
-        if up is not None:
-            self._up = pose[:3, :3] @ up
-
-    def rebase(self, change: np.ndarray) -> None:
-        """`change` takes the old fixed frame to the new one."""
-        self.pose = change @ self.pose
-        self._up = None if self._up is None else change[:3, :3] @ self._up
 
     def _rotation_prior(self, up: np.ndarray | None) -> np.ndarray:
         prior = _PRIOR_WEIGHT * self.pose[:3, :3]

@@ -1,5 +1,6 @@
 """What one frame shows of one object, in a few numbers that cost far less than an embedding."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -58,6 +59,11 @@ class Sighting:
             centre=turn @ self.centre + shift,
             covariance=turn @ self.covariance @ turn.T,
         )
+
+    def angle_to(self, line: np.ndarray) -> float:
+        """Between its line of sight and this one, in radians."""
+        own = self.centre - self.eye
+        return math.acos(max(min(own @ line / math.sqrt((own @ own) * (line @ line) + 1e-18), 1), -1))
 
     def angles_from(self, others: Sequence["Sighting"]) -> np.ndarray:
         """Between the lines of sight, in radians."""

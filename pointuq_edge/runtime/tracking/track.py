@@ -1,101 +1,30 @@
-"""One object over time: where it was last seen, and a bounded set of different views of it."""
+"""One object over time: where it is, what has been seen of it, and its pose."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.model.cues import Cues
-from pointuq_edge.runtime.model.image_knowledge import IMAGE_CUES, was_shown
 from pointuq_edge.runtime.pose.fitter import Matches
-from pointuq_edge.runtime.pose.search import Location, settle
+from pointuq_edge.runtime.pose.search import Location
 from pointuq_edge.runtime.pose.target import Surroundings
 from pointuq_edge.runtime.scoring.candidates import Candidates
 from pointuq_edge.runtime.scoring.scorer import Prediction
 from pointuq_edge.runtime.tracking.free_space import FreeSpace
+from pointuq_edge.runtime.tracking.history import Thing
 from pointuq_edge.runtime.tracking.lock import Lock
-from pointuq_edge.runtime.tracking.sighting import Sighting, unlikenesses
+from pointuq_edge.runtime.tracking.sighting import Sighting
+from pointuq_edge.runtime.tracking.views import View, Views, unlikenesses_of_views
 
 
-class View(NamedTuple):
-    observation: Observation  # in the camera's frame
-    sighting: Sighting  # in the fixed frame
-    cues: Cues  # one row
+class Proof(NamedTuple):
+    """The views that named a track most surely. They answer for it while it shows sides that were never taught."""
 
-    @property
-    def is_consulted(self) -> bool:
-        return bool(was_shown(self.cues).any())
-
-
-class Views:
-    """A track's evidence. It never changes, so another thread may read it."""
-
-    def __init__(self, kept: tuple[View, ...], ages: np.ndarray, sameness: np.ndarray) -> None:
-        """`ages` count the views that came after each. `sameness` is (N, N), from 0 for distinct to 1."""
-        self.kept, self._ages, self._sameness = kept, ages, sameness
-        self.config = kept[0].sighting.config
-        areas = np.array([view.sighting.area for view in kept])
-        # A view of a part says less. The median stands for the whole, since the largest may include a neighbour.
-        fullness = np.minimum(areas / np.sort(areas)[len(areas) // 2], 1) ** 2
-        self._worth = fullness * 0.5 ** (ages / self.config.view_half_life)
-        # Copies of one view share one vote.
-        self.weights = self._worth / sameness.sum(axis=1)
-
-    @staticmethod
-    def of(view: View) -> "Views":
-        return Views((_own_copy(view),), np.zeros(1), np.ones((1, 1)))
-
-    def with_view(self, view: View) -> "Views":
-        """When there are too many, the older view that adds least goes."""
-        sameness = np.ones((len(self.kept) + 1,) * 2)
-        sameness[:-1, :-1] = self._sameness
-        changes = view.sighting.changes_from([old.sighting for old in self.kept])
-        sameness[-1, :-1] = sameness[:-1, -1] = np.clip(2 - changes, 0, 1)
-        views = Views((*self.kept, _own_copy(view)), np.append(self._ages + 1, 0), sameness)
-        if len(views.kept) <= self.config.kept_views:
-            return views
-        rows = np.delete(np.arange(len(views.kept)), views.weights[:-1].argmin())
-        return Views(tuple(views.kept[row] for row in rows), views._ages[rows], sameness[np.ix_(rows, rows)])
-
-    def moved(self, change: np.ndarray) -> "Views":
-        kept = tuple(view._replace(sighting=view.sighting.moved(change)) for view in self.kept)
-        return Views(kept, self._ages, self._sameness)
-
-    def with_latest_cues(self, cues: Cues) -> "Views":
-        return Views((*self.kept[:-1], self.kept[-1]._replace(cues=cues)), self._ages, self._sameness)
-
-    def without_findings(self) -> "Views":
-        kept = tuple(view._replace(cues=replace(view.cues, findings=None)) for view in self.kept)
-        return Views(kept, self._ages, self._sameness)
-
-    def cues(self) -> Cues:
-        return Cues.join([view.cues for view in self.kept])
-
-    def recalled(self, view: View) -> View:
-        """The view with the image model's cues of a kept one that is the same, if there is one."""
-        for old in reversed(self.kept):
-            if old.is_consulted and view.sighting.changes_from([old.sighting])[0] < 1:
-                seen = {cue: old.cues.appearance[cue] for cue in IMAGE_CUES}
-                return view._replace(cues=replace(view.cues, appearance={**view.cues.appearance, **seen}))
-        return view
-
-    def distinct(self) -> list[Observation]:
-        """The few that are best to teach from: full views, and no two the same."""
-        chosen: list[int] = []
-        left = self._worth * (self._worth > self._worth.max() / 3)
-        while left.any() and len(chosen) < self.config.taught_views:
-            chosen.append(int(left.argmax()))
-            left = left * (1 - self._sameness[chosen[-1]])
-        return [_own_copy(self.kept[row]).observation for row in sorted(chosen)]
-
-
-def unlikenesses_of_views(rows: Sequence[View], columns: Sequence[View]) -> np.ndarray:
-    """For each pair. Above 1, their shapes, sizes or colours are those of two objects."""
-    ours, theirs = (np.array([view.cues.descriptors[0] for view in views]) for views in (rows, columns))
-    looks = unlikenesses([view.sighting for view in rows], [view.sighting for view in columns])
-    return np.maximum((1 - ours @ theirs.T) / rows[0].sighting.config.other_shape, looks)
+    views: Views
+    prediction: Prediction
+    among: Candidates
+    line: np.ndarray  # (3,) the line of sight of the last of them, which turns with the object
 
 
 class Track:
@@ -108,11 +37,12 @@ class Track:
         self.velocity = np.zeros(3)  # in metres a frame
         self.sightings, self.unseen, self.removed = 1, 0, 0  # counts of frames
         self.answer: tuple[Candidates, Prediction] | None = None  # good until the views or the candidates change
+        self.proof: Proof | None = None
         self.lock: Lock | None = None
         self.awaits_fit = True  # whether models should be searched for when there is time
-        self.fitted_at = 0  # its place in the order of the searches so far
+        self.fitted_at = 0  # its count of sightings when they last were
         self.step = np.zeros(3)  # of its centroid, since it was last seen
-        self._full_area, self._glimpses = view.sighting.area, 0
+        self._full_area, self.glimpses = view.sighting.area, 0
         # Tracks that start together are rechecked in different frames, which keeps every frame's time even.
         self._unchecked = 7 * number % self.config.recheck_frames
 
@@ -122,8 +52,21 @@ class Track:
         hidden = min(self.config.hidden_frames, self.config.removed_frames * self.sightings) - self.unseen
         return min(hidden, self.config.removed_frames - self.removed) if self.removed else hidden
 
+    @property
+    def is_named(self) -> bool:
+        """Whether it has the name of a class that was taught."""
+        if self.answer is None or (label := self.answer[1].label) is None:
+            return False
+        return bool(self.answer[0].taught[self.answer[0].names.index(label)])
+
+    def urgency(self, eye: np.ndarray) -> float:
+        """From 1 up, an object that has not changed is due for a new look from a camera at this place."""
+        last = self.views.kept[-1].sighting
+        turn = last.angle_to(last.centre - eye)
+        return max(turn / self.config.view_angle, self._unchecked / self.config.recheck_frames)
+
     def needs_embedding(self, sighting: Sighting) -> bool:
-        is_due = self.unseen > 0 or self.awaits_fit or self._unchecked >= self.config.recheck_frames
+        is_due = self.unseen > 0 or self._unchecked >= self.config.recheck_frames
         return is_due or bool(sighting.changes_from([self.views.kept[-1].sighting])[0] >= 1)
 
     def accepts(self, view: View, space: FreeSpace) -> bool:
@@ -144,16 +87,17 @@ class Track:
     def may_be(self, sighting: Sighting, space: FreeSpace) -> bool:
         """Whether this could be the little that shows of it, past something that is in the way."""
         is_smaller = sighting.area < (1 - self.config.covered) * self.fullest.area
-        if self._glimpses >= self.config.glimpsed_frames or self.removed or not is_smaller:
+        if self.glimpses >= self.config.glimpsed_frames or self.removed or not is_smaller:
             return False
         return sighting.has_colours_of(self.fullest) and space.is_covered(self.fullest)
 
     def glimpse(self) -> None:
         """It is in view, and nothing is learned: the object may have been swapped behind what covers it."""
-        self.unseen, self._glimpses, self._unchecked = 0, self._glimpses + 1, self.config.recheck_frames
+        self.unseen, self.glimpses, self._unchecked = 0, self.glimpses + 1, self.config.recheck_frames
 
-    def see(self, sighting: Sighting, view: View | None) -> None:
-        """`view` is None if the sighting was not embedded."""
+    def see(self, sighting: Sighting | None, view: View | None) -> None:
+        """Without a sighting, it is as it was. `view` is None unless the sighting was embedded."""
+        sighting = sighting or self.latest
         self.step = step = sighting.centre - self.latest.centre
         has_jumped = np.linalg.norm(sighting.centre - self.fullest.centre) > self.fullest.reach
         self.velocity = np.zeros(3) if self.unseen else step if has_jumped else (self.velocity + step) / 2
@@ -161,42 +105,37 @@ class Track:
         if has_jumped or sighting.area >= 0.9 * self._full_area:
             self.fullest, self._full_area = sighting, max(sighting.area, self._full_area)
         self.latest, self.sightings, self.unseen, self.removed = sighting, self.sightings + 1, 0, 0
-        self._unchecked, self._glimpses = self._unchecked + 1, 0
+        self._unchecked, self.glimpses = self._unchecked + 1, 0
         if view is not None:
             self.views, self.answer, self._unchecked = self.views.with_view(view), None, 0
+            self.awaits_fit = True
+
+    def examined(self, cues: Cues) -> None:
+        """Its latest view now has these, with what fitting and the image model have added."""
+        self.views, self.answer = self.views.with_latest_cues(cues), None
+        self.awaits_fit, self.fitted_at = False, self.sightings
 
     def locate(
-        self, label: str | None, matches: Matches, around: Surroundings, seen: Observation, camera: np.ndarray
+        self, label: str | None, matches: Matches, around: Surroundings, thing: Thing, camera: np.ndarray
     ) -> Location | None:
         """Its pose in the frame of the camera, whose own pose is given. `matches` are what a search has just found."""
-        lock = self.lock and self.lock.moved(np.linalg.inv(camera))
-        match = matches.get(label or "")
-        targets = [match.target] if match else around.targets(seen) if lock else []
-        if not targets:
-            return None
-        lock = lock and lock.followed(targets[0], self.step @ camera[:3, :3])
-        if label and match and (found := settle(match)):
-            lock = lock.corrected(label, found, match.target) if lock else Lock(label, found, self.config)
-        if lock is None:
-            return None
-        self.awaits_fit |= lock.is_lost and not (self.lock and self.lock.is_lost)
-        self.lock = lock.moved(camera)
-        return lock.location if lock.name == label and not lock.is_lost else None
+        lock, match = self.lock and self.lock.moved(np.linalg.inv(camera)), matches.get(label or "")
+        if match or (lock and not (thing.track_id and lock.holds(thing.seen))):
+            if not (targets := [match.target] if match else around.targets(thing.seen)):
+                return None
+            lock = lock and lock.followed(targets[0], self.step @ camera[:3, :3])
+            if label and match:
+                lock = lock.corrected(label, match) if lock else Lock.of(label, match, self.config)
+            self.awaits_fit |= bool(lock and lock.is_in_doubt and self.sightings - self.fitted_at > 1)
+            before, self.lock = self.lock, lock and lock.checked(thing.seen, targets[0]).moved(camera)
+            if self.proof and before and self.lock:
+                turn = self.lock.location.pose[:3, :3] @ before.location.pose[:3, :3].T
+                self.proof = self.proof._replace(line=turn @ self.proof.line)
+        return lock.location if lock and lock.name == label and not lock.is_lost else None
 
     def miss(self, space: FreeSpace) -> None:
-        self.unseen, self.lock = self.unseen + 1, self.lock and replace(self.lock, is_undisturbed=False)
+        self.unseen, self.lock = self.unseen + 1, self.lock and replace(self.lock, confirmations=0)
         # Looking costs time, so it is done now and then, and not for what will soon end anyway.
         looks = self.sightings > 2 and (self.unseen == 1 or (self.unseen + self.id) % 8 == 0)
         if self.removed or (looks and space.is_vacated(self.fullest)):
             self.removed += 1
-
-    def rebase(self, change: np.ndarray) -> None:
-        """`change` takes the old fixed frame to the new one."""
-        self.latest, self.fullest = self.latest.moved(change), self.fullest.moved(change)
-        self.views, self.velocity = self.views.moved(change), change[:3, :3] @ self.velocity
-        self.lock = self.lock and self.lock.moved(change)
-
-
-def _own_copy(view: View) -> View:
-    """The caller has the same points in a Detection, and may move them in place."""
-    return view._replace(observation=replace(view.observation, points=view.observation.points.copy(), indices=None))

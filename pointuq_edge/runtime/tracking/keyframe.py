@@ -1,0 +1,136 @@
+"""A frame that has been segmented. Later frames are registered to it, and take over its objects where they agree."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pointuq_edge import _native
+from pointuq_edge._native import ARRIVED, BACKGROUND, REVEALED
+from pointuq_edge.config.tracking import Tracking
+from pointuq_edge.geometry.cleaning import has_enough_points
+from pointuq_edge.geometry.rigid import moved
+from pointuq_edge.geometry.scene.records import Support
+from pointuq_edge.inputs.frame import Frame
+from pointuq_edge.inputs.observation import Observation
+
+_PROBES = 48  # of each object's points, which show where in a later image to look for it
+_ORIGINS = 400  # of a segment's points, whose origins stand for those of all
+_SAME_UP = np.cos(np.radians(10))
+
+
+class Carried(NamedTuple):
+    """One of a keyframe's objects, in a later frame."""
+
+    seen: Observation | None  # None if too little is left
+    lost: float  # how many of its pixels are no longer where they were
+    is_unchanged: bool
+
+
+class Comparison(NamedTuple):
+    motion: np.ndarray  # (4, 4) from the later frame to the keyframe
+    supports: list[Support]
+    recoloured: np.ndarray  # (objects,) the share of each
+    revealed: float  # the share of the later frame of which the keyframe knows nothing
+    is_disturbed: bool  # whether something has come, or moved
+
+
+class Keyframe:
+    def __init__(self, frame: Frame, objects: Sequence[Observation], supports: list[Support], config: Tracking) -> None:
+        """It keeps no array of the caller's, who may write the next frame into them."""
+        assert frame.camera is not None
+        origins = np.full(len(frame.points), BACKGROUND, np.uint8)
+        for number, seen in enumerate(objects):
+            if seen.crop is not None and seen.window is not None:
+                top, left, height, width = seen.window
+                origins.reshape(frame.shape)[top : top + height, left : left + width][seen.crop.mask] = number
+            origins[seen.indices] = number
+        noise = 1.0
+        if supports:
+            usual = config.same_surface + config.same_surface_by_range * supports[0].centre[2] ** 2
+            noise = max(config.same_surface_by_noise * supports[0].thickness / usual, 1)
+        tolerances = noise * config.same_surface, noise * config.same_surface_by_range, config.same_hue
+        self._cells = _native.Keyframe(_grid(frame), frame.rgb, origins, frame.camera[:4], tolerances)
+        self._setup, self._up, self._supports, self._config = _setup_of(frame), frame.up, supports, config
+        self._ups, self._sizes = [seen.up for seen in objects], [len(seen.points) for seen in objects]
+        probes = [seen.points[np.arange(_PROBES) * len(seen.points) // _PROBES] for seen in objects]
+        self._probes = np.array(probes).reshape(-1, _PROBES, 3)
+
+    @staticmethod
+    def can_be(frame: Frame) -> bool:
+        """A depth image can, unless it brings its own masks."""
+        return frame.camera is not None and frame.shape is not None and frame.masks is None
+
+    def compare(self, frame: Frame, guess: np.ndarray) -> Comparison | None:
+        """`guess` is of the motion. None if the two frames cannot be brought to agree."""
+        if not self.can_be(frame) or _setup_of(frame) != self._setup:
+            return None
+        config, motion = self._config, self._cells.align(_grid(frame), guess)
+        supports = [_moved_support(each, np.linalg.inv(motion)) for each in self._supports]
+        counts, recoloured, intrusions = self._cells.compare(_grid(frame), frame.rgb, motion, _slabs(supports))
+        known, objects = counts[:REVEALED].sum(), slice(len(self._sizes))
+        if known <= config.least_overlap * counts.sum() or counts[ARRIVED] > config.most_arrived * known:
+            return None
+        is_tipped = (frame.up is None) != (self._up is None) or (
+            frame.up is not None and self._up @ motion[:3, :3] @ frame.up < _SAME_UP
+        )
+        shares = recoloured[objects] / np.maximum(counts[objects], 1)
+        return Comparison(motion, supports, shares, counts[REVEALED] / counts.sum(), is_tipped or intrusions > 0)
+
+    def carry(self, frame: Frame, comparison: Comparison) -> list[Carried]:
+        assert frame.camera is not None
+        config, back = self._config, np.linalg.inv(comparison.motion)
+        probes = moved(self._probes, back)
+        probes[..., 2] = probes[..., 2].clip(1e-3)
+        places = frame.camera.project(probes).clip(-1e6, 1e6)
+        low, high = places.min(axis=1), places.max(axis=1)
+        margins = config.window_margin * (high - low).max(axis=1, keepdims=True) + 4
+        windows = np.hstack([low - margins, high + margins]).astype(int).tolist()
+        found = self._cells.carry(_grid(frame), comparison.motion, _slabs(comparison.supports), windows)
+        expected = self._sizes * np.square(self._probes[..., 2] / probes[..., 2]).mean(axis=1)
+
+        objects = []
+        for (rows, holes, count), size, up, recoloured in zip(
+            found, expected, self._ups, comparison.recoloured, strict=True
+        ):
+            if frame.workspace.is_bounded:
+                rows = rows[inside := frame.workspace.holds(frame.points[rows])]
+                count -= int(np.count_nonzero(~inside))
+            lost = 1 - count / size
+            seen = None
+            if lost < config.gone_share and len(rows):
+                seen = Observation.cut_from(
+                    frame, rows, np.append(rows, holes), None if up is None else back[:3, :3] @ up
+                )
+                seen = seen if has_enough_points(seen.points) else None
+            is_unchanged = seen is not None and max(lost, recoloured) < config.changed_share
+            objects.append(Carried(seen, lost * size, is_unchanged))
+        return objects
+
+    def origins(self, segments: Sequence[Observation], comparison: Comparison) -> np.ndarray:
+        """(segments, 256): how many of each one's pixels are of each object, or are BACKGROUND, REVEALED or ARRIVED."""
+        counts = np.zeros((len(segments), 256))
+        for row, seen in enumerate(segments):
+            step = len(seen.points) // _ORIGINS + 1
+            counts[row] = step * np.bincount(
+                self._cells.origins(seen.points[::step].copy(), comparison.motion), None, 256
+            )
+        return counts
+
+
+def _grid(frame: Frame) -> np.ndarray:
+    return frame.points.reshape(*frame.shape or (), 3)
+
+
+def _setup_of(frame: Frame) -> tuple:
+    return frame.camera, frame.shape, frame.rgb is None, frame.workspace.bounds
+
+
+def _slabs(supports: list[Support]) -> np.ndarray:
+    return np.array([[*each.normal, -each.normal @ each.centre, each.thickness] for each in supports]).reshape(-1, 5)
+
+
+def _moved_support(support: Support, pose: np.ndarray) -> Support:
+    centre, outline = moved(support.centre, pose), moved(support.outline, pose)
+    return replace(support, centre=centre, normal=pose[:3, :3] @ support.normal, outline=outline)

@@ -1,0 +1,92 @@
+"""Cuts a camera's frames into objects. The segmenter runs on a few, and the objects' history may overrule it."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pointuq_edge._native import BACKGROUND, REVEALED
+from pointuq_edge.geometry.scene.records import Support
+from pointuq_edge.inputs.frame import Frame
+from pointuq_edge.runtime.pipeline import Pipeline
+from pointuq_edge.runtime.tracking.history import Thing, reconciled
+from pointuq_edge.runtime.tracking.keyframe import Comparison, Keyframe
+
+
+class Cut(NamedTuple):
+    things: list[Thing]  # largest first
+    supports: list[Support]
+    motion: np.ndarray | None  # (4, 4) from this frame to the last one, if the two could be registered
+    is_segmented: bool
+    is_hurried: bool = (
+        False  # whether segmenting has made it slower than the frame before, so that other work should wait
+    )
+
+
+class Stream:
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline, self._config = pipeline, pipeline.config.tracking
+        self._key: Keyframe | None = None
+        self._things: list[Thing] = []  # the keyframe's
+        self._age = self._since_vote = 0  # in frames
+        self._to_key, self._step = np.eye(4), np.eye(4)  # from the last frame, to the keyframe and to the one before
+        self._given: np.ndarray | None = None  # the last frame's pose
+
+    def cut(self, frame: Frame, named: Collection[int]) -> Cut:
+        """`named` are the ids of the tracks that have taught names. `remember` must follow."""
+        key, comparison = self._key, self._compare(frame)
+        if key is None or comparison is None:
+            scene = self._pipeline.segment(frame)
+            return Cut(list(map(Thing, scene.objects)), scene.supports, None, True)
+        config, carried = self._config, key.carry(frame, comparison)
+        motion, self._to_key = np.linalg.solve(self._to_key, comparison.motion), comparison.motion
+        unchanged = {
+            number: old._replace(seen=now.seen, is_named=old.track_id in named, is_recut=False)
+            for number, (old, now) in enumerate(zip(self._things, carried, strict=True))
+            if now.seen and now.is_unchanged
+        }
+        has_gone = any(not each.is_unchanged and each.lost > config.noticed_pixels for each in carried)
+        is_stale = self._age >= config.keyframe_gap or comparison.revealed > config.most_revealed
+        if not (comparison.is_disturbed or has_gone or is_stale) and comparison.supports:
+            changed = [
+                Thing(now.seen, likely_id=old.track_id)
+                for old, now in zip(self._things, carried, strict=True)
+                if now.seen and not now.is_unchanged
+            ]
+            return Cut(largest_first([*unchanged.values(), *changed]), comparison.supports, motion, False)
+
+        scene = self._pipeline.segment(frame)
+        # While a hand moves, every frame is segmented, and each says much the same.
+        vote = int(self._since_vote >= config.keyframe_gap)
+        self._since_vote *= 1 - vote
+        origins = key.origins(scene.objects, comparison)
+        segments = list(map(Thing, scene.objects))
+        for old, parts in zip(self._things, origins.T, strict=False):
+            if segments and parts[row := parts.argmax()] > origins[row, :REVEALED].sum() / 2:
+                segments[row] = Thing(scene.objects[row], likely_id=old.track_id)
+        things = reconciled(frame, segments, origins, unchanged, vote, config)
+        return Cut(largest_first(things), scene.supports, motion, True, self._age > 1)
+
+    def remember(self, frame: Frame, cut: Cut, ids: Sequence[int]) -> None:
+        """`ids` are those of the tracks that its things were given to."""
+        self._step, self._given = np.eye(4) if cut.motion is None else cut.motion, frame.pose
+        self._age, self._since_vote = self._age + 1, self._since_vote + 1
+        if cut.is_segmented:
+            objects, self._key = [thing.seen for thing in cut.things], None
+            if Keyframe.can_be(frame) and len(objects) < BACKGROUND:
+                self._key = Keyframe(frame, objects, cut.supports, self._config)
+            self._things = [thing._replace(track_id=number) for thing, number in zip(cut.things, ids, strict=True)]
+            self._age, self._to_key = 1, np.eye(4)
+
+    def _compare(self, frame: Frame) -> Comparison | None:
+        """The caller's poses are only the first guess, so a bad one does no harm."""
+        if self._key is None:
+            return None
+        steps = [self._step]
+        if frame.pose is not None and self._given is not None:
+            steps.insert(0, np.linalg.solve(self._given, frame.pose))
+        return next(filter(None, (self._key.compare(frame, self._to_key @ step) for step in steps)), None)
+
+
+def largest_first(things: list[Thing]) -> list[Thing]:
+    return sorted(things, key=lambda thing: -len(thing.seen.points))

@@ -1,0 +1,187 @@
+"""What the tracker does between keyframes, and with a segmenter that errs."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from pointuq_edge import Cloud, Recognizer, Tracker
+from pointuq_edge.config.tracking import Tracking
+from pointuq_edge.evaluation.frames import match_objects
+from pointuq_edge.geometry.rigid import angle_between, shift_between, shift_by
+from pointuq_edge.inputs.intake import read_scene
+from pointuq_edge.inputs.observation import Observation
+from pointuq_edge.inputs.options import Reading
+from pointuq_edge.runtime.tracking.keyframe import Keyframe
+from tests.sequences import CAMERA, TABLE, shot
+
+GAP = Tracking.keyframe_gap
+
+
+class Spy:
+    """The real segmenter, which counts its calls. `fault` may spoil the rows of its objects."""
+
+    def __init__(self, segmenter):
+        self.segmenter, self.calls, self.fault = segmenter, 0, None
+
+    def __call__(self, frame, *more):
+        self.calls += 1
+        scene = self.segmenter(frame, *more)
+        if self.fault is None:
+            return scene
+        spoiled = self.fault([seen.indices for seen in scene.objects])
+        return scene._replace(objects=[Observation.cut_from(frame, np.sort(rows), None, None) for rows in spoiled])
+
+
+@pytest.fixture(scope="module")
+def shared_robot():
+    with Recognizer(store=":memory:") as robot:
+        frame = shot()
+        found = robot.detect(frame.cloud(), masks=frame.objects.reshape(CAMERA.shape))
+        robot.enroll_many({TABLE[each.mask_id - 1][0]: [each] for each in found}, instance=True)
+        yield robot
+
+
+@pytest.fixture
+def spy(shared_robot, monkeypatch):
+    spy = Spy(shared_robot.pipeline.segmenter)
+    monkeypatch.setattr(shared_robot, "pipeline", replace(shared_robot.pipeline, segmenter=spy))
+    return spy
+
+
+@pytest.fixture
+def tracker(shared_robot, spy):
+    return Tracker(shared_robot, "enrolled")
+
+
+def by_truth(tracker, frame, pose=None, **options):
+    """Each thing's detection, by its place in the list from 1. A detection that is of no thing comes under 0."""
+    found = tracker.update(frame.cloud(), pose, **options)
+    return dict(zip(match_objects([each.indices for each in found], frame.objects), found, strict=True))
+
+
+def ids(found):
+    return {number: each.track_id for number, each in found.items()}
+
+
+def overlap(found, frame, number):
+    truth = np.flatnonzero(frame.objects == number)
+    return len(np.intersect1d(found.indices, truth)) / len(np.union1d(found.indices, truth))
+
+
+def test_registration_finds_the_cameras_motion(shared_robot):
+    first, later = shot(), shot(degrees=4)
+    frame = read_scene(first.cloud(), Reading())
+    scene = shared_robot.pipeline.segment(frame)
+    key = Keyframe(frame, scene.objects, scene.supports, Tracking())
+    found, true = key.compare(read_scene(later.cloud(), Reading()), np.eye(4)), np.linalg.solve(first.pose, later.pose)
+    assert angle_between(found.motion, true) < 0.5
+    assert shift_between(found.motion, true, [0, 0, 0.75]) < 0.002
+    assert not found.is_disturbed
+
+
+def test_only_keyframes_are_segmented_and_the_rest_are_cut_as_well(tracker, spy):
+    first = by_truth(tracker, shot())
+    for frame in (shot(degrees=2 * step) for step in range(1, GAP + 1)):
+        found = by_truth(tracker, frame)
+        assert ids(found) == ids(first)
+        for number, each in found.items():
+            assert overlap(each, frame, number) > overlap(first[number], shot(), number) - 0.1
+            assert each.prediction.label == TABLE[number - 1][0]
+            assert np.abs(frame.pose @ each.pose - shot().pose @ first[number].pose)[:3, 3].max() < 0.004
+    assert spy.calls == 2
+
+
+@pytest.mark.parametrize(
+    ("things", "kept"),
+    [
+        (TABLE[:2], [1, 2]),
+        ((*TABLE, ("blue can", -0.05, 0.22)), [1, 2, 3]),
+        ((TABLE[0], ("red can", -0.02, 0.2), TABLE[2]), [1, 2, 3]),
+        ((TABLE[0], ("blue can", *TABLE[1][1:]), TABLE[2]), [1, 3]),
+        ((TABLE[0], ("red carton", *TABLE[1][1:]), TABLE[2]), [1, 3]),
+    ],
+    ids=["removed", "added", "moved", "swapped for another colour", "swapped for another shape"],
+)
+def test_a_change_is_noticed_in_the_same_frame(tracker, things, kept):
+    for seed in range(2):
+        before = ids(by_truth(tracker, shot(seed=seed)))
+    after = by_truth(tracker, shot(things))
+    assert sorted(after) == list(range(1, len(things) + 1))
+    assert sorted(number for number, each in after.items() if each.track_id in before.values()) == kept
+    assert all(after[number].track_id == before[number] for number in kept)
+    assert {number for number, each in after.items() if each.prediction.label} == set(kept)
+
+
+def test_a_nudge_too_small_for_a_keyframe_moves_the_pose(tracker):
+    before = by_truth(tracker, shot())[1]
+    after = by_truth(tracker, shot((("teapot", -0.155, 0.045), *TABLE[1:])))[1]
+    step = (shot().pose @ (after.pose - before.pose))[:3, 3]
+    assert step == pytest.approx([0.005, -0.005, 0], abs=0.002)
+
+
+FAULTS = {
+    "split": lambda rows: [*np.array_split(rows[0], 2), *rows[1:]],
+    "merged": lambda rows: [np.concatenate(rows[:2]), *rows[2:]],
+    "missed": lambda rows: rows[1:],
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_history_holds_objects_that_the_segmenter_spoils(tracker, spy, fault):
+    first = ids(by_truth(tracker, shot()))
+    spy.fault = FAULTS[fault]
+    for step in range(1, GAP + 2):
+        assert ids(by_truth(tracker, shot(degrees=2 * min(step, GAP)))) == first
+    assert spy.calls == 2
+
+
+def test_a_first_mistake_is_outvoted(tracker, spy):
+    spy.fault = FAULTS["merged"]
+    assert len(tracker.update(shot().cloud())) == 2
+    spy.fault = None
+    for step in range(2 * GAP):
+        found = by_truth(tracker, shot(seed=step % 2))
+    assert [found[number].prediction.label for number in (1, 2, 3)] == [name for name, *_ in TABLE]
+
+
+def test_a_thing_that_is_put_against_another_stays_apart(tracker, spy):
+    first, frame = ids(by_truth(tracker, shot())), shot((*TABLE, ("blue can", 0.1, -0.12)))
+
+    def merged(segments):
+        is_can = [np.isin(frame.objects[rows], (2, 4)).mean() > 0.5 for rows in segments]
+        cans = [rows for rows, is_one in zip(segments, is_can, strict=True) if is_one]
+        return [np.concatenate(cans), *(rows for rows, is_one in zip(segments, is_can, strict=True) if not is_one)]
+
+    spy.fault = merged
+    seen = [ids(by_truth(tracker, frame)) for _ in range(3 * GAP)]
+    assert seen[0].items() > first.items()
+    assert all(each == seen[0] for each in seen)
+
+
+def test_wrong_camera_poses_do_no_harm(tracker, spy):
+    first = ids(by_truth(tracker, shot(), shot().pose))
+    for step in range(1, 4):
+        frame = shot(degrees=2 * step)
+        assert ids(by_truth(tracker, frame, shift_by([0.5 * (step % 2), 0, 0]) @ frame.pose)) == first
+
+
+def test_a_new_crop_applies_at_once(tracker):
+    by_truth(tracker, shot())
+    assert sorted(by_truth(tracker, shot(seed=1), crop=(-1, -0.04, -1, 1, 0, 2))) == [1]
+
+
+def test_the_caller_may_reuse_its_arrays(tracker, spy):
+    cloud = shot().cloud()
+    first = tracker.update(cloud)
+    cloud.points[:] = cloud.rgb[:] = 0
+    for each in first:
+        each.points[:] = 0
+    assert sorted(ids(by_truth(tracker, shot(seed=1))).values()) == [each.track_id for each in first]
+    assert spy.calls == 1
+
+
+def test_a_cloud_without_a_camera_is_segmented_every_time(tracker, spy):
+    points = shot().points[~np.isnan(shot().points[:, 0])]
+    assert len({tuple(each.track_id for each in tracker.update(Cloud(points))) for _ in range(2)}) == 1
+    assert spy.calls == 2
