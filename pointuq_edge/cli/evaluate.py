@@ -150,6 +150,7 @@ def evaluate(
         instance,
         reading.rgb is not False,
         precision,
+        fit,
     )
     evaluation = run(data, model or DEFAULT_BUNDLE, backend, settings)
     if json:

@@ -54,15 +54,16 @@ class Fitting:
     # The search.
     fewest_points: int = 64  # an object with fewer is not fitted
     viewpoints: int = 64  # round a model, 25° apart
-    turns: int = 6  # about the line of sight, for each viewpoint
+    turns: int = 5  # about the line of sight, for each viewpoint
     search: tuple[Stage, ...] = (
-        Stage(points=14, steps=2, probes=0, reach=0.35, pull=0.2, colour=0, keep=112),
-        Stage(points=24, steps=2, probes=24, reach=0.2, pull=0.05, colour=0, keep=32),
+        Stage(points=14, steps=2, probes=0, reach=0.35, pull=0.2, colour=0, keep=88),
+        Stage(points=24, steps=2, probes=24, reach=0.2, pull=0.05, colour=0, keep=24),
         Stage(points=48, steps=3, probes=48, reach=0.12, pull=0.02, colour=0, keep=8),
         Stage(points=112, steps=4, probes=160, reach=0, pull=0.005, colour=0.7, keep=8),
     )
     rough_stages: int = 2  # every piece of a model goes through this many
     finalists: int = 2  # and this many pieces through the rest
+    rough_lag: float = 0.15  # a piece or a model that trails the best by this score after the rough stages is dropped
     # Of a whole model's poses that look alike in shape: a can's spins, or a box's flips.
     variants: tuple[Stage, ...] = (
         Stage(points=48, steps=1, probes=48, reach=0.1, pull=0.02, colour=0, keep=8),

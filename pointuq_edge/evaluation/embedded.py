@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from tqdm import tqdm
 
+from pointuq_edge.config import Config
 from pointuq_edge.datasets.scan import LabelledScan
 from pointuq_edge.inputs.frame import Frame
 from pointuq_edge.inputs.observation import Observation
@@ -18,6 +19,10 @@ from pointuq_edge.runtime.model.embedder import Embedder
 from pointuq_edge.runtime.model.image_knowledge import IMAGE_CUES, was_shown, with_image_rows
 from pointuq_edge.runtime.model.image_model import ImageModel
 from pointuq_edge.runtime.model.knowledge import BaseKnowledge
+from pointuq_edge.runtime.pose.fitter import fit_models
+from pointuq_edge.runtime.pose.joining import Places, join
+from pointuq_edge.runtime.pose.model import ObjectModel
+from pointuq_edge.runtime.pose.target import Surroundings
 from pointuq_edge.runtime.scoring.candidates import Candidates
 from pointuq_edge.runtime.scoring.prototypes import ClassModel, enrolled_class
 from pointuq_edge.runtime.scoring.scorer import Scorer
@@ -52,6 +57,8 @@ class EmbeddedSet:
     cues: Cues
     image_model: ImageModel | None = None  # it is shown a scan only once, and only if the robot would show it
     consult: str = "in_doubt"
+    fitting: Config | None = None  # with which the models of instances are joined and fitted, if they are
+    _places: dict[tuple[int, ...], Places] = field(default_factory=dict)  # by a class's rows
     _image_rows: dict[tuple[int, str], np.ndarray] = field(default_factory=dict)
 
     @staticmethod
@@ -72,7 +79,7 @@ class EmbeddedSet:
     def image_row(self, row: int, cues: Sequence[str] = IMAGE_CUES) -> np.ndarray:
         assert self.image_model is not None
         if unseen := [cue for cue in cues if (row, cue) not in self._image_rows]:
-            seen = _observed(self.scans[row], use_rgb=bool(self.cues.rows_of("colour", 1)[row].any()))
+            seen = self._observation(row)
             self._image_rows.update({(row, cue): self.image_model.row(seen, [cue]) for cue in unseen})
         return np.sum([self._image_rows[row, cue] for cue in cues], axis=0)
 
@@ -89,20 +96,40 @@ class EmbeddedSet:
             enrolled_class(name, self.all_cues(rows[self.labels[rows] == name]), knowledge, instance) for name in names
         ]
 
-    def ask(self, rows: np.ndarray, models: Sequence[ClassModel], scorer: Scorer) -> Answers:
-        candidates, parts = Candidates(models), []
+    def ask(
+        self, rows: np.ndarray, models: Sequence[ClassModel], scorer: Scorer, enrolled: np.ndarray | None = None
+    ) -> Answers:
+        """Given the rows that were `enrolled`, the instances' models are fitted, as on the robot."""
+        candidates, parts, built = Candidates(models), [], {}
+        if (config := self.fitting) and enrolled is not None and scorer.use_size:
+            built = {
+                name: self._model(enrolled[self.labels[enrolled] == name], config)
+                for name in candidates.instance_columns
+            }
         for chunk in np.array_split(rows, len(rows) // _CHUNK + 1):
-            cues = self._after_the_gate(chunk, candidates, scorer)
+            cues = self.cues[chunk]
+            if config and built:
+                seen, around = [*map(self._observation, chunk.tolist())], Surroundings(config.fitting)
+                cues = fit_models(seen, cues, candidates, scorer, lambda taught: built.get(taught.name), around)[0]
+            cues = self._after_the_gate(chunk, cues, candidates, scorer)
             scores = scorer.score(cues, candidates)
             top, share = np.array(candidates.names)[scores.logits.argmax(axis=1)], softmax(scores.logits).max(axis=1)
             figures = scores.novelty, scores.entropy, scores.alpha, scores.least_threshold
             parts.append(Answers(chunk, self.labels[chunk], top, share, *figures, was_shown(cues)))
         return Answers.join(parts)
 
-    def _after_the_gate(self, rows: np.ndarray, candidates: Candidates, scorer: Scorer) -> Cues:
+    def _observation(self, row: int) -> Observation:
+        return _observed(self.scans[row], use_rgb=bool(self.cues.rows_of("colour", 1)[row].any()))
+
+    def _model(self, rows: np.ndarray, config: Config) -> ObjectModel | None:
+        scans = {str(row): self._observation(row).only_returns() for row in rows.tolist()}
+        if (key := tuple(rows.tolist())) not in self._places:
+            self._places[key] = join(scans, {}, False, config)
+        return ObjectModel.of(scans, self._places[key], config)
+
+    def _after_the_gate(self, rows: np.ndarray, cues: Cues, candidates: Candidates, scorer: Scorer) -> Cues:
         if self.image_model is None:
-            return self.cues[rows]
-        cues = self.cues[rows]
+            return cues
         coloured = [bool(row.any()) for row in cues.rows_of("colour", 1)]
         return Consultant(self.image_model.knowledge, scorer.settings.consulting, self.consult).consult(
             lambda at, wanted: self.image_row(int(rows[at]), wanted), coloured, cues, candidates, scorer

@@ -81,7 +81,7 @@ class Trial:
     def _ask(self, support: np.ndarray, enrolled: np.ndarray) -> Answers:
         queries = np.setdiff1d(np.arange(len(self.embedded.labels)), support)
         models = self.embedded.enroll(enrolled, self.knowledge, self.instance)
-        return self.embedded.ask(queries, [*models, *beside(models, self.rivals)], self.scorer)
+        return self.embedded.ask(queries, [*models, *beside(models, self.rivals)], self.scorer, enrolled)
 
     def _strangers(self, precision: float | None) -> dict[str, Any]:
         labels, threshold = self.embedded.labels, self.scorer.threshold
@@ -100,7 +100,14 @@ class Trial:
         }
 
     def _cue_shares(self, accuracy: float) -> dict[str, float]:
-        """The points of accuracy that are lost without each cue, and that enrolling the other way would gain."""
+        """The points of accuracy that are lost without each cue, and that enrolling the other way would gain.
+
+        A fit reads shape, size and colour itself, so the other cues are taken away with it off.
+        """
+        if self.embedded.fitting is not None and self.instance is not False:
+            unfitted = replace(self, embedded=replace(self.embedded, fitting=None))
+            rest = unfitted._accuracy()
+            return {"fit": round(accuracy - rest, 1), **unfitted._cue_shares(rest)}
         cues = self.embedded.cues
         without = {"shape": replace(self, embedded=self._with(descriptors=np.zeros_like(cues.descriptors)))}
         if self.scorer.use_size:

@@ -52,6 +52,7 @@ class Options:
     instance: bool | None = None  # in episodes
     use_rgb: bool = True
     precision: float | None = None  # in episodes: the share of right names that a recommended threshold must give
+    fit: bool = True  # in episodes
 
 
 class Evaluation(NamedTuple):
@@ -129,6 +130,7 @@ def _episodes(data: Path, embedder: Embedder, scorer: Scorer, options: Options) 
     scans, knowledge, seed = load_scans(data, options.units), embedder.bundle.knowledge, options.seed or 0
     check_enough(scans, options.shots)
     embedded = EmbeddedSet.of(scans, embedder, options.consult, options.use_rgb)
+    embedded = replace(embedded, fitting=embedder.bundle.config if options.fit else None)
     episodes = draw_episodes(embedded.labels, options.shots, options.episodes, seed)
     rivals = base_classes_of(knowledge) if options.among == "all" else []
     figures, answers = Trial(embedded, episodes, rivals, knowledge, scorer, options.instance).run(options.precision)

@@ -21,7 +21,7 @@ from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.model.embedder import Embedder
 from pointuq_edge.runtime.model.image_model import ImageModel
 from pointuq_edge.runtime.picking.site import Clutter
-from pointuq_edge.runtime.pose.fitter import Matches, findings_of, fit_proposals
+from pointuq_edge.runtime.pose.fitter import Matches, fit_models
 from pointuq_edge.runtime.pose.library import ModelLibrary
 from pointuq_edge.runtime.pose.search import settle
 from pointuq_edge.runtime.pose.target import Surroundings
@@ -90,11 +90,8 @@ class Pipeline:
         """Fit the models of the classes that the cues propose. Gives the cues with those findings, and the fits."""
         if self.library is None or not candidates.instances.any():
             return cues, [{}] * len(objects)
-        settings, similarities = self.library.settings, self.scorer.similarities(cues, candidates)
-        matches = fit_proposals(
-            objects, similarities, candidates, self.library, Surroundings(settings, frame, supports)
-        )
-        return replace(cues, findings=[findings_of(each, candidates, settings) for each in matches]), matches
+        around = Surroundings(self.library.settings, frame, supports)
+        return fit_models(objects, cues, candidates, self.scorer, self.library.model_of, around)
 
     def consult(self, objects: Sequence[Observation], cues: Cues, candidates: Candidates) -> Cues:
         """The cues, with the image model's for those objects that are in doubt."""

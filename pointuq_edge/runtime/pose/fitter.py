@@ -1,46 +1,50 @@
 """The embedding proposes a few classes for each object, their models are fitted, and each fit becomes a cue."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from pointuq_edge.config.fitting import Fitting
 from pointuq_edge.inputs.observation import Observation
-from pointuq_edge.runtime.model.cues import Finding
-from pointuq_edge.runtime.pose.library import ModelLibrary
-from pointuq_edge.runtime.pose.search import Match, search
+from pointuq_edge.runtime.model.cues import Cues, Finding
+from pointuq_edge.runtime.pose.model import ObjectModel
+from pointuq_edge.runtime.pose.search import Match, search_among
 from pointuq_edge.runtime.pose.target import Surroundings
 from pointuq_edge.runtime.scoring.candidates import Candidates
+from pointuq_edge.runtime.scoring.prototypes import ClassModel
+from pointuq_edge.runtime.scoring.scorer import Scorer
 
 Matches = Mapping[str, Match]  # of one object, by class
 _ENOUGH_POINTS = 3000  # an object with more is no surer
 _VIVID = 0.4  # a contrast. The details of a print with more match no better
 
 
-def fit_proposals(
+def fit_models(
     objects: Sequence[Observation],
-    similarities: np.ndarray,
+    cues: Cues,
     candidates: Candidates,
-    library: ModelLibrary,
+    scorer: Scorer,
+    model_of: Callable[[ClassModel], ObjectModel | None],
     surroundings: Surroundings,
-) -> list[Matches]:
-    """For each object, the fits of the classes that lead in its row of the (B, models) `similarities`."""
-    found = []
-    for seen, row in zip(objects, np.where(candidates.enrolled, similarities, -np.inf), strict=True):
-        proposed = [candidates.models[column] for column in _proposals(row, candidates, library.settings)]
-        models = {taught.name: model for taught in proposed if (model := library.model_of(taught))}
-        targets = surroundings.targets(seen) if models else []
-        found.append({name: match for name, model in models.items() if (match := search(model, targets))})
-    return found
+) -> tuple[Cues, list[Matches]]:
+    """The cues with what the fits of the classes that they propose have found, and those fits."""
+    settings, found = surroundings.settings, list[Matches]()
+    similarities = np.where(candidates.enrolled, scorer.similarities(cues, candidates), -np.inf)
+    for seen, row in zip(objects, similarities, strict=True):
+        proposed = [candidates.models[column] for column in _proposals(row, candidates, settings)]
+        models = {taught.name: model for taught in proposed if (model := model_of(taught))}
+        found.append(search_among(models, surroundings.targets(seen)) if models else {})
+    return replace(cues, findings=[findings_of(each, candidates, settings) for each in found]), found
 
 
 def _proposals(similarities: np.ndarray, candidates: Candidates, settings: Fitting) -> list[int]:
     """The models that a fit might make the answer. Most strangers have none, and most known objects one."""
-    columns = []
+    columns, best = [], similarities.max()
     for rank, column in enumerate(np.argsort(-similarities, kind="stable")[: settings.of_whole.most].tolist()):
         limits = settings.of_whole if candidates.wholes[column] else settings.of_partial
-        if rank < limits.most and similarities[column] > max(limits.least, similarities.max() - limits.lag):
+        if rank < limits.most and similarities[column] > max(limits.least, best - limits.lag):
             columns.append(column)
     return columns
 

@@ -1,14 +1,16 @@
 """Where a model lies: a search with no guess, a refinement of one, and whether the answer is the only one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from pointuq_edge.geometry.rigid import angle_between, shift_between, shift_by, turns_about
 from pointuq_edge.runtime.pose.model import ObjectModel
-from pointuq_edge.runtime.pose.piece import Piece, Placement
+from pointuq_edge.runtime.pose.piece import Measures, Piece, Placement
 from pointuq_edge.runtime.pose.target import Target
 from pointuq_edge.runtime.pose.views import View
 
@@ -44,21 +46,52 @@ class Location:
         return replace(self, pose=pose @ self.pose, rivals=pose @ self.rivals)
 
 
+class _Start(NamedTuple):
+    """The rough stages' work on one piece, for one of the ways in which an object may have been seen."""
+
+    score: float
+    row: int  # of the piece
+    target: Target
+    poses: np.ndarray
+
+
 def search(model: ObjectModel, targets: Sequence[Target]) -> Match | None:
     """The best pose of any of the model's pieces, for any of the ways in which one object may have been seen."""
-    settings = model.main.settings
-    rough, rest = settings.search[: settings.rough_stages], settings.search[settings.rough_stages :]
-    tries = [(row, target) for row in range(len(model.pieces)) for target in targets]
-    begun = [(*model.pieces[row].advance(target, rough), row, target) for row, target in tries]
-    matches = []
-    for poses, _, row, target in sorted(begun, key=lambda each: -each[1][:, 0].max(initial=-9))[: settings.finalists]:
+    return _finish(model, _begin(model, targets), -np.inf)
+
+
+def search_among(models: Mapping[str, ObjectModel], targets: Sequence[Target]) -> dict[str, Match]:
+    """As `search`, but a model that falls behind in the rough stages is dropped, unless it is the first."""
+    begun = {name: _begin(model, targets) for name, model in models.items()}
+    best = max((start.score for starts in begun.values() for start in starts), default=0)
+    found = {}
+    for rank, (name, model) in enumerate(models.items()):
+        if match := _finish(model, begun[name], best - model.main.settings.rough_lag if rank else -np.inf):
+            found[name] = match
+    return found
+
+
+def _begin(model: ObjectModel, targets: Sequence[Target]) -> list[_Start]:
+    """Those that are worth finishing, best first."""
+    settings, starts = model.main.settings, []
+    for (row, piece), target in product(enumerate(model.pieces), targets):
+        poses, figures = piece.advance(target, settings.search[: settings.rough_stages])
+        if len(poses):
+            starts.append(_Start(figures.item(0), row, target, poses))
+    starts.sort(key=lambda start: -start.score)
+    return [start for start in starts[: settings.finalists] if start.score > starts[0].score - settings.rough_lag]
+
+
+def _finish(model: ObjectModel, starts: Sequence[_Start], least: float) -> Match | None:
+    settings, matches = model.main.settings, []
+    for _, row, target, poses in (start for start in starts if start.score > least):
         piece = model.pieces[row]
-        found = piece.fit(target, rest, poses)
-        if found and piece.is_whole and found[0].measures.explained > _WORTH_VARIANTS:
-            variants = model.likenesses[row].variants[1:]
-            found += piece.fit(target, settings.variants, found[0].pose @ variants)
-        leaders = [each.pose for each in sorted(found, key=lambda each: -each.score)[: settings.scoring.keep]]
-        if leaders and (found := piece.fit(target, [settings.scoring], np.array(leaders))):
+        poses, figures = piece.advance(target, settings.search[settings.rough_stages :], poses)
+        if len(poses) and piece.is_whole and Measures(*figures[0, 1:]).explained > _WORTH_VARIANTS:
+            turned, theirs = piece.advance(target, settings.variants, poses[0] @ model.likenesses[row].variants[1:])
+            order = np.argsort(-np.concatenate([figures[:, 0], theirs[:, 0]]), kind="stable")
+            poses = np.concatenate([poses, turned])[order[: settings.scoring.keep]]
+        if found := piece.fit(target, [settings.scoring], poses):
             matches.append(Match(model, piece, target, found))
     return max(matches, key=lambda match: match.placements[0].score, default=None)
 
@@ -114,8 +147,13 @@ def _settle_among_scans(match: Match, view: View) -> Location | None:
 
 def _nudged(pose: np.ndarray, piece: Piece, target: Target) -> np.ndarray:
     """(12, 4, 4): turned about each of the model's axes, and shifted along each, both ways. A firm fit undoes that."""
-    angles = np.radians(1.5 * piece.settings.different_angle) * np.array([1, -1])
-    reach, middle = 1.5 * piece.settings.different_shift * piece.diameter, np.array(target.samples.centre)
-    turns = [turns_about(axis, middle, angles) for axis in pose[:3, :3].T]
-    shifts = [[shift_by(reach * axis), shift_by(-reach * axis)] for axis in pose[:3, :3].T]
-    return np.concatenate([*turns, *shifts]) @ pose
+    settings, pivot = piece.settings, shift_by((target.samples.centre - pose[:3, 3]) @ pose[:3, :3])
+    nudges = _nudges(1.5 * settings.different_angle, 1.5 * settings.different_shift).copy()
+    nudges[:, :3, 3] *= piece.diameter
+    return pose @ pivot @ nudges @ shift_by(-pivot[:3, 3])
+
+
+@cache
+def _nudges(degrees: float, shift: float) -> np.ndarray:
+    turns = [turns_about(axis, np.zeros(3), np.radians([degrees, -degrees])) for axis in np.eye(3)]
+    return np.concatenate([*turns, *([shift_by(shift * axis), shift_by(-shift * axis)] for axis in np.eye(3))])

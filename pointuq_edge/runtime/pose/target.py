@@ -40,7 +40,7 @@ class Surroundings:
     """What a frame shows round its objects. Without one, only the space in front of an object's own points is known."""
 
     def __init__(self, settings: Fitting, frame: Frame | None = None, supports: Sequence[Support] = ()) -> None:
-        self._settings, self._frame, self._supports = settings, frame, supports
+        self.settings, self._frame, self._supports = settings, frame, supports
 
     @cached_property
     def _depth(self) -> _native.RangeImage | None:
@@ -53,13 +53,13 @@ class Surroundings:
     def targets(self, seen: Observation) -> list[Target]:
         """One for each place from which it may have been seen, which is usually one. None if it is too sparse."""
         seen = seen.only_returns()
-        if len(seen.points) < self._settings.fewest_points:
+        if len(seen.points) < self.settings.fewest_points:
             return []
         eyes = eyes_of(seen) if self._depth is None else [ORIGIN]
         return [self._seen_from(eye, seen) for eye in eyes]
 
     def _seen_from(self, eye: Eye | None, seen: Observation) -> Target:
-        points, settings = np.ascontiguousarray(seen.points, np.float64), self._settings
+        points, settings = np.ascontiguousarray(seen.points, np.float64), self.settings
         rgb, count = colours_of(seen), len(points)
         if self._depth is None:  # the order of its rows must not count
             rows = hash_order(points, _MOST_POINTS if eye else _MOST_WHOLE_POINTS)
