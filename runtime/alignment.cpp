@@ -2,8 +2,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 
 #include "kernels.hpp"
+#include "nth_least.hpp"
 #include "vector.hpp"
 
 namespace pointuq {
@@ -18,7 +20,7 @@ std::vector<Point> gather(const double* points, int size, const int32_t* rows, i
   if (count < 1) throw std::invalid_argument("at least one row is needed");
   check_rows(rows, count, size);
   std::vector<Point> gathered(count);
-  for (int i = 0; i < count; ++i) std::copy_n(points + 3 * size_t(rows[i]), 3, gathered[i].begin());
+  for (int i = 0; i < count; ++i) std::memcpy(&gathered[i], points + 3 * size_t(rows[i]), sizeof(Point));
   return gathered;
 }
 
@@ -28,6 +30,22 @@ void centre(std::vector<Point>& points) {
   if (!std::isfinite(x + y + z)) throw std::invalid_argument("coordinates must be finite");
   x /= points.size(), y /= points.size(), z /= points.size();
   for (Point& point : points) point = {point[0] - x, point[1] - y, point[2] - z};
+}
+
+// The squared radius beyond which a centred point is an outlier: 1.5 times as far out as 95% of them.
+double outlier_limit(const std::vector<Point>& points) {
+  constexpr double kReach = 1.5 * 1.5;
+  std::vector<double> limits(points.size());
+  double farthest = 0;
+  for (size_t i = 0; i < points.size(); ++i) {
+    const double radius = dot(points[i], points[i]);
+    limits[i] = kReach * radius;
+    farthest = std::max(farthest, radius);
+  }
+  // Most scans have no outliers, and counting shows that without a selection.
+  const size_t bulk = size_t(0.95 * points.size());
+  const size_t too_near = std::count_if(limits.begin(), limits.end(), [=](double limit) { return limit < farthest; });
+  return too_near <= bulk ? INFINITY : nth_least(limits, bulk);
 }
 
 // Jacobi's method. `matrix` becomes diagonal, and the rows of the result are its eigenvectors.
@@ -52,23 +70,17 @@ Matrix diagonalise(Matrix& matrix) {
 
 std::vector<double> without_outliers(const double* scan, int size, const int32_t* rows, int count) {
   std::vector<Point> points = gather(scan, size, rows, count);
-  std::vector<double> squared_radii;
   // Far outliers drag the centroid, and hide nearer ones until they are gone.
-  while (squared_radii.size() != points.size()) {
+  for (size_t earlier = 0; earlier != points.size();) {
+    earlier = points.size();
     centre(points);
-    squared_radii.resize(points.size());
-    std::transform(points.begin(), points.end(), squared_radii.begin(), [](const Point& p) { return dot(p, p); });
-    // Most scans have no outliers, and counting shows that without a selection.
-    const size_t bulk = size_t(0.95 * points.size());
-    const double farthest = *std::max_element(squared_radii.begin(), squared_radii.end());
-    const auto too_near = [&](double radius) { return 2.25 * radius < farthest; };
-    if (size_t(std::count_if(squared_radii.begin(), squared_radii.end(), too_near)) <= bulk) break;
-    std::nth_element(squared_radii.begin(), squared_radii.begin() + bulk, squared_radii.end());
-    const auto is_outlier = [&](const Point& point) { return dot(point, point) > 2.25 * squared_radii[bulk]; };
+    const double limit = outlier_limit(points);
+    if (std::isinf(limit)) break;
+    const auto is_outlier = [limit](const Point& point) { return dot(point, point) > limit; };
     points.erase(std::remove_if(points.begin(), points.end(), is_outlier), points.end());
   }
   std::vector<double> table(3 * points.size());
-  for (size_t i = 0; i < points.size(); ++i) std::copy_n(points[i].begin(), 3, &table[3 * i]);
+  std::memcpy(table.data(), points.data(), points.size() * sizeof(Point));
   return table;
 }
 

@@ -15,7 +15,7 @@ constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 // Beyond 1e18 a squared distance overflows, and could not be told from the padding.
 inline void check_coordinates(const float* points, int size, float limit = 1e18f) {
-  bool usable = true;
+  int usable = 1;  // With a bool, the loop would not be vectorised.
   for (size_t i = 0; i < 3 * size_t(size); ++i) usable &= std::fabs(points[i]) <= limit;
   if (!usable) throw std::invalid_argument("coordinates must be finite, and not vast");
 }
@@ -32,7 +32,8 @@ class Cloud {
   explicit Cloud(int size, int multiple = kBlock)
       : padded_size_((size + multiple - 1) / multiple * multiple), values_(3 * size_t(padded_size_), kInfinity) {}
 
-  void set(size_t row, const float* point) {
+  template <class Point>
+  void set(size_t row, const Point& point) {
     for (size_t axis = 0; axis < 3; ++axis) values_[axis * padded_size_ + row] = point[axis];
   }
 

@@ -1,7 +1,6 @@
 // Exact farthest-point sampling. Points are sorted into compact blocks, and a new sample visits only
 // the few blocks that it can change.
 #include <algorithm>
-#include <array>
 #include <numeric>
 
 #include "cloud.hpp"
@@ -10,14 +9,19 @@
 namespace pointuq {
 namespace {
 
+// The three axes side by side, which the compiler turns into SSE or NEON.
+using Lanes = float __attribute__((vector_size(16)));
+using WholeLanes = int32_t __attribute__((vector_size(16)));
+
+Lanes lanes_of(const float* point) { return Lanes{point[0], point[1], point[2]}; }
+
 struct Box {
-  std::array<float, 3> low = {kInfinity, kInfinity, kInfinity}, high = {-kInfinity, -kInfinity, -kInfinity};
+  Lanes low = Lanes{} + kInfinity, high = Lanes{} - kInfinity;
 
   void include(const float* point) {
-    for (int axis = 0; axis < 3; ++axis) {
-      low[axis] = std::min(low[axis], point[axis]);
-      high[axis] = std::max(high[axis], point[axis]);
-    }
+    const Lanes lanes = lanes_of(point);
+    low = low < lanes ? low : lanes;
+    high = high > lanes ? high : lanes;
   }
 };
 
@@ -34,10 +38,8 @@ std::vector<int32_t> spatial_order(const float* points, int size) {
   std::vector<uint16_t> cells(size);
   std::vector<int32_t> starts(4096 + 1), order(size);
   for (size_t row = 0; row < size_t(size); ++row) {
-    int cell = 0;
-    for (int axis = 0; axis < 3; ++axis) {
-      cell |= kSpreadBits[int((points[3 * row + axis] - box.low[axis]) * cells_per_unit)] << axis;
-    }
+    const auto place = __builtin_convertvector((lanes_of(points + 3 * row) - box.low) * cells_per_unit, WholeLanes);
+    const int cell = kSpreadBits[place[0]] | kSpreadBits[place[1]] << 1 | kSpreadBits[place[2]] << 2;
     ++starts[(cells[row] = cell) + 1];
   }
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
@@ -59,8 +61,8 @@ std::vector<int32_t> farthest_points(const float* points, int size, int count, c
       cloud.set(at, points + 3 * size_t(rows[at]));
       box.include(points + 3 * size_t(rows[at]));
     }
-    lows.set(block, box.low.data());
-    highs.set(block, box.high.data());
+    lows.set(block, box.low);
+    highs.set(block, box.high);
   }
   const Columns columns = cloud.columns();
   const Boxes boxes = {lows.columns(), highs.columns()};

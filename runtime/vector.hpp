@@ -37,7 +37,7 @@ struct Moments {
 };
 
 inline void check_rows(const int32_t* rows, size_t count, int size) {
-  bool inside = true;
+  int inside = 1;
   for (size_t i = 0; i < count; ++i) inside &= uint32_t(rows[i]) < uint32_t(size);
   if (!inside) throw std::invalid_argument("a row lies outside the points");
 }
