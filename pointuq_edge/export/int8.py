@@ -41,8 +41,10 @@ def quantise(graph: Path, batches: Iterable[dict[str, np.ndarray]], device: str,
         if any(attribute.name == "transB" and attribute.i for attribute in node.attribute):
             matrix = matrix.T
         constants = _constants(matrix, *ranges[node.input[0]], device)
+        if device == "cpu" and node.input[2:] and node.input[2] in weights:
+            constants |= _whole_bias(numpy_helper.to_array(weights.pop(node.input[2])), constants)
         weights |= {f"{node.name}/{k}": numpy_helper.from_array(v, f"{node.name}/{k}") for k, v in constants.items()}
-        nodes += _quantised_product(node)
+        nodes += _quantised_product(node, "bias" in constants)
     result = helper.make_graph(nodes, model.graph.name, model.graph.input, model.graph.output, list(weights.values()))
     model = helper.make_model(result, ir_version=model.ir_version, opset_imports=model.opset_import)
     onnx.checker.check_model(model, full_check=True)
@@ -73,17 +75,32 @@ def _constants(matrix: np.ndarray, low: float, high: float, device: str) -> dict
     }
 
 
-def _quantised_product(node: onnx.NodeProto) -> list[onnx.NodeProto]:
+def _whole_bias(bias: np.ndarray, constants: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """In the units of the integer product."""
+    scales = constants["input_scale"] * constants["weight_scales"]
+    return {"bias": np.rint(bias / scales).astype(np.int32), "bias_scales": scales}
+
+
+def _quantised_product(node: onnx.NodeProto, whole_bias: bool) -> list[onnx.NodeProto]:
     def named(*parts: str) -> list[str]:
         return [f"{node.name}/{part}" for part in parts]
 
     scaling, bias = named("input_scale", "input_zero"), node.input[2:]
-    return [
+    operands = [
         helper.make_node("QuantizeLinear", [node.input[0], *scaling], named("quantised")),
         helper.make_node("DequantizeLinear", [*named("quantised"), *scaling], named("input")),
         helper.make_node(
             "DequantizeLinear", named("weights", "weight_scales", "weight_zeros"), named("matrix"), axis=1
         ),
+    ]
+    if whole_bias:  # ONNX Runtime makes one step of all this, with any ReLU and quantising that follow
+        return [
+            *operands,
+            helper.make_node("DequantizeLinear", named("bias", "bias_scales"), named("offsets"), axis=0),
+            helper.make_node("Gemm", named("input", "matrix", "offsets"), node.output, node.name),
+        ]
+    return [
+        *operands,
         helper.make_node("MatMul", named("input", "matrix"), named("product") if bias else node.output, node.name),
         # With Add, ONNX Runtime would make a float Gemm of the two, and dequantise its weights on every run.
         *([helper.make_node("Sum", [*named("product"), *bias], node.output)] if bias else []),
