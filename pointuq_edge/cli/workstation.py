@@ -104,8 +104,8 @@ def export(
         Path, typer.Argument(help="What `train` wrote.", show_default="the shipped one")
     ] = DEFAULT_CHECKPOINT,
     target: Annotated[
-        str, typer.Option(help="cpu, cpu-int8, cuda, jetson-orin, jetson-orin-int8, jetson-thor, or a TOML recipe.")
-    ] = "cpu",
+        str, typer.Option(help="any, cpu, cpu-int8, cuda, jetson-orin, jetson-orin-int8, jetson-thor, or a TOML file.")
+    ] = "any",
     out: Out = Path("runs/bundle"),
     data: Annotated[
         Path | None, typer.Option(help="A data set to calibrate and check on.", show_default="simulated scans")
@@ -126,9 +126,11 @@ def export(
     with needs_extra("train", "export"):
         from pointuq_edge.export.exporter import export_bundle
     result = export_bundle(checkpoint, out, target, data, units, image_model, image_size, segmenter)
-    image, sam = result.image, result.segmenter
+    image, sam, cpu = result.image, result.segmenter, result.for_cpu
     if json:
-        parts = {"image": image and image._asdict(), "segmenter": sam and sam._asdict()}
+        parts = {
+            name: part and part._asdict() for name, part in (("image", image), ("segmenter", sam), ("for_cpu", cpu))
+        }
         show_json({"bundle": str(out), **result._asdict(), **parts})
         return
     show(f"Wrote {out} for {result.target}. Use it with --model {out}")
@@ -137,6 +139,9 @@ def export(
         ("feature error", f"{result.feature_error:.2g} RMS, from float32"),
         ("label agreement", f"{result.label_agreement:.1%}"),
     ]
+    if cpu is not None:
+        rows.append(("graph for a CPU", f"{cpu.graph_bytes / 1e6:.1f} MB, {cpu.precision}"))
+        rows.append(("its error and agreement", f"{cpu.feature_error:.2g} RMS, {cpu.label_agreement:.1%}"))
     if image is not None:
         text = ", with its text tower" if image.reads_text else ""
         rows.append(("image model", f"{image.model} at {image.side} pixels{text}, {image.graph_bytes / 1e6:.1f} MB"))

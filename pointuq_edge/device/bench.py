@@ -60,7 +60,7 @@ def bench(plan: Plan, backend: str) -> dict[str, Any]:
                     if name in (backend, "cpu"):
                         raise
                     results[name] = {"error": str(error)}
-    setting = {"target": bundle.target, "precision": bundle.precision, "threads": plan.threads}
+    setting = {"target": bundle.target, "precision": bundle.precisions, "threads": plan.threads}
     return {"machine": describe_machine(), **setting, "scans": source, "median_points": points, "backends": results}
 
 

@@ -106,7 +106,7 @@ def _store(path: Path) -> str:
 def _model(folder: Path) -> str:
     bundle = Bundle.load(folder)
     more = "".join(f", with {part.model}" for part in (bundle.knowledge.image, bundle.sam) if part is not None)
-    return f"{folder}: {bundle.precision} for {bundle.target}, {len(bundle.knowledge.classes)} base classes{more}"
+    return f"{folder}: {bundle.precisions} for {bundle.target}, {len(bundle.knowledge.classes)} base classes{more}"
 
 
 def _backend(bundle: Bundle, name: str) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 
 from pointuq_edge.datasets.loading import load_scans
 from pointuq_edge.errors import ScanError
+from pointuq_edge.export.recipe import Recipe
 from pointuq_edge.geometry.preprocessing import Preprocessing, Sample
 from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.model.knowledge import BaseKnowledge
@@ -24,6 +25,16 @@ _GROUPS, _VIEWS, _SHOTS = 32, 8, 3
 class Drift(NamedTuple):
     feature_error: float  # the RMS distance between unit outputs; the largest is that of a scan between two classes
     label_agreement: float  # the share of scans with the same top class
+
+    def is_within(self, recipe: Recipe) -> bool:
+        return self.feature_error <= recipe.max_feature_error and self.label_agreement >= recipe.min_label_agreement
+
+    def against(self, recipe: Recipe) -> str:
+        return (
+            f"for {recipe.name}, its graph differs from PyTorch by {self.feature_error:.2g} (at most "
+            f"{recipe.max_feature_error}) and agrees on {self.label_agreement:.1%} of labels (at least "
+            f"{recipe.min_label_agreement:.0%})"
+        )
 
 
 def probe_scans(preprocessing: Preprocessing, data: Path | None, units: str, seed: int) -> list[list[Sample]]:

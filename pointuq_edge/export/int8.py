@@ -32,6 +32,8 @@ def quantise(graph: Path, batches: Iterable[dict[str, np.ndarray]], device: str,
     if not products:
         return
     ranges = _ranges(model, sorted({node.input[0] for node in products.values()}), batches)
+    # ONNX Runtime leaves a Gemm in float if a ReLU follows it, and no quantising follows that.
+    to_floats = {node.input[0] for node in model.graph.node if node.op_type == "Relu" and node.output[0] not in ranges}
     nodes = []
     for node in model.graph.node:
         if node.name not in products:
@@ -41,7 +43,7 @@ def quantise(graph: Path, batches: Iterable[dict[str, np.ndarray]], device: str,
         if any(attribute.name == "transB" and attribute.i for attribute in node.attribute):
             matrix = matrix.T
         constants = _constants(matrix, *ranges[node.input[0]], device)
-        if device == "cpu" and node.input[2:] and node.input[2] in weights:
+        if device == "cpu" and node.input[2:] and node.input[2] in weights and node.output[0] not in to_floats:
             constants |= _whole_bias(numpy_helper.to_array(weights.pop(node.input[2])), constants)
         weights |= {f"{node.name}/{k}": numpy_helper.from_array(v, f"{node.name}/{k}") for k, v in constants.items()}
         nodes += _quantised_product(node, "bias" in constants)

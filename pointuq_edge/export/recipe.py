@@ -18,6 +18,7 @@ class Recipe:
     precision: str  # fp32, fp16 or int8
     max_feature_error: float
     min_label_agreement: float
+    cpu_target: str | None = None  # of a second graph of the encoder, which the CPU runs in place of the first
 
     @staticmethod
     def load(target: str) -> "Recipe":

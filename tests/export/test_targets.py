@@ -10,7 +10,15 @@ from onnx import numpy_helper
 from pointuq_edge import PointUQError, Recognizer
 from pointuq_edge.export.exporter import export_bundle
 from pointuq_edge.export.recipe import Recipe
-from pointuq_edge.runtime.model.backends import cuda, engine_cache, open_backend
+from pointuq_edge.runtime.model.backends import (
+    cuda,
+    engine_cache,
+    gpu_backends_at_hand,
+    onnx_runtime,
+    open_backend,
+    relative_error,
+)
+from pointuq_edge.runtime.model.backends.cpu import CpuBackend
 from pointuq_edge.runtime.model.backends.cuda_runtime import describe_gpu
 from pointuq_edge.runtime.model.backends.onnx_runtime import is_gpu_build
 from pointuq_edge.runtime.model.backends.padding import PaddedBackend
@@ -42,7 +50,7 @@ def exported(tmp_path_factory):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_a_store_enrolled_in_float32_works_at_every_precision(exported, target, robot, teapots, dumbbells):
+def test_a_store_works_at_every_precision(exported, target, robot, teapots, dumbbells):
     robot.enroll_many({"teapot": teapots[:5], "dumbbell": dumbbells[:5]})
     bundle = exported(target)
     assert (bundle.precision, bundle.fingerprint) == (TARGETS[target], Bundle.load(DEFAULT_BUNDLE).fingerprint)
@@ -71,12 +79,43 @@ def test_int8_for_tensorrt_is_signed_and_symmetric(exported):
     assert len(zeros) > 30 and all(zero.dtype == np.int8 and not zero.any() for zero in zeros)
 
 
+def test_the_shipped_bundle_gives_the_cpu_int8_and_a_gpu_float32(monkeypatch):
+    bundle = Bundle.load(DEFAULT_BUNDLE)
+    inputs, expected = bundle.self_check()
+    assert relative_error(CpuBackend(bundle.graph, 1).run(inputs), expected) < bundle.tolerance
+    assert bundle.tolerance < relative_error(open_backend(bundle, "cpu", 1).run(inputs), expected) < 0.1
+    assert {node.op_type for node in onnx.load(bundle.graph).graph.node} <= ENCODER - {"QuantizeLinear"}
+    monkeypatch.setattr(onnx_runtime, "is_gpu_build", lambda: True)
+    assert gpu_backends_at_hand(bundle) == ["cuda"]
+
+
+def test_the_shipped_int8_cannot_saturate_without_vnni_and_runs_as_integers(tmp_path):
+    """AVX2 adds two products of a byte and a weight in 16 bits."""
+    path = Bundle.load(DEFAULT_BUNDLE).for_cpu.graph
+    constants = map(numpy_helper.to_array, onnx.load(path).graph.initializer)
+    assert 2 * 255 * max(int(np.abs(each).max()) for each in constants if each.dtype == np.int8) < 2**15
+    options = onnxruntime.SessionOptions()
+    options.optimized_model_filepath = str(tmp_path / "optimised.onnx")
+    onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    assert "DequantizeLinear" not in {node.op_type for node in onnx.load(tmp_path / "optimised.onnx").graph.node}
+
+
+def test_a_second_graph_that_drifts_too_far_is_left_out(tmp_path, cli, few_probes):
+    limits = 'device = "cpu"\nmax_feature_error = 0.001\nmin_label_agreement = 0.9\n'
+    (tmp_path / "strict.toml").write_text(f'{limits}precision = "int8"')
+    (tmp_path / "both.toml").write_text(f'{limits}precision = "fp32"\ncpu_target = "{tmp_path}/strict.toml"')
+    result = cli("export", "--target", tmp_path / "both.toml", "--out", tmp_path / "bundle")
+    assert result.code == 0 and "the same graph as a GPU" in " ".join(result.err.split())
+    assert Bundle.load(tmp_path / "bundle").for_cpu.precision == "fp32"
+    assert len(list((tmp_path / "bundle").glob("*.onnx"))) == 1
+
+
 def test_a_bundle_that_drifts_too_far_is_refused(tmp_path, cli, few_probes):
     recipe = 'device = "cpu"\nprecision = "int8"\nmax_feature_error = 0.001\nmin_label_agreement = 0.9\n'
     (tmp_path / "strict.toml").write_text(recipe)
     result = cli("export", "--target", tmp_path / "strict.toml", "--out", tmp_path / "bundle")
     assert result.code == 1 and "no bundle was written" in result.err and not (tmp_path / "bundle").exists()
-    assert "Use one of cpu, cpu-int8, cuda" in cli("export", "--target", "orin").err
+    assert "Use one of any, cpu, cpu-int8, cuda" in cli("export", "--target", "orin").err
 
 
 @pytest.mark.parametrize("target", GPU_TARGETS)
@@ -109,7 +148,7 @@ def assert_answers_as_the_cpu(backend, bundle, scans, tolerance):
 
 def test_bound_buffers_and_padding_give_the_plain_answers(teapots, dumbbells):
     """The CUDA backend's own code, with its buffers on the CPU."""
-    bundle = Bundle.load(DEFAULT_BUNDLE)
+    bundle = replace(Bundle.load(DEFAULT_BUNDLE), cpu_encoder=None)
     session = onnxruntime.InferenceSession(bundle.graph, providers=["CPUExecutionProvider"])
     backend = PaddedBackend({size: cuda.bound_runner(session, bundle, size, "cpu") for size in bundle.batch_sizes})
     assert_answers_as_the_cpu(backend, bundle, teapots + dumbbells, 1e-4)

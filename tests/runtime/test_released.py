@@ -73,13 +73,13 @@ def test_the_format_2_store_opens_whole(tmp_path):
 
 def test_the_format_1_checkpoint_exports(tmp_path, cli):
     pytest.importorskip("torch")
-    assert cli("export", FORMAT_1 / "checkpoint", "--out", tmp_path / "bundle").code == 0
+    assert cli("export", FORMAT_1 / "checkpoint", "--target", "cpu", "--out", tmp_path / "bundle").code == 0
     assert_answers_as_it_did(tmp_path / "bundle", FORMAT_1, tmp_path)
 
 
 def test_the_format_2_checkpoint_exports_the_model_of_its_bundle(tmp_path, cli):
     pytest.importorskip("torch")
-    assert cli("export", FORMAT_2 / "checkpoint", "--out", tmp_path / "bundle").code == 0
+    assert cli("export", FORMAT_2 / "checkpoint", "--target", "cpu", "--out", tmp_path / "bundle").code == 0
     with Recognizer(tmp_path / "bundle") as today, Recognizer(FORMAT_2 / "bundle", consult="never") as released:
         assert dict(today.classify(SCAN).ranking) == pytest.approx(dict(released.classify(SCAN).ranking), abs=1e-3)
         assert today.classify(SCAN).novelty == pytest.approx(released.classify(SCAN).novelty, abs=1e-3)

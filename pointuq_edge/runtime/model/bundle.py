@@ -45,11 +45,24 @@ class ExportedModel:
     def graph(self) -> Path:
         return self.folder / self.graph_name
 
+    @property
+    def for_cpu(self) -> "ExportedModel":
+        """What the CPU backend runs."""
+        return self
+
     def self_check(self) -> tuple[dict[str, np.ndarray], list[np.ndarray]]:
         """A few inputs of the graph, and the outputs that PyTorch gave for them."""
         with np.load(self.folder / self.check_name) as arrays:
             inputs = {name: arrays[name] for name in arrays if name not in self.outputs}
             return inputs, [arrays[name] for name in self.outputs]
+
+
+@dataclass(frozen=True)
+class CpuEncoder(ExportedModel):
+    """The encoder again, at a precision that suits a CPU and no GPU."""
+
+    graph_name, check_name, outputs = "encoder_cpu.onnx", SELF_CHECK, OUTPUTS
+    role = "encoder"
 
 
 @dataclass(frozen=True)
@@ -98,6 +111,16 @@ class Bundle(ExportedModel):
     segmenter: Networks
     image: ImageGraph | None = None
     sam: Sam | None = None
+    cpu_encoder: CpuEncoder | None = None
+
+    @property
+    def for_cpu(self) -> ExportedModel:
+        return self.cpu_encoder or self
+
+    @property
+    def precisions(self) -> str:
+        """Of the encoder, in words."""
+        return self.precision + (f" ({self.cpu_encoder.precision} on a CPU)" if self.cpu_encoder else "")
 
     @property
     def models(self) -> list[ExportedModel]:
@@ -126,6 +149,9 @@ class Bundle(ExportedModel):
             BUNDLE_FORMAT.verify(folder / CONFIG, folder / SEGMENTER)
             config, segmenter = _read_config(folder / CONFIG, knowledge), Networks.load(folder / SEGMENTER)
         parts = {"knowledge": knowledge, "config": config, "segmenter": segmenter, "image": image}
+        if for_cpu := manifest.get("for_cpu"):
+            BUNDLE_FORMAT.verify(folder / CpuEncoder.graph_name)
+            plain["cpu_encoder"] = CpuEncoder(folder, plain["target"], "cpu", **for_cpu)
         return Bundle(folder, preprocessing=preprocessing, sam=_read_sam(folder, manifest), **parts | plain)
 
 

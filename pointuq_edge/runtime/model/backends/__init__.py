@@ -25,16 +25,16 @@ def open_backend(model: ExportedModel, name: str, threads: int) -> Backend:
     """The named backend, once it has reproduced the bundle's self-check."""
     if name not in ("auto", *BACKENDS):
         raise PointUQError(f"{name!r} is not a backend. Use auto, {', '.join(BACKENDS)}.")
-    if name != "auto":
+    if name not in ("auto", "cpu"):
         return _checked(_create(model, name, threads, may_build=True), model)
-    for ready in gpu_backends_at_hand(model):
+    for ready in gpu_backends_at_hand(model) if name == "auto" else ():
         try:
             return _checked(_create(model, ready, threads, may_build=False), model)
         except PointUQError as error:
             warn("backend_skipped", f"not using the {ready} backend: {error}")
-    if model.device == "gpu":
+    if name == "auto" and model.device == "gpu":
         warn("on_the_cpu", f"this bundle is for {model.target}, but runs on the CPU. `pointuq-edge doctor` says why")
-    return _checked(_create(model, "cpu", threads, may_build=False), model)
+    return _checked(_create(model.for_cpu, "cpu", threads, may_build=False), model.for_cpu)
 
 
 def gpu_backends_at_hand(model: ExportedModel) -> list[str]:
