@@ -101,14 +101,14 @@ def test_by_touch_the_sides_are_guided_and_answers_corrected(table, visit, robot
     page = visit(table.url, TABLET)
     button(page, "Pause").tap()
     teach(page, "cereal", point=page.touchscreen.tap)
-    missing = page.locator(".sides h3").inner_text()
+    known = page.locator(".sides text").text_content()
     for views in (2, 3):
         picture = page.locator(".selected .mask").get_attribute("d")
         button(page, "Turn it").tap()
         expect(page.locator(".selected .mask")).not_to_have_attribute("d", picture)
         button(page, "Add this side").tap()
         expect(page.locator(".tile")).to_contain_text(f"{views} views")
-    expect(page.locator(".sides h3")).not_to_have_text(missing)
+    expect(page.locator(".sides text")).not_to_have_text(known)
     assert_plain_words(page)
     button(page, "Done").tap()
 
@@ -200,6 +200,13 @@ def test_a_dropped_mesh_is_looked_after_while_others_watch(table, visit, robot, 
     expect(tiles(other)).to_have_text([name])
     assert page.locator('img[src="x"]').count() == other.locator('img[src="x"]').count() == 0
     button(page, "Close").click()
+
+    with page.expect_file_chooser() as chooser:
+        button(page, "From files").click()
+    chooser.value.set_files({"name": "leaflet.pdf", "mimeType": "application/pdf", "buffer": b"%PDF"})
+    button(page, "Teach").click()
+    expect(page.locator(".toast.failed")).to_contain_text("That is not a 3D model or a scan.")
+    page.keyboard.press("Escape")
 
     button(page, "History and backup").click()
     with page.expect_download() as download:

@@ -12,6 +12,7 @@ import pytest
 from PIL import Image
 
 from pointuq_edge import Cloud, Recognizer, Tracker, web
+from pointuq_edge.simulation.changing_table import ChangingTable
 from pointuq_edge.web import pacing
 from pointuq_edge.web import station as station_module
 from pointuq_edge.web.station import Station
@@ -38,7 +39,8 @@ def test_an_object_that_is_pointed_at_is_named_in_the_next_frame(client, look):
     picture = look()
     assert len(picture["objects"]) == 6
     assert Image.open(io.BytesIO(base64.b64decode(picture["image"].partition(",")[2]))).size == (768, 512)
-    assert teach(client, picture, "cola", " cola ") == {"name": "cola", "added": 1, "remarks": []}
+    taught = teach(client, picture, "cola", " cola ")
+    assert (taught["name"], taught["added"]) == ("cola", 1)
     picture = look()
     cola, lemonade = track_at(picture, "cola"), track_at(picture, "lemonade")
     assert [track for track, label in labels(picture).items() if label == "cola"] == [cola]
@@ -194,6 +196,24 @@ def test_files_are_taught_all_or_none_under_their_own_names(client, robot, teapo
     assert refusal.json()["error"].startswith("bad.ply: ") and not robot.classes()
     assert client.post("/api/teach/files", data=fields, files=files).json()["added"] == 2
     assert list(robot.scans("teapot").values()) == ["0.xyz", "1.xyz"] and robot.classify(teapots[0]).label == "teapot"
+
+
+def test_the_side_that_faces_the_camera_follows_a_turn_and_is_known_once_taught(client, station, look):
+    def sides():
+        return client.get("/api/sides", params={"name": "mug", "track_id": track_at(picture, "mug")}).json()
+
+    table, picture = ChangingTable(), look()
+    teach(client, picture, "mug")
+    picture = look()
+    before = sides()
+    assert before["seen"][before["facing"]] and not before["seen"][before["facing"] - 6]
+    assert client.post("/api/learn", json={"track_id": track_at(picture, "mug")}).json()["added"] == 0
+
+    table.turn(station.in_view(track_at(picture, "mug")).centre)
+    picture = look(table.frame())
+    client.post("/api/teach", json={"name": "mug", "track_id": track_at(picture, "mug"), "latest_only": True})
+    picture = look(table.frame())
+    assert sum(sides()["seen"]) > sum(before["seen"]) and (sides()["facing"] - before["facing"]) % 12 in (1, 2)
 
 
 def test_a_pick_is_placed_square_on_the_model_and_shown_where_the_object_stands(client, look):

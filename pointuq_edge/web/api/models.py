@@ -77,8 +77,9 @@ def get_sides(served: Served, name: Name, track_id: int | None = None) -> Sides 
         return None
     facing, count = None, len(sides.seen)
     for each in served.station.latest.found if served.station.latest else []:
-        if each.track_id == track_id and each.prediction.label == class_name(name) and each.pose is not None:
-            x, y, _ = np.linalg.inv(each.pose)[:3, 3]
+        is_it = each.track_id == track_id and each.prediction.label == class_name(name)
+        if is_it and each.location is not None and not each.location.is_guess:
+            x, y, _ = np.linalg.inv(each.location.pose)[:3, 3]
             facing = round(np.arctan2(y, x) / (2 * np.pi) * count) % count
     return Sides(seen=list(sides.seen), guessed=list(sides.guessed), apart=sides.apart, facing=facing)
 

@@ -8,8 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from pointuq_edge import remarks
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
-Vector = Annotated[list[float], Field(min_length=3, max_length=3)]
-Row = Annotated[list[float], Field(min_length=4, max_length=4)]
+Number = Annotated[float, Field(ge=-1e9, le=1e9)]
+Vector = Annotated[list[Number], Field(min_length=3, max_length=3)]
+Row = Annotated[list[Number], Field(min_length=4, max_length=4)]
 Matrix = Annotated[list[Row], Field(min_length=4, max_length=4)]
 
 

@@ -62,6 +62,15 @@ def teach(served: Served, lesson: Lesson) -> Taught:
     return Taught(name=class_name(lesson.name), added=added, remarks=Remark.all_of(remarks))
 
 
+@router.post("/learn")
+def learn(served: Served, asked: Pointing) -> Taught:
+    """Give a surely named object's new sides to its class, of those that it has shown since it came into view."""
+    name = served.station.in_view(asked.track_id).prediction.label
+    with collect_remarks() as remarks:
+        added = served.station.tracker.learn(asked.track_id)
+    return Taught(name=name, added=added, remarks=Remark.all_of(remarks))
+
+
 @router.post("/teach/files")
 def teach_from_files(
     served: Served,

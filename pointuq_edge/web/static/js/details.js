@@ -8,7 +8,7 @@ import { modelPart } from "./picks.js";
 import { closeSheet, openSheet } from "./sheet.js";
 import { state, taughtClass, watch } from "./state.js";
 import { scanGrid } from "./thumbnails.js";
-import { change, toast } from "./toast.js";
+import { change } from "./toast.js";
 import { counted } from "./words.js";
 
 /** @param {string} name */
@@ -93,9 +93,7 @@ function choicesFor(name) {
 function renaming(name) {
   const rename = async (/** @type {string} */ typed) => {
     const to = typed.normalize();
-    if (to === name) return;
-    if (taughtClass(to)) toast([named(to), " is taken. Choose another name."], { failed: true });
-    else if ((await change(send("classes/rename", { name, to }), "Renamed to ", named(to))) !== undefined)
+    if (to !== name && (await change(send("classes/rename", { name, to }), "Renamed to ", named(to))) !== undefined)
       openDetails(to);
   };
   const { input, element } = nameField("Its name", "Rename", rename, "");

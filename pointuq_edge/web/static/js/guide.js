@@ -4,7 +4,7 @@
 import { get, send } from "./api.js";
 import { closeCard, openCard } from "./card.js";
 import { button, fill, hint, icon, make, named, row } from "./dom.js";
-import { isWorthAdding, sidesInWords, sidesRing } from "./sides.js";
+import { sidesInWords, sidesRing } from "./sides.js";
 import { inView, state, taughtClass, update, watch } from "./state.js";
 import { attempt, change } from "./toast.js";
 
@@ -41,7 +41,7 @@ export function guide(name, track) {
     const ofAKind = hint("Turn it, or show another of its kind, and add a few sides of each.");
     fill(sides, ...(known ? [sidesRing(known), sidesInWords(known)] : [ofAKind]));
     const isDone = known?.seen.every(Boolean) ?? false;
-    add.classList.toggle("primary", !known || isWorthAdding(known));
+    add.classList.toggle("primary", !isDone);
     done.className = isDone ? "primary" : "quiet";
   });
 }

@@ -9,7 +9,7 @@ import { standing } from "./stage.js";
 import { state } from "./state.js";
 import { cover } from "./thumbnails.js";
 import { attempt, change } from "./toast.js";
-import { percent } from "./words.js";
+import { counted, percent } from "./words.js";
 
 const MOST_SUGGESTED = 6;
 /** It is often turned and tapped again, so it is suggested first. */
@@ -27,6 +27,12 @@ export function askName(object) {
     const taught =
       selection && (await change(send("teach", { name, selection: selection.id }), "Taught ", named(name)));
     if (taught && !open.aborted) guide((lastTaught = taught.name), track_id);
+  };
+  const confirm = async (/** @type {string} */ name) => {
+    // It is refused unless the robot is sure, and the guide then lets the operator add each side.
+    const learnt = await send("learn", { track_id }).catch(() => undefined);
+    if (learnt?.added) await change(Promise.resolve(learnt), `Added ${counted(learnt.added, "side")} of `, named(name));
+    if (!open.aborted) guide(name, track_id);
   };
   const reject = async () => {
     const selection = await held;
@@ -58,7 +64,7 @@ export function askName(object) {
     isTaught && label ? ["Is this ", named(label), "?"] : ["What is this?"],
     views,
     hint(...whatTheRobotSays(object)),
-    isTaught && label && button("primary", () => guide(label, track_id), "Yes, show more sides"),
+    isTaught && label && button("primary", () => confirm(label), "Yes, learn more sides"),
     isTaught && make("h3", {}, "No, it is really"),
     element,
     chips,

@@ -14,12 +14,6 @@ function nearestMissing({ seen, facing }) {
   return steps.find((step) => !seen.at(((facing ?? 0) + step) % seen.length)) ?? null;
 }
 
-/** A view at the edge of what is known adds to it, and still overlaps enough to be joined. @param {Sides} sides */
-export function isWorthAdding(sides) {
-  const step = nearestMissing(sides);
-  return step !== null && (sides.facing === null || Math.abs(step) <= 1);
-}
-
 /** @param {Sides} sides */
 export function sidesRing(sides) {
   const { seen, guessed, facing } = sides;
@@ -55,6 +49,10 @@ function nextStep(sides) {
   const step = nearestMissing(sides);
   if (step === null) return ["Every side is known", "If it can also lie another way up, show that too."];
   if (sides.facing === null) return ["Some sides are missing", "Turn it a little, take your hand away, and add it."];
-  if (isWorthAdding(sides)) return ["This side is new", "Take your hand away, and add it."];
-  return [`Turn it ${step > 0 ? "clockwise" : "anticlockwise"}`, "Bring the yellow part towards the camera."];
+  // A view at the edge of what is known adds to it, and still overlaps enough to be joined.
+  if (Math.abs(step) <= 1) return ["This side is new", "Take your hand away, and add it."];
+  return [
+    `Turn it ${step > 0 ? "clockwise" : "anticlockwise"}`,
+    "Bring the yellow part towards the camera, and add that side.",
+  ];
 }

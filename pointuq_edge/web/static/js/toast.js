@@ -6,7 +6,7 @@ import { Refusal, send } from "./api.js";
 import { button, byId, fill, forEngineers, hint, iconButton, make } from "./dom.js";
 import { readStore } from "./live.js";
 import { state } from "./state.js";
-import { changeInWords, remarksInWords } from "./words.js";
+import { changeInWords, refusalInWords, remarksInWords } from "./words.js";
 
 const SHOWN_MS = 7000;
 const toasts = byId("toasts");
@@ -39,8 +39,9 @@ export async function attempt(request) {
   try {
     return await request;
   } catch (error) {
-    const cause = error instanceof Refusal ? error.message : "the robot did not answer. Check that it is on.";
-    toast(["That did not work", hint(cause[0].toUpperCase() + cause.slice(1))], { failed: true });
+    const silence = ["The robot did not answer. Check that it is on."];
+    const words = error instanceof Refusal ? [refusalInWords(error.message), forEngineers(error.message)] : silence;
+    toast(words, { failed: true });
     return undefined;
   }
 }

@@ -23,6 +23,26 @@ const REMARKS = {
   units: "Its size is unlikely. If the unit was wrong, undo this and choose another.",
 };
 
+/** Of the refusals that an operator can mend. @type {[RegExp, string][]} */
+const REFUSALS = [
+  [/--scene/, "The files show a table too. Tick “The table is in the files too”."],
+  [/alone on a table/, "No file shows one object alone on a table."],
+  [/--intrinsics/, "The camera's calibration is missing. Choose its file together with the pictures."],
+  [/format is not supported|not a 16-bit|a bag cannot/, "That is not a 3D model or a scan."],
+  [/is not a store/, "That is not a backup, or it is damaged. Nothing has changed."],
+  [/already enrolled\./, "That name is taken. Choose another."],
+  [/is not enrolled/, "Somebody has just renamed or forgotten it."],
+  [/no track|not in view|no longer held/, "The object has left the picture. Tap it again."],
+  [/no frames are coming/, "The camera has stopped. Check its cable."],
+  [/has changed since/, "Something else has changed since. Undo from “History and backup”."],
+  [/lie on a line/, "That area has no inside. Drag a larger box."],
+  [/cannot name a pick/, "A pick point cannot have that name. Choose another."],
+];
+
+/** @param {string} message */
+export const refusalInWords = (message) =>
+  REFUSALS.find(([pattern]) => pattern.test(message))?.[1] ?? "The robot refused it, and nothing has changed.";
+
 /** From the least cautious setting to the most. */
 export const CAUTION = [
   "Names the most, and is often wrong",
