@@ -7,21 +7,25 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 add_library(kernels STATIC
   runtime/farthest_points.cpp
-  runtime/graph.cpp
-  runtime/grid.cpp
   runtime/hash_order.cpp
   runtime/patches.cpp
   runtime/objects.cpp
   runtime/appearance.cpp
   runtime/alignment.cpp
-  runtime/frame.cpp
-  runtime/facets.cpp
-  runtime/regions.cpp
-  runtime/outlines.cpp
-  runtime/raster.cpp
   runtime/nearest_neighbours.cpp
   runtime/instruction_sets.cpp
   runtime/loops_scalar.cpp)
+target_sources(kernels PRIVATE
+  runtime/scene/blobs.cpp
+  runtime/scene/facets.cpp
+  runtime/scene/frame.cpp
+  runtime/scene/graph.cpp
+  runtime/scene/grid.cpp
+  runtime/scene/height_map.cpp
+  runtime/scene/objectness.cpp
+  runtime/scene/outlines.cpp
+  runtime/scene/raster.cpp
+  runtime/scene/regions.cpp)
 target_sources(kernels PRIVATE
   runtime/pose/align.cpp
   runtime/pose/lanes_portable.cpp
@@ -52,6 +56,7 @@ if(SKBUILD)
   find_package(nanobind CONFIG REQUIRED)
   nanobind_add_module(_native runtime/binding.cpp runtime/pose/binding.cpp runtime/pose/views_binding.cpp)
   target_sources(_native PRIVATE runtime/tracking/binding.cpp)
+  target_sources(_native PRIVATE runtime/scene/binding.cpp)
   target_link_libraries(_native PRIVATE kernels)
   install(TARGETS _native LIBRARY DESTINATION pointuq_edge)
   install(DIRECTORY export/ DESTINATION pointuq_edge/targets FILES_MATCHING PATTERN "*.toml")

@@ -1,5 +1,9 @@
-"""Objects found in whole frames, beside Open3D's plane and clusters: python -m benchmarks.segmentation"""
+"""Objects found in whole frames, beside Open3D's plane and clusters: python -m benchmarks.segmentation
 
+With --tuning, it scores only our method, on the frames that settings may be chosen on, and records nothing.
+"""
+
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -12,11 +16,14 @@ from benchmarks.common import DATA, pin_to_one_core, record
 from benchmarks.frames import frame_names, load_frame, notes
 from pointuq_edge import Cloud
 from pointuq_edge.evaluation.frames import match_objects
+from pointuq_edge.evaluation.metrics import percent
+from pointuq_edge.evaluation.outlines import f_measures
 from pointuq_edge.inputs.formats.pcd import pcd_fields
 from pointuq_edge.inputs.frame import Frame
 from pointuq_edge.inputs.options import Reading
 from pointuq_edge.inputs.reading import read_scans
 from pointuq_edge.segment.built_in import BuiltInSegmenter
+from pointuq_edge.simulation.rooms import photograph_room, tote
 
 BUILT_IN = BuiltInSegmenter()
 SCENES = sorted((DATA / "scenes").glob("*.pcd"))
@@ -28,6 +35,8 @@ SHELF_MARKS = {
     "2": [(145, 270), (278, 330), (403, 441), (484, 270), (373, 230), (75, 350), (534, 350)],
     "7": [(151, 254), (278, 274), (403, 405), (480, 254), (373, 173), (80, 335), (530, 345)],
 }
+FEWEST_POINTS = {"household": 50, "walk": 300, "heaps": 500}
+TOTE_FILLS, TOTES = (5, 15, 40), 10  # how many things are dropped in, and how many totes get each fill
 # From a frame, and perhaps which way is up, to the rows of each object.
 Method = Callable[[Cloud, np.ndarray | None], list[np.ndarray]]
 
@@ -75,18 +84,22 @@ def kinect_scene(file: Path) -> tuple[Cloud, np.ndarray]:
 
 
 def masked(method: Method, data_set: str, names: Sequence[str], use_rgb: bool = True) -> dict:
-    counts = []
+    """As IoU does, the F-measures count the pixels that have depth."""
+    counts, closely, outlines = [], 0, []
     for name in names:
         frame = load_frame(data_set, name)
-        truth = (frame.mask * (frame.depth > 0)).ravel().astype(int)
-        if data_set == "household":
-            wanted = [int(number) for number, each in notes(data_set, "objects")[name].items() if each["solid"]]
-        else:
-            wanted = np.flatnonzero(np.bincount(truth) >= 300).tolist()
-        counts.append(
-            match(method(frame.cloud() if use_rgb else replace(frame.cloud(), rgb=None), None), truth, wanted)
-        )
-    return summary(counts)
+        truth = (frame.mask * (frame.depth > 0)).astype(int)
+        wanted = np.flatnonzero(np.bincount(truth.ravel()) >= FEWEST_POINTS[data_set]).tolist()
+        found = method(frame.cloud() if use_rgb else replace(frame.cloud(), rgb=None), None)
+        counts.append(match(found, truth.ravel(), wanted))
+        closely += len(set(match_objects(found, truth.ravel(), 0.75)) & set(wanted) - {0})
+        outlines.append(f_measures(found, truth))
+    figures, (overlap, boundary) = summary(counts), map(percent, np.transpose(outlines))
+    return figures | {
+        "percent_at_75": percent(closely / figures["objects"]),
+        "overlap_f": overlap,
+        "boundary_f": boundary,
+    }
 
 
 def summary(counts: list[tuple[int, int, int]]) -> dict:
@@ -121,15 +134,29 @@ def realsense(method: Method) -> dict:
     return summary(counts)
 
 
+def heap_shares(found: Sequence[np.ndarray], is_heap: np.ndarray) -> tuple[float, float]:
+    """The share of the heap's points that are in a detection, and the share of the detected points that are heap."""
+    hits = is_heap[np.concatenate([np.zeros(0, int), *found])]
+    return hits.sum() / is_heap.sum(), hits.sum() / max(len(hits), 1)
+
+
 def heap(method: Method, name: str) -> dict:
     frame = load_frame("bin", name)
-    found, truth = method(frame.cloud(), None), ((frame.mask > 0) & (frame.depth > 0)).ravel()
-    hits = truth[np.concatenate([np.zeros(0, int), *found])]
-    return {
-        "objects": len(found),
-        "heap_detected": round(100 * hits.sum() / truth.sum()),
-        "detected_is_heap": round(100 * hits.sum() / max(len(hits), 1)),
-    }
+    found = method(frame.cloud(), None)
+    detected, is_heap = map(percent, heap_shares(found, ((frame.mask > 0) & (frame.depth > 0)).ravel()))
+    return {"objects": len(found), "heap_detected": detected, "detected_is_heap": is_heap}
+
+
+def totes(method: Method, fill: int, first_seed: int) -> dict:
+    """Of random sizes and shapes, through random cameras, with no `up` given. Training uses other seeds."""
+    shares = []
+    for rng in (np.random.default_rng([first_seed, fill, number]) for number in range(TOTES)):
+        while not (room := tote(rng, fill)).shapes:
+            pass
+        frame = photograph_room(room, rng)
+        shares.append(heap_shares(method(frame.cloud(), None), frame.objects > 0))
+    detected, is_heap = np.transpose(shares)
+    return {"heap_detected": percent(detected), "worst": percent(detected.min()), "detected_is_heap": percent(is_heap)}
 
 
 def shelf(method: Method, name: str) -> dict:
@@ -143,24 +170,38 @@ def shelf(method: Method, name: str) -> dict:
     return {"objects_of_4": alone, "walls_of_3": sum(number >= 0 for number in held[4:]), "detections": len(found)}
 
 
-def score(method: Method) -> dict:
+def split(data_set: str, tuning: bool) -> list[str]:
     test = notes("household", "episodes")["test"]
+    is_test = {
+        "household": test.__contains__,
+        "walk": lambda name: int(name) > 160,
+        "heaps": lambda name: "test" in name,
+    }
+    return [name for name in frame_names(data_set) if is_test[data_set](name) != tuning][
+        :: 4 if data_set == "walk" else 1
+    ]
+
+
+def score(method: Method, tuning: bool = False) -> dict:
     return {
-        "household_test": masked(method, "household", test),
-        "walk_test": masked(method, "walk", [name for name in frame_names("walk") if int(name) > 160][::4]),
+        **{name: masked(method, name, split(name, tuning)) for name in FEWEST_POINTS},
         "scenes": summary([match(method(frame, None), truth) for frame, truth in map(kinect_scene, SCENES)]),
         "realsense": realsense(method),
         "bin": {name: heap(method, name) for name in frame_names("bin")},
+        "totes": {fill: totes(method, fill, 1 if tuning else 2) for fill in TOTE_FILLS},
         "shelf": {name: shelf(method, name) for name in frame_names("shelf")},
     }
 
 
 def main() -> None:
+    if "--tuning" in sys.argv:
+        print(*score(ours, tuning=True).items(), sep="\n")
+        return
     pin_to_one_core()
-    colourless = masked(ours, "household", notes("household", "episodes")["test"], use_rgb=False)
+    colourless = masked(ours, "household", split("household", tuning=False), use_rgb=False)
     record(
         "segmentation",
-        {"ours": score(ours) | {"household_test_without_colour": colourless}, "open3d": score(in_open3d)},
+        {"ours": score(ours) | {"household_without_colour": colourless}, "open3d": score(in_open3d)},
     )
 
 

@@ -24,7 +24,7 @@ def prepare(
 
 # Scenes
 def rasterise(corners: ndarray, camera: Sequence[float], height: int, width: int, /) -> tuple[ndarray, ndarray]: ...
-def sample_frame(scan: ndarray, bounds: Sequence[float], count: int, /) -> tuple[ndarray, float]: ...
+def sample_frame(scan: ndarray, bounds: Sequence[float], count: int, is_image: bool, /) -> tuple[ndarray, float]: ...
 def lift(
     scan: ndarray,
     bounds: Sequence[float],
@@ -33,11 +33,29 @@ def lift(
     cell: float,
     ceiling: float,
     slab: float,
-    claimed: ndarray | None,
+    relief: ndarray,
     /,
 ) -> tuple[ndarray, ndarray]: ...
 def facets(points: ndarray, most: int, /) -> tuple[ndarray, ndarray]: ...
-def coplanar(facets: ndarray, least_cosine: float, distance: float, bend: float, most: int, /) -> ndarray: ...
+def find_planes(
+    sample: Sequence[ndarray],
+    flat: ndarray,
+    least_cosine: float,
+    distance: float,
+    bend: float,
+    gap: float,
+    most: int,
+    /,
+) -> list[tuple[ndarray, ndarray, ndarray, float, int]]: ...
+def fit_support(
+    sample: Sequence[ndarray],
+    rgb: ndarray | None,
+    ties: ndarray,
+    placing: ndarray,
+    sensor: Sequence[float],
+    limits: Sequence[float],
+    /,
+) -> tuple[ndarray, float, ndarray, ndarray, tuple[float, float], list[float], ndarray]: ...
 def voxel_grid(
     points: ndarray, side: float, rgb: ndarray | None, rows: ndarray, /
 ) -> tuple[ndarray, ndarray, ndarray, ndarray, ndarray]: ...
@@ -57,31 +75,17 @@ def tally(
     sensor: Sequence[float],
     /,
 ) -> tuple[ndarray, ndarray, ndarray, ndarray]: ...
-def region_features(
-    sums: ndarray, boxes: ndarray, pairs: ndarray, borders: ndarray, labels: ndarray, view: Sequence[float], /
-) -> ndarray: ...
-def pair_features(
-    sums: ndarray,
-    boxes: ndarray,
-    pairs: ndarray,
-    borders: ndarray,
-    labels: ndarray,
-    view: Sequence[float],
-    reach: float,
-    /,
+def pair_features(*grouped_and_reach: object) -> tuple[ndarray, ndarray]: ...
+def object_features(*grouped_context_doubts_and_smallest: object) -> tuple[ndarray, ndarray]: ...
+def best_pairs(size: int, pairs: ndarray, scores: ndarray, least: float, /) -> ndarray: ...
+def range_image(
+    scan: ndarray, columns: int, step: int, placing: ndarray, sensor: Sequence[float], boxes: ndarray, side: float, /
 ) -> tuple[ndarray, ndarray]: ...
-def join_best(size: int, pairs: ndarray, scores: ndarray, least: float, /) -> ndarray: ...
-def flood(
-    scan: ndarray,
-    rgb: ndarray,
-    taken: ndarray,
-    width: int,
-    seeds: ndarray,
-    placing: ndarray,
-    box: Sequence[float],
-    margin: int,
-    /,
-) -> tuple[ndarray, ndarray]: ...
+def complete(image: Sequence[ndarray], pixels: ndarray, margin: int, /) -> tuple[ndarray, ndarray]: ...
+def support_contrasts(rgb: ndarray, relief: ndarray, grain: float, /) -> ndarray: ...
+def find_blobs(
+    image: Sequence[ndarray], contrasts: ndarray, relief: float, fewest: int, step: int, /
+) -> list[tuple]: ...
 def upright_box(points: ndarray, up: ndarray, /) -> ndarray: ...
 def group_rows(
     rows: ndarray, voxels: ndarray, centres: ndarray, labels: ndarray, /

@@ -7,16 +7,8 @@
 #include "kernels.hpp"
 #include "objects.hpp"
 #include "returns.hpp"
-#include "scene.hpp"
 
 namespace {
-
-using Edges = Input<int32_t, -1, 2>;
-
-template <class Array>
-pointuq::Graph graph_over(const Array& nodes, const Edges& pairs) {
-  return {pairs.data(), int64_t(pairs.shape(0)), row_count(nodes)};
-}
 
 template <class Depth>
 void bind_back_projection(nb::module_& module) {
@@ -87,136 +79,6 @@ void bind_objects(nb::module_& module) {
 
   module.def("distances_from_median", [](Scan scan) {
     return to_numpy(without_gil([&] { return distances_from_median(scan.data(), row_count(scan)); }));
-  });
-}
-
-void bind_scene(nb::module_& module) {
-  using namespace pointuq;
-  using Bounds = std::array<double, 7>;
-  using Three = std::array<float, 3>;
-  using Four = std::array<double, 4>;
-  using Ten = std::array<float, 10>;
-  using Sums = Input<double, -1, kSumWidth>;
-  using Corners = Input<float, -1, 6>;
-  using Borders = Input<float, -1, kBorderWidth>;
-  using Flags = nb::ndarray<bool, nb::shape<-1>, nb::c_contig, nb::device::cpu>;
-  const auto any = nb::arg();
-  const auto or_none = nb::arg().none();
-
-  static const auto surface_of = [](Points centres, Points normals, Points colours, Rows counts, Edges pairs) {
-    check_same_rows(centres, normals, colours, counts);
-    return Surface{centres.data(), normals.data(), colours.data(), counts.data(), graph_over(centres, pairs)};
-  };
-  static const auto regions_of = [](Sums sums, Corners boxes, Edges pairs, Borders borders, Rows labels) {
-    check_same_rows(sums, boxes, labels), check_same_rows(pairs, borders);
-    return Regions{sums.data(), boxes.data(), borders.data(), graph_over(sums, pairs), labels.data()};
-  };
-  static const auto view_of = [](Ten v) { return View{{v[0], v[1], v[2]}, {v[3], v[4], v[5]}, v[6], v[7], v[8], v[9]}; };
-
-  module.def("group_rows", [](Rows rows, Rows voxels, Points centres, Rows labels) {
-    check_same_rows(rows, voxels), check_same_rows(centres, labels);
-    Groups found = without_gil([&] {
-      return group_rows(rows.data(), voxels.data(), row_count(rows), centres.data(), labels.data(), row_count(labels));
-    });
-    return nb::make_tuple(to_numpy(std::move(found.rows)), to_numpy(std::move(found.ends)), to_numpy(std::move(found.boxes), 6));
-  });
-
-  module.def("flood", [](Scan scan, Input<uint8_t, -1, 3> rgb, Input<bool, -1> taken, int width, Rows seeds,
-                         Input<double, 4, 3> placing, std::array<float, 6> box, int margin) {
-    check_same_rows(scan, rgb, taken);
-    if (width < 1) throw std::invalid_argument("an image needs a pixel");
-    const Image image{scan.data(), rgb.data(), taken.data(), row_count(scan) / width, width};
-    Outline found = without_gil([&] { return flood(image, seeds.data(), row_count(seeds), placing.data(), box.data(), margin); });
-    return nb::make_tuple(to_numpy(std::move(found.rows)), to_numpy(std::move(found.pixels)));
-  });
-
-  module.def("upright_box", [](Scan points, Input<double, 3> up) {
-    const auto box = without_gil([&] { return upright_box(points.data(), row_count(points), up.data()); });
-    return to_numpy(std::vector<double>(box.begin(), box.end()), 3);
-  });
-
-  module.def("rasterise", [](Input<float, -1, 3, 3> corners, Four camera, int height, int width) {
-    const Pinhole pinhole{camera[0], camera[1], camera[2], camera[3]};
-    Raster seen = without_gil([&] { return rasterise(corners.data(), row_count(corners), pinhole, height, width); });
-    return nb::make_tuple(to_numpy(std::move(seen.depth), width), to_numpy(std::move(seen.triangles), width));
-  });
-
-  module.def("sample_frame", [](Scan scan, Bounds bounds, int count) {
-    Sample sample = without_gil([&] { return sample_frame({scan.data(), row_count(scan), bounds}, count); });
-    return nb::make_tuple(to_numpy(std::move(sample.rows)), sample.share);
-  });
-
-  const auto lift_rows = [](Scan scan, Bounds bounds, Input<double, 4, 3> placing, Input<float, -1, -1, 2> cells,
-                            float cell, float ceiling, float slab, std::optional<Flags> claimed) {
-    if (claimed) check_same_rows(scan, *claimed);
-    const Ground ground{placing.data(), cells.data(), row_count(cells), int(cells.shape(1)), cell, ceiling, slab};
-    bool* flags = claimed ? claimed->data() : nullptr;
-    Lifted lifted = without_gil([&] { return lift({scan.data(), row_count(scan), bounds}, ground, flags); });
-    return nb::make_tuple(to_numpy(std::move(lifted.rows)), to_numpy(std::move(lifted.points), 3));
-  };
-  module.def("lift", lift_rows, any, any, any, any, any, any, any, or_none);
-
-  module.def("facets", [](Points points, int most) {
-    Facets found = without_gil([&] { return facets(points.data(), row_count(points), most); });
-    return nb::make_tuple(to_numpy(std::move(found.of_point)), to_numpy(std::move(found.table), kFacetWidth));
-  });
-
-  module.def("coplanar", [](Input<float, -1, kFacetWidth> table, float cosine, float distance, float bend, int most) {
-    return to_numpy(without_gil([&] { return coplanar(table.data(), row_count(table), {cosine, distance, bend}, most); }));
-  });
-
-  const auto voxels_of = [](Points points, float side, std::optional<Input<uint8_t, -1, 3>> rgb, Rows rows) {
-    check_same_rows(points, rows);
-    if (rgb) check_rows(rows.data(), rows.size(), row_count(*rgb));
-    const uint8_t* colours = rgb ? rgb->data() : nullptr;
-    Voxels voxels = without_gil([&] { return voxel_grid(points.data(), row_count(points), side, colours, rows.data()); });
-    return nb::make_tuple(to_numpy(std::move(voxels.of_point)), to_numpy(std::move(voxels.centres), 3),
-                          to_numpy(std::move(voxels.colours), 3), to_numpy(std::move(voxels.counts)),
-                          to_numpy(std::move(voxels.pairs), 2));
-  };
-  module.def("voxel_grid", voxels_of, any, any, or_none, any);
-
-  module.def("close_pairs", [](Points points, float radius) {
-    return to_numpy(without_gil([&] { return close_pairs(points.data(), row_count(points), radius); }), 2);
-  });
-
-  module.def("components", [](int size, Edges pairs) {
-    return to_numpy(without_gil([&] { return components({pairs.data(), int64_t(pairs.shape(0)), size}); }));
-  });
-
-  module.def("normals", [](Points points, Edges pairs, Three sensor) {
-    const Vector place = Vector::at(sensor.data(), 0);
-    return to_numpy(without_gil([&] { return normals(points.data(), graph_over(points, pairs), place); }), 3);
-  });
-
-  module.def("supervoxels", [](Points centres, Points axes, Points colours, Rows counts, Edges pairs, int fewest, int most) {
-    const Surface surface = surface_of(centres, axes, colours, counts, pairs);
-    return to_numpy(without_gil([&] { return supervoxels(surface, fewest, most); }));
-  });
-
-  module.def("tally", [](Points centres, Points axes, Points colours, Rows counts, Edges pairs, Rows labels, Three sensor) {
-    check_same_rows(centres, labels);
-    const Surface surface = surface_of(centres, axes, colours, counts, pairs);
-    Tallies found = without_gil([&] { return tally(surface, labels.data(), Vector::at(sensor.data(), 0)); });
-    return nb::make_tuple(to_numpy(std::move(found.sums), kSumWidth), to_numpy(std::move(found.boxes), 6),
-                          to_numpy(std::move(found.pairs), 2), to_numpy(std::move(found.borders), kBorderWidth));
-  });
-
-  module.def("region_features", [](Sums sums, Corners boxes, Edges pairs, Borders borders, Rows labels, Ten view) {
-    const Regions regions = regions_of(sums, boxes, pairs, borders, labels);
-    return to_numpy(without_gil([&] { return region_features(regions, view_of(view)); }), kRegionWidth);
-  });
-
-  module.def("pair_features", [](Sums sums, Corners boxes, Edges pairs, Borders borders, Rows labels, Ten view,
-                                 float reach) {
-    const Regions regions = regions_of(sums, boxes, pairs, borders, labels);
-    Pairs found = without_gil([&] { return pair_features(regions, view_of(view), reach); });
-    return nb::make_tuple(to_numpy(std::move(found.pairs), 2), to_numpy(std::move(found.features), kPairWidth));
-  });
-
-  module.def("join_best", [](int size, Edges pairs, Input<float, -1> scores, float least) {
-    check_same_rows(pairs, scores);
-    return to_numpy(without_gil([&] { return join_best({pairs.data(), row_count(pairs), size}, scores.data(), least); }));
   });
 }
 

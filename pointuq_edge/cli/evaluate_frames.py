@@ -53,6 +53,8 @@ def show_frame_figures(figures: dict[str, Any]) -> None:
     )
     show(f"{counted(figures['frames'], 'frame')}, with {counted(figures['objects'], 'object')} in all")
     show("Found: {found}%, with {spurious_per_frame} spurious detections a frame".format(**figures))
+    if "overlap_f" in figures:
+        show("Masks: overlap F {overlap_f}, boundary F {boundary_f}".format(**figures))
     show("Taught names: F1 {f1}, precision {precision}%, recall {recall}%".format(**figures))
     show("Frames wholly right: {wholly_right}%".format(**figures))
     if "recommended" in figures:

@@ -13,7 +13,7 @@ class Segmenting:
     plane_angle: float = math.radians(25)  # between a facet's normal and its plane's. Stereo ripples tilt them this far
     plane_tolerance: float = 0.003  # metres off the plane
     plane_bend: float = 0.01  # and this much more for each metre along it, as cameras warp tables
-    most_planes: int = 12  # bounds the time
+    most_planes: int = 16  # bounds the time
     widest_shadow: float = 0.12  # metres of a surface that things on it may hide, without making two of it
 
     # Supports and walls.
@@ -31,10 +31,18 @@ class Segmenting:
     wall_thickness: float = 0.012  # metres from a wall, within which points are the wall's own
     unseen_side_odds: float = 0.1  # that the frame's origin is not on the side of a table that the sensor saw
 
+    # Totes.
+    tote_sides: tuple[float, float] = (0.17, 1.3)  # metres. A narrower one is a food box, and a longer one a room
+    shallowest: float = 0.05  # metres from its rim down to the lowest thing that shows in it
+    wall_lean: float = math.radians(22)  # from upright. Totes taper so that they nest
+    steepest_look: float = math.radians(45)  # from straight down. A camera that is to see inside leans no more
+    rim_tolerance: float = 0.04  # metres by which the seen tops of its walls may miss one rectangle
+    least_wall_seen: float = 0.5  # of a side's length. Less may be a box in the heap
+
     # What stands on a support.
     clearance: float = 2.5  # deviations of the noise, above which a point is not the support's own
     least_noise: float = 0.0008  # metres. No table is flatter than a few times this
-    overhang: float = 0.15  # metres by which an object may overhang what was seen of its support
+    overhang: float = 0.3  # metres by which things may reach beyond what was seen of their support. A heap hides much
     slab: float = 0.06  # metres of a table's or a shelf's own edge
     tallest: float = 0.8  # metres. Anything taller is furniture
     tallest_outdoors: float = 4.0  # metres, where the voxels are coarser than `coarsest_voxel`
@@ -46,22 +54,37 @@ class Segmenting:
     supervoxel_size: tuple[int, int] = (5, 24)  # the fewest voxels that may stay alone, and the most that join freely
     speck_voxels: int = 4  # fewer than these, touching nothing, are noise
     smallest_region: int = 8  # voxels. A smaller region says too little to be judged
+    smallest_far_thing: int = 30  # coarse voxels that clear a floor beyond the main support. Fewer are its ripples
     # In each round, a region joins the larger neighbour that it most likely belongs with, if that beats the round's
     # probability. Regions count as neighbours across the round's gap, in metres.
     merge_probabilities: tuple[float, ...] = (0.9, 0.85, 0.8, 0.8, 0.7, 0.6, 0.5, 0.5)
     merge_gaps: tuple[float, ...] = (0, 0, 0, 0.03, 0.12, 0.12, 0.12, 0.12)
     least_objectness: float = 0.5  # the probability that a region is of an object, and not of a wall or a ripple
     least_wholeness: float = 0.3  # and that it is most of one
+    least_adoption: float = 0.15  # and that a piece which is not belongs to a neighbour
+    least_doubt: float = 0.1  # and that another way to cut is right, for it to be offered
+    smallest_part: float = 0.12  # of an object, for a split there to be offered
 
-    # Growing by colour.
+    # Colour. Contrasts are relative to the support's colour nearby, so that exposure has no effect.
+    ripple_height: float = 2.2  # in clearances. What is lower, and of the support's own colour, is noise
+    grain_margin: float = 4.0  # times the support's own mean contrast, so that wood and cloth do not stand out
+    soft_edge: float = 0.2  # the mean contrast across an outline. A soft shadow has less
+    sharp_edge: float = 0.35  # a blob with less needs depth to confirm it
+    edge_blur: float = 0.005  # metres, of an outline in the colour image
+    smallest_blob: float = 0.00015  # m²: the cap of a pen
+    thinnest: float = 0.004  # metres. Thinner blobs are cables and seams
     low_height: float = 0.035  # metres. Much of a lower thing is lost in the support's own noise
-    growth: float = 0.003  # metres beyond its points that a thing may turn out to go
-    low_growth: float = 0.08  # the same for a low thing
-    surroundings_width: float = 0.02  # metres beyond that, where the colours of its surroundings are taken
-    unseen_width: float = 0.05  # metres of it that may have returned no depth
-    scrap_area: float = 0.0015  # m². So small a segment may be one more piece of a thing that has been grown already
-    least_scrap_growth: float = 1.15  # a scrap whose colour leads no farther than this factor is noise
-    least_raised: float = 0.2  # deviations of the noise. Glare and print lie lower
+    low_relief: float = 3.5  # in clearances. Depth alone draws the outline of what is higher
+    scrap_area: float = 0.004  # m². So small and low a segment may be one piece of a larger thing
+    noise_length: float = 0.012  # metres over which a depth camera's errors are alike
+    least_rise: float = 0.3  # deviations of the noise. Dark and light print differ a little in depth too
+    rise_certainty: float = 1.5  # standard errors of its mean height, by which a blob must rise beyond that
+    utensil_lengths: tuple[float, float] = (0.06, 0.35)  # metres. Less is a letter or a knot, and more is a seam
+    widest_utensil: float = 0.025  # metres. Depth would show anything broader, so a level one is print
+    alone: float = 0.12  # of a level blob's outline, at most, that meets anything but its support
+    attached: float = 0.35  # a blob that touches other things with this share of its outline is no object of its own
+    most_holes: float = 0.8  # of a blob. With less depth than that, it is the dark beyond a table
+    unseen_width: float = 0.05  # metres of a thing that may have returned no depth
 
     # The user's masks.
     mask_bleed: int = 5  # pixels: how far in from its edge a mask may be wrong

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pointuq_edge.evaluation.metrics import harmonic, percent, threshold_for_precision
+from pointuq_edge.evaluation.outlines import FMeasures, f_measures, pixels_of
 from pointuq_edge.geometry.cleaning import is_return
 from pointuq_edge.inputs.cloud import Cloud
 from pointuq_edge.runtime.detection import Detection
@@ -24,7 +25,7 @@ class Truth(NamedTuple):
     required: Collection[int] | None = None
 
 
-def match_objects(found: Sequence[np.ndarray], masks: np.ndarray) -> list[int]:
+def match_objects(found: Sequence[np.ndarray], masks: np.ndarray, least: float = _MATCH) -> list[int]:
     """For the rows of each detection, the number of the object in (N,) `masks` that they match, or 0."""
     sizes = np.bincount(masks)
     matches: list[int] = []
@@ -32,7 +33,7 @@ def match_objects(found: Sequence[np.ndarray], masks: np.ndarray) -> list[int]:
         shared = np.bincount(masks[rows], minlength=len(sizes))
         overlaps = shared / np.maximum(sizes + len(rows) - shared, 1)
         overlaps[[0, *matches]] = 0
-        matches.append(int(overlaps.argmax()) if overlaps.max() >= _MATCH else 0)
+        matches.append(int(overlaps.argmax()) if overlaps.max() >= least else 0)
     return matches
 
 
@@ -46,6 +47,7 @@ class FrameScores:
         self._known, self._unscored = set(known), {None, *unscored}
         self._offers: list[tuple[float, bool, bool]] = []  # a name's least threshold; if it is right, and required
         self._counts: Counter[str] = Counter()
+        self._outlines: list[FMeasures] = []  # of each organised frame
         self._outcomes: dict[str, Counter[str]] = defaultdict(Counter)  # by class
         self._confusions: Counter[tuple[str, str | None]] = Counter()
         self._latest: dict[tuple[int, str | None], tuple[int | None, str | None]] = {}  # each object's id and label
@@ -66,6 +68,9 @@ class FrameScores:
         named = sum(each.prediction.label not in self._unscored for each in detections)
         is_right = nameable <= right and named == len(right)
 
+        if frame.shape is not None:
+            pixels = [pixels_of(each.observation, frame.shape[1]) for each in detections]
+            self._outlines.append(f_measures(pixels, truth.masks.reshape(frame.shape)))
         self._counts.update(frames=1, wholly_right=int(is_right), named=named, named_right=len(right))
         self._counts.update(objects=len(required), found=len(matched.keys() & required), spurious=numbers.count(0))
         self._counts.update(nameable=len(nameable), recalled=len(nameable & right))
@@ -94,6 +99,8 @@ class FrameScores:
             "f1": percent(harmonic(precision, recall)),
             "wholly_right": percent(_share(counts, "wholly_right", "frames")),
         }
+        if self._outlines:
+            figures["overlap_f"], figures["boundary_f"] = map(percent, np.transpose(self._outlines))
         if in_sequence:
             figures["label_changes"] = counts["label_changes"]
         if in_sequence and self._ids:

@@ -50,7 +50,7 @@ class Pipeline:
         """Find the objects in a frame, name each, and give its pose."""
         with collect_remarks(frame.remarks) as remarks:
             candidates = self.gallery.candidates(among)
-            objects, supports = self.segment(frame)
+            objects, supports, *_ = self.segment(frame)
             found = []
             if objects:
                 cues = self.describe(objects)

@@ -1,6 +1,7 @@
 """What every segmenter takes and gives."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,9 +15,34 @@ from pointuq_edge.inputs.observation import Observation
 _BLACK = 16  # of 255. A covered lens gives noise up to about this
 
 
+class Alternative(NamedTuple):
+    """Another way to cut a part of a scene, which the segmenter nearly chose.
+
+    Two objects that give way to one nearly merged, and one that gives way to two nearly split. With none to replace,
+    it is a piece that nearly counted as an object.
+    """
+
+    replaces: tuple[Observation, ...]  # of the scene's objects. Several alternatives may name one
+    rows: tuple[np.ndarray, ...]  # in the frame, of each object that would take their place
+    probability: float  # that this is the right way
+    up: np.ndarray | None = None  # the normal of what they stand on
+
+    def cut(self, frame: Frame) -> list[Observation]:
+        return [Observation.cut_from(frame, rows, None, self.up) for rows in self.rows]
+
+
 class Scene(NamedTuple):
     objects: list[Observation]  # largest first, and all within the frame's workspace
     supports: list[Support]  # the one that carries the most comes first
+    alternatives: Sequence[Alternative] = ()  # the likeliest first
+    proposals: Sequence[
+        int
+    ] = ()  # a pixel, numbered row by row, of each patch of colour that was not taken for an object
+
+    @property
+    def doubt(self) -> float:
+        """The probability that one of the alternatives is right."""
+        return 1 - math.prod(1 - each.probability for each in self.alternatives)
 
     @staticmethod
     def of(objects: Iterable[Observation], supports: list[Support]) -> "Scene":

@@ -10,7 +10,7 @@ from pointuq_edge.geometry.scene.records import Support
 from pointuq_edge.inputs.frame import Frame
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.remarks import note
-from pointuq_edge.segment.built_in import find_background
+from pointuq_edge.segment.background import find_background
 from pointuq_edge.segment.contract import Scene, without_black_image
 
 

@@ -1,105 +1,92 @@
-"""What tells an object from a wall, a container's side, a piece of furniture or a ripple in the table."""
+"""Which regions are objects, and what else might have been made of them."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from pointuq_edge import _native
 from pointuq_edge.config.segmenting import Segmenting
-from pointuq_edge.geometry.scene.planes import Sample
+from pointuq_edge.segment.background import Background
 from pointuq_edge.segment.height_map import HeightMap
-from pointuq_edge.segment.regions import Supervoxels
+from pointuq_edge.segment.network import Network
+from pointuq_edge.segment.regions import Regions, Supervoxels, weakest_seams
 
 
 class Context(NamedTuple):
-    surface: HeightMap
-    facets: np.ndarray  # (F, 5) of the whole frame: places in the surface's axes, shares of its points, and flat areas
+    """What surrounds the regions over one support, in its axes. The fields are explained in scene.hpp."""
+
+    reach: np.ndarray
+    facets: np.ndarray
+    container: np.ndarray
+    has_support: bool
     is_main: bool  # whether this support carries the most
     level: float  # metres above the one that does
 
     @staticmethod
-    def of(sample: Sample, surface: HeightMap, main: HeightMap) -> "Context":
-        facets = sample.facets
-        places = (facets[:, :3] + (sample.middle - surface.placing[3])) @ surface.placing[:3].T
-        shares, areas = facets[:, 9] / len(sample.rows), 12 * facets[:, 7] * facets[:, 8] * sample.flat
-        level = main.sensor[2] - surface.sensor[2]
-        return Context(surface, np.column_stack([places, shares, areas]), surface is main, level)
+    def of(background: Background, surface: HeightMap) -> "Context":
+        sample, main, tote = background.sample, background.surfaces[0], background.container
+        facets, shift, turn = sample.facets, sample.middle - surface.placing[3], surface.placing[:3].T
+        table = np.empty((len(facets), 5), np.float32)
+        table[:, :3] = (facets[:, :3] + shift) @ turn
+        table[:, 3], table[:, 4] = facets[:, 9] / len(sample.rows), 12 * facets[:, 7] * facets[:, 8] * sample.flat
+        rows = [] if tote is None else [*tote.axes @ turn, (tote.rim + shift) @ turn, [*tote.half, 0]]
+        container, level = np.array(rows, np.float32).reshape(-1, 3), float(main.sensor[2] - surface.sensor[2])
+        return Context(surface.reach, table, container, surface.support is not None, surface is main, level)
+
+
+class Doubt(NamedTuple):
+    """Two objects may be one, one may have a part that is another, or a part of none may be one after all."""
+
+    objects: tuple[int, ...]
+    part: int | None
+    probability: float
+
+
+class Verdict(NamedTuple):
+    objects: np.ndarray  # (S,) each supervoxel's, or -1
+    parts: np.ndarray  # (S,) likewise, the part that a doubt names
+    doubts: list[Doubt]
 
 
 def describe_regions(
-    supervoxels: Supervoxels, regions: np.ndarray, context: Context, config: Segmenting
+    supervoxels: Supervoxels, regions: Regions, context: Context, config: Segmenting
 ) -> tuple[np.ndarray, np.ndarray]:
     """The numbers of the regions that are large enough to ask about, and the features of each."""
-    surface, scene, is_main, storey = context
-    count = int(regions.max(initial=-1)) + 1
-    sums = np.column_stack(
-        [np.bincount(regions, supervoxels.sums[:, column], count) for column in (0, 1, 2, 3, 10, 11, 12)]
-    )
-    asked = np.flatnonzero(sums[:, 0] >= config.smallest_region)
-    sizes, centres, normals = sums[asked, 0], sums[asked, 1:4] / sums[asked, :1], sums[asked, 4:] / sums[asked, :1]
-    normals /= np.sqrt(np.einsum("ij,ij->i", normals, normals))[:, None] + 1e-9
-    member = regions == asked[:, None]
-
-    # Walls stand at a support's edge, and furniture beyond it.
-    overhangs = surface.overhang(supervoxels.centres)
-    farthest = np.where(member, overhangs, -np.inf).max(axis=1, initial=-np.inf)
-    nearest = np.where(member, overhangs, np.inf).min(axis=1, initial=np.inf)
-
-    # The scene lies before a wall, which runs on beyond the part of it that was taken, and all round an object.
-    offsets = normals @ scene[:, :3].T - np.einsum("ij,ij->i", normals, centres)[:, None]
-    raised, shares = scene[:, 2] > 0.02, scene[:, 3]
-    squares = (
-        np.square(centres).sum(axis=1)[:, None] - 2 * centres @ scene[:, :3].T + np.square(scene[:, :3]).sum(axis=1)
-    )
-    around = (squares < 0.3**2) * shares
-    around /= around.sum(axis=1, keepdims=True) + 1e-3
-    above = scene[:, 2] - centres[:, 2:]
-    level, behind = np.abs(offsets) < 0.02, offsets < -0.02
-
-    # A piece of something large touches the rest of it.
-    ends = regions[supervoxels.pairs]
-    apart = ends[:, 0] != ends[:, 1]
-    clusters = _native.components(count, ends[apart])
-    touching = np.bincount(ends[apart].ravel(), supervoxels.borders[apart, 0].repeat(2), count)[asked]
-    kin = clusters[regions] == clusters[asked, None]
-
-    sights, inward = surface.sensor - centres, -centres[:, :2]
-    ranges, widths = np.sqrt(np.square(sights).sum(axis=1)), surface.reach[:12] + surface.reach[12:]
-    around_it = [
-        *(_squashed(each, 0.04) for each in (nearest, farthest, surface.overhang(centres))),
-        _squashed(np.where(kin, overhangs, -np.inf).max(axis=1, initial=-np.inf), 0.08),
-        _squashed(np.where(kin, supervoxels.boxes[:, 5], 0).max(axis=1, initial=0), 0.3),
-        _squashed(np.where(kin, supervoxels.boxes[:, 2], 9).min(axis=1, initial=9), 0.03),
-        _squashed(np.bincount(clusters, sums[:, 0])[clusters[asked]] * supervoxels.side**2, 0.05),
-        _squashed(touching, 4 * np.sqrt(sizes)),
-        _squashed(np.einsum("ij,ij->i", normals[:, :2], inward), 0.15),
-        _squashed(np.sqrt(np.square(inward).sum(axis=1)), 0.3),
-        np.sqrt(behind @ shares),
-        np.sqrt((behind & raised) @ shares),
-        _squashed((level & raised) @ scene[:, 4], sizes * supervoxels.side**2),
-        np.sqrt((around * behind).sum(axis=1)),
-        np.sqrt((around * level) @ raised),
-        np.sqrt(around @ (scene[:, 2] < -0.03)),
-        np.sqrt((around * (above > 0.05)).sum(axis=1)),
-        _squashed(((squares - np.square(above) < 0.2**2) & (above > 0.15)) @ shares, 0.02),
-        _squashed(ranges, 1),
-        sights[:, 2] / (ranges + 1e-9),
-        _squashed(surface.noise[0] + surface.noise[1] * ranges**2, 0.003),
-    ]
-    view = [
-        _squashed(widths.min(), 0.5),
-        _squashed(supervoxels.side, 0.01),
-        surface.support is not None,
-        supervoxels.view[-1],
-        is_main,
-        _squashed(storey, 0.4),
-    ]
-    features = np.hstack(
-        [supervoxels.region_features(regions)[asked], np.transpose(around_it), np.tile(np.array(view), (len(asked), 1))]
-    )
-    return asked, features.astype(np.float32)
+    doubts = np.zeros(regions.total, np.float32)
+    np.maximum.at(doubts, regions.pairs[:, 1], regions.scores)
+    return _native.object_features(*supervoxels.grouped(regions.labels), context, doubts, config.smallest_region)
 
 
-def _squashed(value: Any, scale: Any) -> Any:
-    """From -1 to 1, and nearly in proportion up to `scale`."""
-    return value / (np.abs(value) + scale)
+def judge(
+    supervoxels: Supervoxels, regions: Regions, context: Context, network: Network, config: Segmenting
+) -> Verdict:
+    asked, features = describe_regions(supervoxels, regions, context, config)
+    odds = np.zeros((2, regions.total), np.float32)
+    odds[:, asked] = network(features).T
+    is_of_object, is_whole = odds[0] > config.least_objectness, odds[1] > config.least_wholeness
+    numbers = np.full(regions.total, -1, np.int32)
+    numbers[is_of_object & is_whole] = np.arange(np.count_nonzero(is_of_object & is_whole))
+
+    # A piece of an object that is no whole must belong to something, so a far weaker bond will do.
+    larger, smaller = regions.pairs.T
+    bonds = regions.scores * ((numbers[larger] >= 0) & (is_of_object & ~is_whole)[smaller])
+    adopted = _native.best_pairs(regions.total, regions.pairs, bonds, config.least_adoption)
+    numbers[smaller[adopted]] = numbers[larger[adopted]]
+
+    near = np.flatnonzero(regions.scores > config.least_doubt)
+    merges = {}
+    for probability, (a, b) in sorted(
+        zip(regions.scores[near].tolist(), numbers[regions.pairs[near]].tolist(), strict=True)
+    ):
+        if a != b and min(a, b) >= 0:
+            merges[min(a, b), max(a, b)] = probability
+    doubts = [Doubt(pair, None, probability) for pair, probability in merges.items()]
+    parts = np.full(len(regions.labels), -1, np.int32)
+    for region, (probability, members) in weakest_seams(supervoxels, regions, config).items():
+        if numbers[region] >= 0 and is_whole[region]:
+            parts[members] = len(doubts)
+            doubts.append(Doubt((int(numbers[region]),), len(doubts), probability))
+    for region in np.flatnonzero((numbers < 0) & (odds.min(axis=0) > config.least_doubt)).tolist():
+        parts[regions.labels == region] = len(doubts)
+        doubts.append(Doubt((), len(doubts), float(odds[:, region].min())))
+    return Verdict(numbers[regions.labels], parts, doubts)

@@ -1,14 +1,15 @@
 """Random scenes for segmentation to learn from: things on tables, floors and shelves, and heaped in totes."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from pointuq_edge.simulation.paint import Light, plain, random_colour, random_paint
+from pointuq_edge.simulation.paint import Light, Paint, plain, random_colour, random_paint
 from pointuq_edge.simulation.sensors import waves
 from pointuq_edge.simulation.solids import box, lathe, rotation, solid, superquadric
 from pointuq_edge.simulation.tabletop import Camera, Frame, looking_at, photograph, placed
-from pointuq_edge.simulation.things import arranged, book
+from pointuq_edge.simulation.things import arranged, book, random_goods, random_thing
 
 Generator = np.random.Generator
 
@@ -18,22 +19,28 @@ class Room(NamedTuple):
     fixtures: list[np.ndarray]
     pose: np.ndarray
     mirrors: int = 0  # how many of the first fixtures return no depth
+    alike: bool = False  # whether the shapes are copies of one product
 
 
 def random_frame(rng: Generator, kind: str | None = None) -> Frame:
     """One of `ROOMS`, through a random camera and in a random light."""
-    room = ROOMS[kind or rng.choice(list(ROOMS), p=(0.62, 0.05, 0.2, 0.1, 0.03))](rng)
+    return photograph_room(ROOMS[kind or rng.choice(list(ROOMS), p=(0.33, 0.33, 0.03, 0.12, 0.17, 0.02))](rng), rng)
+
+
+def photograph_room(room: Room, rng: Generator) -> Frame:
     focal = rng.uniform(380, 620)
     camera = Camera(
-        rng.choice(["kinect", "stereo", "time_of_flight"], p=(0.45, 0.38, 0.17)),
+        rng.choice(["kinect", "stereo", "filtered_stereo", "time_of_flight"], p=(0.42, 0.15, 0.28, 0.15)),
         (focal, focal, 239.5, 179.5),
         (360, 480),
         warp=rng.uniform(0, 0.003),
-        faint=rng.uniform(0, 0.5),
+        faint=0.5 * rng.random() ** 2,
         colour_shift=tuple(np.rint(rng.normal(0, 1.8, 2)).astype(int)),
     )
-    paints = [plain(random_colour(rng)) if rng.random() < 0.3 else random_paint(rng) for _ in room.shapes]
-    linings = [plain(random_colour(rng)) if rng.random() < 0.3 else None for _ in room.shapes]
+    paints = [_packaging(rng, shape) for shape in room.shapes]
+    if room.alike:
+        paints = [plain(random_colour(rng)) if rng.random() < 0.5 else random_paint(rng)] * len(paints)
+    linings = [plain(random_colour(rng)) if rng.random() < 0.2 else None for _ in room.shapes]
     usual = random_colour(rng)
     for _ in room.fixtures:
         ground = usual if rng.random() < 0.6 else random_colour(rng)
@@ -45,8 +52,28 @@ def random_frame(rng: Generator, kind: str | None = None) -> Frame:
     frame.points[lost], frame.fixtures[lost] = np.nan, 0
     # Real light is uneven, and things cast shadows.
     shadows = rng.uniform(0, 0.15) * (waves(camera.shape, 200, rng) + 0.5 * waves(camera.shape, 30, rng))
+    shadows -= rng.uniform(0, 0.5) * _occlusion(frame.depth)
     frame.rgb[:] = np.minimum(frame.rgb * np.exp(shadows, dtype=np.float32)[..., None], 255)
     return frame
+
+
+def _packaging(rng: Generator, shape: np.ndarray) -> Paint:
+    """Plain, or printed all over, or with a label round it and a lid of another colour."""
+    body, style = random_paint(rng, rng.uniform(0.08, 0.25)), rng.random()
+    if style < 0.7:
+        return plain(random_colour(rng)) if style < 0.35 else body
+    ends, height = plain(random_colour(rng)), np.ptp(shape[..., 2])
+    low, high = height * rng.uniform(-0.2, 0.3), height * min(rng.uniform(0.65, 1.2), 0.98)
+    return lambda points: np.where((points[:, 2:] > low) & (points[:, 2:] < high), body(points), ends(points))
+
+
+def _occlusion(depth: np.ndarray) -> np.ndarray:
+    """(H, W) from 0 to 1. Little light reaches a crease, which lies deeper than the pixels to either side of it."""
+    hollows = np.zeros(depth.shape, np.float32)
+    for axis, step in ((0, 3), (1, 3), (0, 8), (1, 8)):
+        dip = depth - (np.roll(depth, step, axis) + np.roll(depth, -step, axis)) / 2
+        hollows += np.where((dip > 0.002) & (dip < 0.04), np.minimum(dip * (300 / step), 1), 0)
+    return hollows / 3
 
 
 def _table(rng: Generator) -> Room:
@@ -71,6 +98,15 @@ def _table(rng: Generator) -> Room:
         x, y = (np.array([width, depth]) * 0.65 + rng.uniform(0.15, 0.7)) * (np.cos(heading), np.sin(heading))
         fixtures.append(placed(_furniture(rng), x, y, -height, heading + rng.normal(0, 0.5)))
     return Room(shapes, fixtures, _viewpoint(rng, (0.6, 1.5), (0.3, 1.45), 0.9))
+
+
+def _pile(rng: Generator) -> Room:
+    """Goods that touch, lie on each other and hide each other, seen from close by."""
+    count = rng.integers(3, 17)
+    half = (0.1 + 0.055 * count**0.5) * rng.uniform(0.85, 1.25, 2)
+    make = random_goods if rng.random() < 0.65 else random_thing
+    shapes = arranged(rng, count, (half[0], half[1]), rng.uniform(0.8, 1.9), make=make)
+    return Room(shapes, [placed(box(1.4, 1.4, 0.03), 0, 0, -0.03)], _viewpoint(rng, (0.65, 1.05), (0.45, 1.3), np.pi))
 
 
 def _floor(rng: Generator) -> Room:
@@ -112,19 +148,24 @@ def _shelf(rng: Generator) -> Room:
     return Room(shapes, fixtures, pose, mirrors=4 * (rng.random() < 0.4))
 
 
-def _tote(rng: Generator) -> Room:
-    """Its sides may lean, and may curve into its floor."""
-    half, aspect, height = rng.uniform(0.17, 0.32), rng.uniform(0.6, 0.9), rng.uniform(0.08, 0.3)
-    fillet, bend = min(rng.choice([0.002, 0.02, 0.1]), 0.9 * height, 0.4 * half), np.linspace(0, np.pi / 2, 7)
+def tote(rng: Generator, count: int | None = None, make: Callable[[Generator], np.ndarray] | None = None) -> Room:
+    """Up to `count` things in a tote, whose sides may lean, and may curve into its floor. Forty hide most of that."""
+    half, aspect, height = rng.uniform(0.17, 0.32), rng.uniform(0.6, 0.9), rng.uniform(0.1, 0.3)
+    fillet, bend = min(rng.choice([0.002, 0.002, 0.02, 0.1]), 0.9 * height, 0.4 * half), np.linspace(0, np.pi / 2, 7)
     rim = half + rng.uniform(0, 0.25) * height
     radii = [0, *(half - fillet + fillet * np.sin(bend)), rim, rim + rng.uniform(0.004, 0.03)]
-    tote = lathe(radii, [0, *(fillet - fillet * np.cos(bend)), height, height], rng.choice([8, 20, np.inf]), aspect)
-    inner = half - 0.5 * fillet - 0.01
-    things = arranged(
-        rng, rng.integers(2, 22), (inner * (scale := rng.uniform(1, 1.5)), inner * scale * aspect), 1, True
-    )
-    fixtures = [tote, *[placed(box(3, 3, 0.01), 0, 0, -0.01 - rng.choice([0.005, 0.03, 0.5]))] * (rng.random() < 0.75)]
-    return Room([each / scale for each in things], fixtures, _viewpoint(rng, (0.55, 1.2), (0.95, 1.57), np.pi))
+    walls = lathe(radii, [0, *(fillet - fillet * np.cos(bend)), height, height], rng.choice([8, 20, np.inf]), aspect)
+    fixtures = [walls, *[placed(box(3, 3, 0.01), 0, 0, -0.01 - rng.choice([0.005, 0.03, 0.5]))] * (rng.random() < 0.75)]
+
+    scale, alike = 1 if make else rng.uniform(1, 1.6), make is not None or rng.random() < 0.3
+    if make is None:
+        part = random_thing(rng)
+        part *= min(1, half / np.ptp(part.reshape(-1, 3), axis=0).max())
+        make = (lambda rng: part) if alike else random_thing
+    inner = (half - 0.4 * fillet - 0.005) * scale
+    things = arranged(rng, count or rng.integers(2, 45), (inner, inner * aspect), 1, True, make, 0.7 * height * scale)
+    pose = _viewpoint(rng, (height + 2.3 * half, height + 4 * half), (1.05, 1.57), np.pi)
+    return Room([each / scale for each in things], fixtures, pose, alike=alike)
 
 
 def _nothing(rng: Generator) -> Room:
@@ -152,4 +193,4 @@ def _furniture(rng: Generator) -> np.ndarray:
     return np.concatenate(parts)
 
 
-ROOMS = {"table": _table, "floor": _floor, "shelf": _shelf, "tote": _tote, "nothing": _nothing}
+ROOMS = {"table": _table, "pile": _pile, "floor": _floor, "shelf": _shelf, "tote": tote, "nothing": _nothing}

@@ -64,6 +64,15 @@ def _stereo_frame(depth: np.ndarray, focal: float, rng: np.random.Generator) -> 
     return _without_steep_surfaces(depth, rng.uniform(8, 30), rng)
 
 
+def _filtered_stereo_frame(depth: np.ndarray, focal: float, rng: np.random.Generator) -> np.ndarray:
+    """A RealSense's usual filters leave little noise, but melt each thing into the table and into its neighbours."""
+    depth = _without_shadows(_ragged(_webbed(depth, rng), rng, 3, 10), focal * rng.uniform(0.01, 0.05))
+    jump = rng.uniform(0.05, 0.16)
+    depth = _blurred(_blurred(depth, int(rng.integers(2, 7)), jump), int(rng.integers(2, 5)), jump)
+    ripples = 0.6 * waves(depth.shape, rng.uniform(8, 16), rng) + waves(depth.shape, 50, rng)
+    return np.round(depth + rng.uniform(0.0006, 0.002) * depth**2 * ripples, 3)
+
+
 def _time_of_flight_frame(depth: np.ndarray, focal: float, rng: np.random.Generator) -> np.ndarray:
     """Sharp but for flying pixels, with noise and lost returns that are each pixel's own."""
     depth = _blurred(depth, 1, jump=rng.choice([0.002, 0.02, 0.3]))
@@ -73,7 +82,12 @@ def _time_of_flight_frame(depth: np.ndarray, focal: float, rng: np.random.Genera
 
 
 # From a whole true frame in metres, and the focal length in pixels, to what the camera reports.
-CAMERAS = {"kinect": _kinect_frame, "stereo": _stereo_frame, "time_of_flight": _time_of_flight_frame}
+CAMERAS = {
+    "kinect": _kinect_frame,
+    "stereo": _stereo_frame,
+    "filtered_stereo": _filtered_stereo_frame,
+    "time_of_flight": _time_of_flight_frame,
+}
 
 
 def adjacent(depth: np.ndarray) -> np.ndarray:
@@ -106,6 +120,18 @@ def _without_shadows(depth: np.ndarray, baseline: float) -> np.ndarray:
     landing = np.arange(depth.shape[1]) - baseline / depth
     leftmost = np.fmin.accumulate(landing[:, ::-1], axis=1)[:, ::-1]
     return np.where(landing > leftmost + 1, np.nan, depth)
+
+
+def _webbed(depth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Where a narrow gap between two things has no texture, the matcher spans it at their depth."""
+    closed, steps = depth.astype(np.float32), (1, 3, int(rng.integers(2, 10)))
+    for extreme in (np.fmin, np.fmin, np.fmax, np.fmax):  # a morphological closing, down and then across
+        for step in steps:
+            padded = np.pad(closed, ((step, step), (0, 0)), mode="edge")
+            closed = extreme(closed, extreme(padded[: -2 * step], padded[2 * step :]))
+        closed = closed.T
+    shares = (rng.uniform(-0.3, 0.6) + 0.5 * waves(depth.shape, 40, rng)).clip(0, 1)
+    return np.where(depth - closed < 0.2, depth + shares * (closed - depth), depth)
 
 
 def _blurred(depth: np.ndarray, reach: int, jump: float) -> np.ndarray:

@@ -43,7 +43,7 @@ class Frame(NamedTuple):
         return self.points[:, 2].reshape(self.camera.shape)
 
     def cloud(self) -> Cloud:
-        return Cloud.from_depth(self.depth, self.camera.intrinsics, self.rgb)
+        return Cloud.from_depth(self.depth, self.camera.intrinsics, self.rgb, depth_kind="z")
 
 
 def placed(shape: np.ndarray, x: float, y: float, z: float = 0.0, turn: float = 0.0) -> np.ndarray:

@@ -14,18 +14,19 @@ import numpy as np
 import torch
 
 from pointuq_edge.config.segmenting import Segmenting
-from pointuq_edge.inputs.intake import read_frame
-from pointuq_edge.inputs.options import Reading
-from pointuq_edge.segment.built_in import find_background, foregrounds
+from pointuq_edge.inputs import frame as parsing
+from pointuq_edge.inputs.lens import Intrinsics
+from pointuq_edge.segment.background import find_background
+from pointuq_edge.segment.foreground import find_foreground
 from pointuq_edge.segment.network import SHIPPED_WEIGHTS, Network, Networks
 from pointuq_edge.segment.objectness import Context, describe_regions
-from pointuq_edge.segment.regions import Supervoxels, merge, oversegment
+from pointuq_edge.segment.regions import Regions, Supervoxels, merge, oversegment
 from pointuq_edge.simulation.rooms import random_frame
 from pointuq_edge.simulation.tabletop import Frame
 
-_SCENES, _PASSES = 1500, 3
+_SCENES = 1300
 _PAIRS_A_ROUND = 60  # drawn from each round, so that the many easy early pairs do not swamp the few hard late ones
-_WIDTHS = 64, 32
+_WIDTHS = 96, 48
 _CONFIG = Segmenting()
 _log = logging.getLogger(__name__)
 
@@ -34,7 +35,7 @@ class LabelledScene(NamedTuple):
     context: Context
     supervoxels: Supervoxels
     truth: np.ndarray  # (S, T) how many of each supervoxel's points are of each thing: objects, then fixtures
-    sizes: np.ndarray  # each object's points, with half of those that lie too low for depth to segment
+    sizes: np.ndarray  # each object's points, with half of those that lie too low for depth to find
 
 
 class Examples(NamedTuple):
@@ -45,22 +46,33 @@ class Examples(NamedTuple):
 
 def labelled_scenes(frame: Frame, rng: np.random.Generator) -> Iterator[LabelledScene]:
     """One for each support. Some frames lose their colour, and some are told which way is up."""
-    cloud = frame.cloud() if rng.random() < 0.7 else replace(frame.cloud(), rgb=None)
+    rgb, camera = frame.rgb if rng.random() < 0.75 else None, Intrinsics(*frame.camera.intrinsics)
     up = frame.pose[2, :3] if rng.random() < 0.5 else None
     sizes = np.bincount(frame.objects)[1:]
-    things = np.where(frame.objects > 0, frame.objects, frame.fixtures.astype(int) + len(sizes)) - 1
-    parsed = read_frame(cloud, Reading(up=up))
-    for foreground in foregrounds(parsed, find_background(parsed, _CONFIG), _CONFIG):
-        supervoxels = oversegment(foreground.voxels, foreground.context.surface, cloud.rgb is not None, _CONFIG)
+    # The first fixture is what a ragged edge added to the depth, where the colour image shows nothing.
+    things = np.where(frame.objects > 0, frame.objects - 1, frame.fixtures.astype(int) + len(sizes))
+    parsed = parsing.Frame(frame.points, rgb, shape=frame.camera.shape, camera=camera, up=up)
+    config = replace(_CONFIG, finest_voxel=rng.uniform(0.0055, 0.009))
+    background = find_background(parsed, config)
+    for layer in find_foreground(parsed, background.surfaces, config).layers:
+        if rgb is not None:
+            layer.voxels.colours[:] += _false_colours(layer.voxels.centres, rng)
+        supervoxels = oversegment(parsed, layer, background, config)
         shape = len(supervoxels.sums) + 1, things.max() + 1
         truth = np.bincount(
-            (supervoxels.of_voxel[foreground.voxels.of_point] + 1) * shape[1] + things[foreground.rows].clip(0),
+            (supervoxels.of_voxel[layer.voxels.of_point] + 1) * shape[1] + things[layer.rows],
             minlength=shape[0] * shape[1],
         )
         truth = truth.reshape(shape)[1:].astype(np.float32)
         if len(supervoxels.sums):
-            slim = foreground.context, replace(supervoxels, of_voxel=supervoxels.of_voxel[:0].copy())
+            slim = Context.of(background, layer.surface), replace(supervoxels, of_voxel=supervoxels.of_voxel[:0].copy())
             yield LabelledScene(*slim, truth, (sizes + truth.sum(axis=0)[: len(sizes)]) / 2)
+
+
+def _false_colours(places: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Fine print and cloth alias in a camera, and coloured light falls unevenly."""
+    blotches = np.sin(places @ rng.normal(0, rng.uniform(30, 250), (3, 6))) @ rng.normal(0, 0.5, (6, 3))
+    return 0.14 * rng.random() ** 2 * (blotches + rng.normal(0, 0.6, places.shape))
 
 
 def _tallied(scene: LabelledScene, regions: np.ndarray) -> np.ndarray:
@@ -70,8 +82,14 @@ def _tallied(scene: LabelledScene, regions: np.ndarray) -> np.ndarray:
     return np.bincount(cells, scene.truth.ravel()).reshape(-1, things)
 
 
-def pair_examples(scene: LabelledScene, network: Network | None, rng: np.random.Generator) -> list[Examples]:
-    met = []
+def pair_examples(
+    scene: LabelledScene, network: Network | None, rng: np.random.Generator
+) -> tuple[list[Examples], Regions]:
+    """The pairs that merging meets, and where it ends."""
+    met: list[Examples] = []
+    # Simulated things merge so readily that two large halves of one would never meet. So some scenes start fenced.
+    sums, fenced_rounds = scene.supervoxels.sums, rng.integers(3, 7) * (rng.random() < 0.4)
+    sides = np.sin(sums[:, 1:4] / sums[:, :1] @ rng.normal(0, 12, (3, 2)) + rng.uniform(0, 6, 2)).sum(axis=1) > 0
 
     def score_pairs(regions: np.ndarray, pairs: np.ndarray, features: np.ndarray) -> np.ndarray:
         tallies = _tallied(scene, regions)
@@ -86,21 +104,21 @@ def pair_examples(scene: LabelledScene, network: Network | None, rng: np.random.
         drawn = rng.random(len(odds)) < odds
         rows = matters[drawn]
         met.append(Examples(features[rows], same[rows, None], np.sqrt(weights / odds)[drawn] * np.sqrt(weights[drawn])))
-        return (
-            (same * rng.uniform(0.6, 1, len(same))).astype(np.float32) if network is None else network(features)[:, 0]
-        )
+        scores = same * rng.uniform(0.6, 1, len(same)) if network is None else network(features)[:, 0]
+        if len(met) <= fenced_rounds:
+            ends = (np.bincount(regions, sides) > 0)[pairs]
+            scores = scores * (ends[:, 0] == ends[:, 1])
+        return scores.astype(np.float32)
 
-    merge(scene.supervoxels, score_pairs, _CONFIG)
-    return met
+    return met, merge(scene.supervoxels, score_pairs, _CONFIG)
 
 
-def region_examples(scene: LabelledScene, affinity: Network) -> Examples:
-    regions = merge(scene.supervoxels, lambda regions, pairs, features: affinity(features)[:, 0], _CONFIG)
+def region_examples(scene: LabelledScene, regions: Regions) -> Examples:
     asked, features = describe_regions(scene.supervoxels, regions, scene.context, _CONFIG)
-    tallies = _tallied(scene, regions)[asked]
+    tallies = _tallied(scene, regions.labels)[asked]
     sizes, of_objects = tallies.sum(axis=1), tallies[:, : len(scene.sizes)]
-    overlaps = (of_objects / (sizes[:, None] + scene.sizes - of_objects)).max(axis=1, initial=0)
-    answers = np.column_stack([of_objects.sum(axis=1) / sizes > 0.5, ((overlaps - 0.2) / 0.3).clip(0, 1)])
+    held = (of_objects / (scene.sizes + 1)).max(axis=1, initial=0)
+    answers = np.column_stack([of_objects.sum(axis=1) / sizes > 0.5, ((held - 0.2) / 0.3).clip(0, 1)])
     return Examples(features, answers, sizes.clip(30, 3000) ** 0.25)
 
 
@@ -133,15 +151,19 @@ def fit(examples: list[Examples], steps: int, decay: float) -> Network:
     return Network([layer.numpy().copy() for layer in layers])
 
 
-def train(scenes: list[LabelledScene], steps: int = 12_000) -> Networks:
+def train(scenes: list[LabelledScene], steps: int = 16_000) -> Networks:
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
-    affinity = fit([each for scene in scenes[::3] for each in pair_examples(scene, None, rng)], steps // 6, 0.01)
-    examples: list[Examples] = []
-    for number in range(1, _PASSES):
-        examples += [each for scene in scenes for each in pair_examples(scene, affinity, rng)]
-        affinity = fit(examples, steps * number // (_PASSES - 1), 0.01)
-    return Networks(affinity, fit([region_examples(scene, affinity) for scene in scenes], steps // 3, 0.1))
+    affinity = fit([each for scene in scenes[::4] for each in pair_examples(scene, None, rng)[0]], steps // 8, 0.01)
+    of_pairs: list[Examples] = []
+    of_regions: list[Examples] = []
+    for share in (0.25, 1):
+        for scene in scenes:
+            met, regions = pair_examples(scene, affinity, rng)
+            of_pairs += met
+            of_regions.append(region_examples(scene, regions))
+        affinity = fit(of_pairs, int(share * steps), 0.01)
+    return Networks(affinity, fit(of_regions, steps // 4, 0.1))
 
 
 def scenes_of(frames: Iterable[Frame]) -> list[LabelledScene]:

@@ -1,9 +1,11 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from pointuq_edge import Cloud, Detection, Prediction
 from pointuq_edge.evaluation.frames import FrameScores, Truth
+from pointuq_edge.evaluation.outlines import f_measures
 from pointuq_edge.inputs.observation import Observation
 
 # Three objects of 400 rows, the first with 300 more that have no depth, and a fourth too small to be required.
@@ -53,3 +55,13 @@ def test_the_recommended_threshold_names_the_most_at_that_precision_and_base_nam
     assert scores.recommend(0.9) == {"threshold": 0.3, "precision": 100, "recall": 50}
     assert scores.recommend(0.8) == {"threshold": 0.7, "precision": 80, "recall": 100}
     assert FrameScores(["mug"]).recommend(0.5) is None
+
+
+def test_the_f_measures_pair_one_to_one_and_forgive_a_pixel_of_boundary():
+    masks = np.zeros((100, 200), int)
+    masks[20:60, 20:60], masks[20:60, 120:160] = 1, 2
+    first, second = (np.flatnonzero(masks == number) for number in (1, 2))
+    assert f_measures([first + 1, second], masks) == (pytest.approx(1 - 40 / 3200), 1)
+    assert f_measures([first], masks) == pytest.approx((2 / 3, 2 / 3))
+    assert f_measures([np.append(first, second)], masks) == pytest.approx((0.5, 0.5))
+    assert f_measures([], masks) == (0, 0) and f_measures([], 0 * masks) == (1, 1)

@@ -4,7 +4,9 @@ The sample is cut into facets: small groups of neighbouring points, each with a 
 agree with it in direction as well as in place, so a slice through a row of objects is never taken for one.
 """
 
+import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +34,11 @@ class Sample(NamedTuple):
     def origin(self) -> np.ndarray:
         return -self.middle
 
+    @property
+    def faceted(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """As the kernels take it."""
+        return self.points, self.facet_of, self.facets
+
 
 @dataclass(frozen=True, eq=False)
 class Plane:
@@ -42,24 +49,18 @@ class Plane:
     thickness: float  # its own points lie within about this distance of it
     points: int  # of the sample
 
-    @staticmethod
-    def through(sample: Sample, members: np.ndarray) -> "Plane":
-        points = sample.points[among(sample, members)]
-        centre = points.sum(axis=0, dtype=np.float64) / len(points)
-        spokes = (points - centre.astype(np.float32)).T
-        variances, directions = np.linalg.eigh((wide := spokes.astype(np.float64)) @ wide.T / len(points))
-        axes = directions.T[::-1].copy()
-        reach = ((COMPASS.T @ axes[:2]).astype(np.float32) @ spokes).max(axis=1)
-        return Plane(centre, axes, members, reach, max(3 * abs(variances[0]) ** 0.5, 0.004), len(points))
-
     @property
     def normal(self) -> np.ndarray:
         return self.axes[2]
 
-    @property
+    @cached_property
     def area(self) -> float:
         """Of the smallest rectangle round it. Opposite reaches add up to a width."""
         return float(self.reach.reshape(2, 2, -1).sum(axis=0).prod(axis=0).min())
+
+    def seen_area(self, sample: Sample) -> float:
+        """Of its facets alone."""
+        return float(12 * sample.facets[self.members, 7] @ sample.facets[self.members, 8])
 
     def heights(self, points: np.ndarray) -> np.ndarray:
         return points @ self.normal - self.centre @ self.normal
@@ -73,9 +74,9 @@ class Plane:
         return self if self.normal @ direction >= 0 else replace(self, axes=self.axes * [[1], [1], [-1]])
 
 
-def sample_frame(points: np.ndarray, workspace: Workspace, config: Segmenting) -> Sample:
-    """The choice rests on a hash of each point, so the order of the rows has no effect."""
-    rows, share = _native.sample_frame(points, workspace.bounds, config.sample_points)
+def sample_frame(points: np.ndarray, workspace: Workspace, config: Segmenting, is_image: bool = False) -> Sample:
+    """An image is sampled on a lattice of its pixels. Other clouds go by a hash, so their order has no effect."""
+    rows, share = _native.sample_frame(points, workspace.bounds, config.sample_points, is_image)
     chosen = points.take(rows, axis=0)
     middle = np.round(np.ones(len(rows)) @ chosen / max(len(rows), 1), 1)
     chosen = (chosen - middle).astype(np.float32)
@@ -89,26 +90,13 @@ def sample_frame(points: np.ndarray, workspace: Workspace, config: Segmenting) -
 
 def find_planes(sample: Sample, config: Segmenting) -> list[Plane]:
     """The connected flat surfaces, with the most points first."""
-    flat = np.flatnonzero(sample.flat)
-    tolerances = np.cos(config.plane_angle), config.plane_tolerance, config.plane_bend
-    numbers = _native.coplanar(sample.facets[flat], *tolerances, config.most_planes)
-    flat, numbers = flat[numbers >= 0], numbers[numbers >= 0]
-    planes = []
-    for number in range(numbers.max(initial=-1) + 1):
-        members = flat[numbers == number]
-        pieces = _connected(sample, members, config.widest_shadow)
-        planes += [
-            Plane.through(sample, members[pieces == piece]) for piece in np.flatnonzero(np.bincount(pieces) >= 3)
-        ]
+    tolerances = math.cos(config.plane_angle), config.plane_tolerance, config.plane_bend, config.widest_shadow
+    found = _native.find_planes(sample.faceted, sample.flat, *tolerances, config.most_planes)
+    planes = [
+        Plane(placing[3], placing[:3], members, reach, max(3 * deviation, 0.004), points)
+        for placing, members, reach, deviation, points in found
+    ]
     return sorted(planes, key=lambda plane: -plane.points)
-
-
-def _connected(sample: Sample, members: np.ndarray, widest_shadow: float) -> np.ndarray:
-    """The piece of each of these facets. An endless plane also meets other furniture."""
-    facets = sample.facets[members]
-    length = float(facets[:, 8].sum()) / len(members)
-    gap = max(widest_shadow + 3 * length, 6 * length)  # outdoors, one facet is wider than any shadow
-    return _native.components(len(members), _native.close_pairs(facets[:, :3].copy(), gap))
 
 
 def among(sample: Sample, members: np.ndarray) -> np.ndarray:
@@ -120,4 +108,4 @@ def among(sample: Sample, members: np.ndarray) -> np.ndarray:
 
 def sample_returns(scene: np.ndarray) -> np.ndarray:
     """A few thousand of an (N, 3) scene's returns, the same ones in whatever order its rows are."""
-    return scene.take(_native.sample_frame(scene, Workspace().bounds, 2500)[0], axis=0)
+    return scene.take(_native.sample_frame(scene, Workspace().bounds, 2500, False)[0], axis=0)

@@ -35,7 +35,10 @@ def find_layout(
     elif is_optical or _looks_optical(sample):
         # A camera is rarely held upside down, and the top of its image is at -Y.
         sides = [(plane, odds * np.exp(-2 * plane.normal[1])) for plane, odds in sides]
-    sides = [(plane, odds) for plane, odds in sides if not _is_a_lid(plane, sample, config)]
+    sure = [(plane, odds) for plane, odds in sides if not _is_a_lid(plane, sample, config)]
+    # Little of a shiny shelf returns depth, but between a bay's walls there must be one.
+    if sure or up is None or not walls_of_bay(planes, up, sample.origin, config):
+        sides = sure
     if not sides:
         return Layout([], up, sample.origin)
     scores = [odds * _support_score(plane, things, config) for plane, odds in sides]
@@ -100,7 +103,7 @@ def _is_a_lid(plane: Plane, sample: Sample, config: Segmenting) -> bool:
     near = sample.facets[:, 9] * (plane.overhang(sample.facets[:, :3]) < 0.08)
     below = near @ ((heights < -2 * plane.thickness) & (heights > -0.12))
     above = near @ ((heights > plane.thickness) & (heights < config.standing_height))
-    seen = 12 * sample.facets[plane.members, 7] @ sample.facets[plane.members, 8]
+    seen = plane.seen_area(sample)
     return bool(seen < config.smallest_support / 2 or below > 0.6 * plane.points or above < 0.05 * plane.points)
 
 

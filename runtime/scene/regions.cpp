@@ -8,27 +8,32 @@
 #include "scene.hpp"
 #include "spread.hpp"
 
-namespace pointuq {
+namespace pointuq::scene {
 namespace {
 
 // Columns of the sums over a region's voxels. A normal's horizontal part, turned by a right angle, is its "tangent".
 enum Sum {
   kCount = 0, kPlace = 1, kSquares = 4, kProducts = 7, kNormal = 10, kOutward = 13, kColour = 14, kLightSquare = 17,
-  kHueSquare = 18, kFacing = 19, kFill = 20, kTangents = 21, kTangentMoment = 24, kMomentSquare = 26, kUpward = 27
+  kHueSquare = 18, kFacing = 19, kFill = 20, kTangents = 21, kTangentMoment = 24, kMomentSquare = 26, kUpward = 27,
+  kPalette = 28
 };
 // Columns of the sums over the pairs of voxels across a border.
-enum Border { kLength, kConcavity, kAgreement, kColourStep, kAlongSight, kLeastFacing, kLeastFill, kHeight };
+enum Border {
+  kLength, kConcavity, kAgreement, kColourStep, kAlongSight, kLeastFacing, kLeastFill, kHeight,
+  kCreases, kColourEdges, kDarkest,
+  // These compare the two supervoxels, which a camera's blur and noise affect less than two voxels.
+  kWideConcavity, kWideAgreement, kWideStep, kWideColourStep, kWideHueStep
+};
 
-constexpr int kProbes = 24;
+constexpr int kProbes = 16, kPaletteWidth = kSumWidth - kPalette;
 constexpr float kSmallestBridged = 6;  // voxels
 constexpr float kProtrusionSlack = 0.1f;
 
 using Sums = std::array<double, kSumWidth>;
 using BorderSums = std::array<float, kBorderWidth>;
 
-// Lengths matter in proportion, and these two are cheaper than a logarithm.
+// Lengths matter in proportion, and this is cheaper than a logarithm.
 float root(float length) { return std::sqrt(10 * std::max(length, 0.0f)); }
-float squashed(float length, float scale) { return length / (std::fabs(length) + scale); }
 
 struct Shape {
   float count;
@@ -40,7 +45,7 @@ struct Shape {
 
   explicit Shape(const Sums& sums) : count(sums[kCount]) {
     Sums m;
-    for (int i = 0; i < kSumWidth; ++i) m[i] = sums[i] * (1 / sums[kCount]);
+    for (int i = 0; i < kPalette; ++i) m[i] = sums[i] * (1 / sums[kCount]);
     const double x = m[kPlace], y = m[kPlace + 1], z = m[kPlace + 2];
     centre = {float(x), float(y), float(z)}, normal = {float(m[kNormal]), float(m[kNormal + 1]), float(m[kNormal + 2])};
     covariance = {{float(m[kSquares] - x * x), float(m[kSquares + 1] - y * y), float(m[kSquares + 2] - z * z)},
@@ -63,7 +68,44 @@ struct Shape {
 };
 
 struct Probe {
-  Vector place, normal;
+  Vector place, normal, colour;
+  float offset;  // of the range image from it, which slopes and a support's warp cause
+};
+
+// Four greys, and six hues that are each dark or light.
+int palette_bin(Vector colour) {
+  if (colour.y * colour.y + colour.z * colour.z < 0.2f * 0.2f) return (colour.x > 0.95f) + (colour.x > 1.35f) + (colour.x > 1.7f);
+  const int sextant = colour.z > 1.732f * std::fabs(colour.y) ? 0 : -colour.z > 1.732f * std::fabs(colour.y) ? 1 : 2 + 2 * (colour.y > 0) + (colour.z > 0);
+  return 4 + 2 * sextant + (colour.x > 1.2f);
+}
+
+// How far the surface that the sensor saw lies beyond a place: infinity where it saw none.
+float room_behind(Vector place, const View& view) {
+  const auto [cell, depth] = view.ranges.project(place - view.sensor);
+  return cell < 0 ? kInfinity : view.ranges.depths[cell] - depth;
+}
+
+// Places on straight lines between probes. Within a convex body they are never seen through, whatever hides its middle.
+struct Chords {
+  float count = 1e-9f, open = 0, covered = 0, unseen = 0;
+
+  void add(const Probe& from, const Probe& to, int places, const View& view) {
+    for (int i = 1; i <= places; ++i) {
+      const float share = i / (places + 1.0f);
+      const float room = room_behind(from.place + (to.place - from.place) * share, view) - from.offset - (to.offset - from.offset) * share;
+      ++count;
+      if (room == kInfinity) ++unseen;
+      else if (room > 0) open += squashed(room, 0.01f);
+      else covered += squashed(-room, 0.02f);
+    }
+  }
+
+  Chords() = default;
+
+  // Between probes of each that are paired by a stride, which spreads the lines over both.
+  Chords(const Probe* one, int ones, const Probe* other, int others, const View& view) {
+    for (int i = 0; i < std::max(ones, others); ++i) add(one[i % ones], other[(7 * i + others / 2) % others], 3, view);
+  }
 };
 
 struct Region {
@@ -92,7 +134,7 @@ Vector mean_of(const double* sums, int column) {
   return Vector{float(sums[column]), float(sums[column + 1]), float(sums[column + 2])} * float(1 / sums[kCount]);
 }
 
-Region describe(const Sums& sums, Vector low, Vector high, float border, const View& view) {
+Region describe(const Sums& sums, Vector low, Vector high, float border, const Chords& own, const View& view) {
   const Shape shape(sums);
   const Spread spread(shape.covariance);
   const Vector colour = mean_of(sums.data(), kColour), sight = view.sensor - shape.centre;
@@ -104,8 +146,8 @@ Region describe(const Sums& sums, Vector low, Vector high, float border, const V
            squashed(high.z, 0.08f), squashed(low.z, 0.02f), squashed(shape.centre.z, 4 * noise), shape.normal.norm(),
            shape.normal.z, mean(kUpward), shape.bulge, mean(kFacing), mean(kFill),
            std::sqrt(std::max(mottling, 0.0f)) * view.has_colour,
-           squashed((colour - view.ground_colour).norm(), 0.3f) * view.has_colour, root(shape.wobble), shape.roundness,
-           squashed(border, 4 * std::sqrt(shape.count))}};
+           squashed((colour - view.support_colour).norm(), 0.3f) * view.has_colour, root(shape.wobble), shape.roundness,
+           squashed(border, 4 * std::sqrt(shape.count)), own.open / own.count, own.covered / own.count}};
 }
 
 Scene gather(const Regions& given, const View& view) {
@@ -135,13 +177,16 @@ Scene gather(const Regions& given, const View& view) {
   for (int label = 0; label < count; ++label) {
     const int64_t held = starts[label + 1] - starts[label];
     if (held == 0) throw std::invalid_argument("labels must leave no number out");
-    Region& region = scene.regions.emplace_back(describe(scene.sums[label], lows[label], highs[label], borders[label], view));
-    region.first_probe = int(scene.probes.size()), region.probe_count = int(std::min<int64_t>(held, kProbes));
-    for (int i = 0; i < region.probe_count; ++i) {
-      const size_t part = members[starts[label] + (2 * i + 1) * held / (2 * region.probe_count)];
-      const double* sums = given.sums + part * kSumWidth;
-      scene.probes.push_back({mean_of(sums, kPlace), mean_of(sums, kNormal).unit()});
+    const int first = int(scene.probes.size()), taken = int(std::min<int64_t>(held, kProbes));
+    for (int i = 0; i < taken; ++i) {
+      const double* sums = given.sums + size_t(members[starts[label] + (2 * i + 1) * held / (2 * taken)]) * kSumWidth;
+      const Vector place = mean_of(sums, kPlace);
+      const float offset = room_behind(place, view);
+      scene.probes.push_back({place, mean_of(sums, kNormal).unit(), mean_of(sums, kColour), std::fabs(offset) < 0.015f ? offset : 0});
     }
+    const Chords own = taken > 1 ? Chords(&scene.probes[first], taken, &scene.probes[first], taken, view) : Chords();
+    Region& region = scene.regions.emplace_back(describe(scene.sums[label], lows[label], highs[label], borders[label], own, view));
+    region.first_probe = first, region.probe_count = taken;
   }
   return scene;
 }
@@ -150,6 +195,8 @@ Scene gather(const Regions& given, const View& view) {
 // a hollow one before them.
 struct Facing {
   float before = 0, behind = 0;  // the mean over one's tangent planes of how far the other reaches each way
+  float continued = 0;           // the share of one's tangent planes that the other has too, as a hidden box or can does
+  float oblique = 0;             // 0 if their faces are all parallel or square to each other, as those of one box are
   float gap = kInfinity;
   const Probe *from = nullptr, *to = nullptr;
 
@@ -157,30 +204,33 @@ struct Facing {
     const Probe *mine = &scene.probes[one.first_probe], *theirs = &scene.probes[other.first_probe];
     from = mine, to = theirs;
     for (const Probe* probe = mine; probe != mine + one.probe_count; ++probe) {
-      float most = -kInfinity, least = kInfinity;
+      float most = -kInfinity, least = kInfinity, mismatch = kInfinity;
       for (const Probe* far = theirs; far != theirs + other.probe_count; ++far) {
         const Vector step = far->place - probe->place;
         const float distance = step.norm(), height = step.dot(probe->normal);
         most = std::max(most, height - kProtrusionSlack * distance);
         least = std::min(least, height + kProtrusionSlack * distance);
+        const float agreement = probe->normal.dot(far->normal), square = agreement * agreement;
+        mismatch = std::min(mismatch, (1 - agreement) * 25 + std::fabs(height) / (0.003f + 0.05f * distance));
+        oblique += 4 * square * (1 - square);
         if (distance < gap) gap = distance, from = probe, to = far;
       }
       before += most / one.probe_count, behind += least / one.probe_count;
+      continued += 1 / ((1 + mismatch * mismatch) * one.probe_count);
     }
+    oblique /= one.probe_count * other.probe_count;
   }
 };
 
-// How nearly something in front covers a place, as the sensor sees it: the distance of its line of sight from a probe.
-float clearance(const Scene& scene, Vector place, const View& view) {
-  const float range = (place - view.sensor).norm();
-  const Vector sight = (place - view.sensor).unit();
-  float least = 1;
-  for (const Probe& probe : scene.probes) {
-    const Vector offset = probe.place - place;
-    const float along = offset.dot(sight);
-    least = std::min(least, along < -0.01f * range ? offset.dot(offset) - along * along : 1);
+// How alike two regions' colours are, and the share of the second's that the first has too.
+std::pair<float, float> compare_palettes(const Sums& one, const Sums& other) {
+  const float per_one = 1 / one[kCount], per_other = 1 / other[kCount];
+  float likeness = 0, shared = 0;
+  for (int bin = kPalette; bin < kPalette + kPaletteWidth; ++bin) {
+    const float first = float(one[bin]) * per_one, second = float(other[bin]) * per_other;
+    likeness += std::sqrt(first * second), shared += second * std::min(8 * first, 1.0f);
   }
-  return std::sqrt(std::max(least, 0.0f));
+  return {likeness, shared};
 }
 
 float overlap(float low_a, float high_a, float low_b, float high_b, float side) {
@@ -191,7 +241,7 @@ void describe_pair(const Scene& scene, int32_t larger, int32_t smaller, const Bo
                    float* features) {
   const Region &a = scene.regions[larger], &b = scene.regions[smaller];
   Sums sums;
-  for (int i = 0; i < kSumWidth; ++i) sums[i] = scene.sums[larger][i] + scene.sums[smaller][i];
+  for (int i = 0; i < kPalette; ++i) sums[i] = scene.sums[larger][i] + scene.sums[smaller][i];
   const Shape both(sums);
   const Spread spread(both.covariance);
   const Facing ab(scene, a, b), ba(scene, b, a);
@@ -201,15 +251,22 @@ void describe_pair(const Scene& scene, int32_t larger, int32_t smaller, const Bo
   const bool touch = border[kLength] > 0;
   const auto mean = [&](int column) { return touch ? border[column] / border[kLength] : 0; };
   const float height = touch ? mean(kHeight) : middle.z;
+  const Chords chords(&scene.probes[a.first_probe], a.probe_count, &scene.probes[b.first_probe], b.probe_count, view);
+  Chords bridge;
+  bridge.add(*ab.from, *ab.to, touch ? 3 : 7, view);
+  const auto [likeness, shared_colours] = compare_palettes(scene.sums[larger], scene.sums[smaller]);
   const std::array<float, kPairWidth - 2 * kRegionWidth> own = {
       // The border
       squashed(border[kLength], 20), squashed(border[kLength], 4 * std::sqrt(b.shape.count)), mean(kConcavity),
       mean(kAgreement), mean(kColourStep), mean(kAlongSight), mean(kLeastFacing), mean(kLeastFill),
       squashed(height, 0.02f), squashed(a.high.z - height, 0.02f), squashed(b.high.z - height, 0.02f),
       border[kLength] / (a.border + 1), border[kLength] / (b.border + 1), b.shape.count / both.count,
+      mean(kCreases), mean(kColourEdges), touch ? mean(kDarkest) - std::min(a.colour.x, b.colour.x) : 0,
+      mean(kWideConcavity), mean(kWideAgreement), mean(kWideStep), mean(kWideColourStep), mean(kWideHueStep),
       // The gap
       root(ab.gap), across.dot(sight.unit()), across.dot(ab.from->normal), across.dot(ab.to->normal),
-      ab.from->normal.dot(ab.to->normal), touch ? 0 : squashed(clearance(scene, middle, view), 0.02f),
+      ab.from->normal.dot(ab.to->normal), (ab.from->colour - ab.to->colour).norm(),
+      bridge.open / bridge.count, bridge.covered / bridge.count, bridge.unseen / bridge.count, touch ? 0.0f : 1.0f,
       // Where one lies from the other
       root(step.norm()), squashed(step.z, 0.03f), a.shape.normal.dot(b.shape.normal),
       squashed(std::fabs(step.dot(a.spread.normal)), 0.01f), squashed(a.high.z - b.high.z, 0.015f),
@@ -217,13 +274,25 @@ void describe_pair(const Scene& scene, int32_t larger, int32_t smaller, const Bo
       squashed(ab.before, 0.01f), squashed(ab.behind, 0.01f), squashed(ba.before, 0.01f), squashed(ba.behind, 0.01f),
       squashed(a.shape.off_axis(b.shape.centre) - a.shape.radius, 0.02f),
       squashed(a.shape.off_axis({b.shape.axis_x, b.shape.axis_y, 0}), 0.03f),
-      std::fabs(shade.x), Vector{0, shade.y, shade.z}.norm(),
+      std::fabs(shade.x), Vector{0, shade.y, shade.z}.norm(), likeness, shared_colours,
+      ab.continued, ba.continued, ab.oblique, squashed(a.low.z - b.low.z, 0.015f),
       // The two as one
       root(spread.thickness), root(spread.width), root(spread.length), both.bulge, root(both.wobble), both.roundness,
-      root(std::min(both.radius, 0.3f)),
+      root(std::min(both.radius, 0.3f)), chords.open / chords.count, chords.covered / chords.count, chords.unseen / chords.count,
       // The view
       root(view.side), root(view.noise + view.noise_growth * sight.dot(sight)), sight.unit().z, view.has_colour};
   std::copy(own.begin(), own.end(), std::copy(b.features.begin(), b.features.end(), std::copy(a.features.begin(), a.features.end(), features)));
+}
+
+void compare_supervoxels(const double* a, const double* b, BorderSums& border) {
+  const Vector normal_a = mean_of(a, kNormal).unit(), normal_b = mean_of(b, kNormal).unit();
+  const Vector step = mean_of(b, kPlace) - mean_of(a, kPlace), shade = mean_of(a, kColour) - mean_of(b, kColour);
+  const float length = border[kLength];
+  border[kWideConcavity] = length * step.unit().dot(normal_a - normal_b);
+  border[kWideAgreement] = length * normal_a.dot(normal_b);
+  border[kWideStep] = length * squashed(std::fabs(step.dot(normal_a + normal_b)) / 2, 0.004f);
+  border[kWideColourStep] = length * squashed(shade.norm(), 0.2f);
+  border[kWideHueStep] = length * squashed(Vector{0, shade.y, shade.z}.norm(), 0.1f);
 }
 
 // Sums for each pair of labels.
@@ -272,7 +341,8 @@ Tallies tally(Surface surface, const int32_t* labels, Vector sensor) {
                       colour.y * colour.y + colour.z * colour.z, facings[voxel], fills[voxel], tx * tx, ty * ty, tx * ty,
                       tx * moment, ty * moment, moment * moment, normal.z * normal.z};
     double* sums = &tallies.sums[size_t(labels[voxel]) * kSumWidth];
-    for (int i = 0; i < kSumWidth; ++i) sums[i] += own[i];
+    for (int i = 0; i < kPalette; ++i) sums[i] += own[i];
+    ++sums[kPalette + palette_bin(colour)];
     float* box = &tallies.boxes[6 * size_t(labels[voxel])];
     for (int axis = 0; axis < 3; ++axis) {
       const float value = surface.centres[3 * size_t(voxel) + axis];
@@ -286,15 +356,17 @@ Tallies tally(Surface surface, const int32_t* labels, Vector sensor) {
     if (labels[a] == labels[b]) continue;
     const Vector from = Vector::at(surface.centres, a), to = Vector::at(surface.centres, b), step = (to - from).unit();
     const Vector normal_a = Vector::at(surface.normals, a), normal_b = Vector::at(surface.normals, b);
-    const BorderSums own = {1, step.dot(normal_a - normal_b), normal_a.dot(normal_b),
-                            (Vector::at(surface.colours, a) - Vector::at(surface.colours, b)).norm(),
-                            std::fabs(step.dot(sights[a])), std::min(facings[a], facings[b]),
-                            std::min(fills[a], fills[b]), (from.z + to.z) / 2};
+    const Vector colour_a = Vector::at(surface.colours, a), colour_b = Vector::at(surface.colours, b);
+    const float concavity = step.dot(normal_a - normal_b), colour_step = (colour_a - colour_b).norm();
+    const BorderSums own = {1, concavity, normal_a.dot(normal_b), colour_step, std::fabs(step.dot(sights[a])),
+                            std::min(facings[a], facings[b]), std::min(fills[a], fills[b]), (from.z + to.z) / 2,
+                            float(concavity > 0.15f), float(colour_step > 0.15f), std::min(colour_a.x, colour_b.x)};
     BorderSums& sums = borders.between(labels[a], labels[b]);
     for (int column = 0; column < kBorderWidth; ++column) sums[column] += own[column];
   }
   for (size_t number = 0; number < borders.sums.size(); ++number) {
     const auto [a, b] = borders.pair(number);
+    compare_supervoxels(&tallies.sums[size_t(a) * kSumWidth], &tallies.sums[size_t(b) * kSumWidth], borders.sums[number]);
     tallies.pairs.insert(tallies.pairs.end(), {a, b});
     tallies.borders.insert(tallies.borders.end(), borders.sums[number].begin(), borders.sums[number].end());
   }
@@ -343,4 +415,4 @@ Pairs pair_features(Regions given, View view, float reach) {
   return found;
 }
 
-}  // namespace pointuq
+}  // namespace pointuq::scene

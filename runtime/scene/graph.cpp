@@ -7,7 +7,7 @@
 #include "scene.hpp"
 #include "spread.hpp"
 
-namespace pointuq {
+namespace pointuq::scene {
 namespace {
 
 template <class Visit>
@@ -80,18 +80,15 @@ std::vector<int32_t> supervoxels(Surface surface, int fewest, int most) {
   return std::move(sets).labels();
 }
 
-std::vector<int32_t> join_best(Graph graph, const float* scores, float least) {
-  std::vector<float> best(std::max(graph.size, 0), least);
-  std::vector<int32_t> hosts(best.size(), -1);
-  for_each_pair(graph, [&](int32_t larger, int32_t smaller) {
-    if (*scores > best[smaller]) best[smaller] = *scores, hosts[smaller] = larger;
-    ++scores;
+std::vector<int32_t> best_pairs(Graph graph, const float* scores, float least) {
+  std::vector<int32_t> best(std::max(graph.size, 0), -1);
+  int32_t pair = 0;
+  for_each_pair(graph, [&](int32_t, int32_t smaller) {
+    if (scores[pair] > (best[smaller] < 0 ? least : scores[best[smaller]])) best[smaller] = pair;
+    ++pair;
   });
-  DisjointSets sets(graph.size);
-  for (int32_t row = 0; row < graph.size; ++row) {
-    if (hosts[row] >= 0) sets.join_roots(sets.root(row), sets.root(hosts[row]));
-  }
-  return std::move(sets).labels();
+  best.erase(std::remove(best.begin(), best.end(), -1), best.end());
+  return best;
 }
 
-}  // namespace pointuq
+}  // namespace pointuq::scene

@@ -3,9 +3,10 @@
 
 #include "cloud.hpp"
 #include "scene.hpp"
+#include "simd.hpp"
 #include "spread.hpp"
 
-namespace pointuq {
+namespace pointuq::scene {
 namespace {
 
 struct Item {
@@ -52,18 +53,8 @@ void split(Item* first, Item* last, Item* spare, int most, Facets& facets) {
   split(lower, last, spare, most, facets);
 }
 
-}  // namespace
-
-Facets facets(const float* points, int size, int most) {
-  check_coordinates(points, size, 4e12f);
-  std::vector<Item> items(size), spare(size + 1);
-  for (int row = 0; row < size; ++row) items[row] = {{points[3 * row], points[3 * row + 1], points[3 * row + 2]}, row};
-  Facets found{std::vector<int32_t>(size), {}};
-  if (size > 0) split(items.data(), items.data() + size, spare.data(), most, found);
-  return found;
-}
-
-std::vector<int32_t> coplanar(const float* facets, int size, Tolerance tolerance, int most_planes) {
+// Each facet's plane, or -1.
+POINTUQ_SIMD std::vector<int32_t> coplanar(const float* facets, int size, Tolerance tolerance, int most_planes) {
   std::vector<float> table(size_t(kFacetWidth) * size), weights(size);
   const auto column = [&](int number) { return table.data() + size_t(number) * size; };
   for (size_t i = 0; i < table.size(); ++i) column(i % kFacetWidth)[i / kFacetWidth] = facets[i];
@@ -117,4 +108,80 @@ std::vector<int32_t> coplanar(const float* facets, int size, Tolerance tolerance
   return planes;
 }
 
-}  // namespace pointuq
+// The connected pieces of one plane's facets. An endless plane also meets other furniture.
+void add_pieces(const float* facets, std::vector<int32_t> left, float widest_shadow, std::vector<Plane>& planes) {
+  float length = 0;
+  for (int32_t facet : left) length += facets[kFacetWidth * facet + 8] / left.size();
+  const float gap = std::max(widest_shadow + 3 * length, 6 * length);  // outdoors, one facet is wider than any shadow
+  while (!left.empty()) {
+    std::vector<int32_t> piece{left.back()};
+    left.pop_back();
+    for (size_t i = 0; i < piece.size(); ++i) {
+      const Vector from = Vector::at(facets + kFacetWidth * piece[i], 0);
+      const auto near = std::partition(left.begin(), left.end(), [&](int32_t facet) {
+        const Vector step = Vector::at(facets + kFacetWidth * facet, 0) - from;
+        return step.dot(step) > gap * gap;
+      });
+      piece.insert(piece.end(), near, left.end()), left.erase(near, left.end());
+    }
+    if (piece.size() >= 3) planes.emplace_back().facets = std::move(piece);
+  }
+}
+
+// A strip that is too narrow to fix its own normal takes a facet's.
+void fit(Plane& plane, std::vector<Vector>& places, Vector facet_normal) {
+  if (places.empty()) throw std::invalid_argument("a facet needs a point");
+  Vector sum;
+  for (Vector place : places) sum = sum + (place - places[0]);
+  const Vector centre = places[0] + sum * (1.0f / places.size());
+  Moments moments;
+  for (Vector place : places) moments.add(place - centre);
+  const Vector thinnest = thinnest_axis(moments), normal = thinnest.dot(thinnest) > 0 ? thinnest : facet_normal;
+  const Vector u = normal.cross(std::fabs(normal.x) < 0.7f ? Vector{1, 0, 0} : Vector{0, 1, 0}).unit(), v = normal.cross(u);
+  const float turn = std::atan2(2 * u.dot(moments * v), u.dot(moments * u) - v.dot(moments * v)) / 2;
+  const Vector along = u * std::cos(turn) + v * std::sin(turn), across = normal.cross(along);
+  plane.placing = {along.x, along.y, along.z, across.x, across.y, across.z, normal.x, normal.y, normal.z, centre.x, centre.y, centre.z};
+  float squares = 0;
+  for (Vector& place : places) place = turned(plane.placing.data(), place - centre), squares += place.z * place.z;
+  plane.reach = outline_of(places).reach, plane.deviation = std::sqrt(squares / places.size()), plane.points = int(places.size());
+}
+
+}  // namespace
+
+Facets facets(const float* points, int size, int most) {
+  check_coordinates(points, size, 4e12f);
+  std::vector<Item> items(size), spare(size + 1);
+  for (int row = 0; row < size; ++row) items[row] = {{points[3 * row], points[3 * row + 1], points[3 * row + 2]}, row};
+  Facets found{std::vector<int32_t>(size), {}};
+  if (size > 0) split(items.data(), items.data() + size, spare.data(), most, found);
+  return found;
+}
+
+std::vector<Plane> find_planes(FacetedSample sample, const bool* flat, Tolerance tolerance, int most_planes) {
+  check_rows(sample.facet_of, sample.size, sample.facet_count), check_coordinates(sample.points, sample.size, 4e12f);
+  std::vector<float> table;
+  std::vector<int32_t> numbers;
+  for (int facet = 0; facet < sample.facet_count; ++facet) {
+    if (flat[facet]) numbers.push_back(facet), table.insert(table.end(), sample.facets + kFacetWidth * facet, sample.facets + kFacetWidth * (facet + 1));
+  }
+  const std::vector<int32_t> labels = coplanar(table.data(), int(numbers.size()), tolerance, most_planes);
+  std::vector<std::vector<int32_t>> members(std::max(most_planes, 0));
+  for (size_t i = 0; i < labels.size(); ++i) {
+    if (labels[i] >= 0) members[labels[i]].push_back(numbers[i]);
+  }
+  std::vector<Plane> planes;
+  for (const auto& each : members) add_pieces(sample.facets, each, tolerance.gap, planes);
+
+  std::vector<int32_t> plane_of(sample.facet_count, -1);
+  std::vector<std::vector<Vector>> places(planes.size());
+  for (size_t plane = 0; plane < planes.size(); ++plane) {
+    for (int32_t facet : planes[plane].facets) plane_of[facet] = int32_t(plane);
+  }
+  for (int row = 0; row < sample.size; ++row) {
+    if (const int32_t plane = plane_of[sample.facet_of[row]]; plane >= 0) places[plane].push_back(Vector::at(sample.points, row));
+  }
+  for (size_t i = 0; i < planes.size(); ++i) fit(planes[i], places[i], Vector::at(sample.facets + kFacetWidth * planes[i].facets[0], 1));
+  return planes;
+}
+
+}  // namespace pointuq::scene

@@ -5,7 +5,7 @@
 #include "scene.hpp"
 #include "vector.hpp"
 
-namespace pointuq {
+namespace pointuq::scene {
 
 constexpr float kSlack = 0.01f;  // of a pixel. It closes the cracks that rounding leaves between triangles
 
@@ -54,4 +54,4 @@ Raster rasterise(const float* corners, int triangle_count, Pinhole camera, int h
   return raster;
 }
 
-}  // namespace pointuq
+}  // namespace pointuq::scene

@@ -7,7 +7,7 @@
 #include "numbering.hpp"
 #include "scene.hpp"
 
-namespace pointuq {
+namespace pointuq::scene {
 namespace {
 
 // 21 bits an axis, so that keys sort by Z, then Y, then X. Cells beyond a million sides from the origin share keys.
@@ -124,4 +124,4 @@ std::vector<int32_t> close_pairs(const float* points, int size, float radius) {
   return pairs;
 }
 
-}  // namespace pointuq
+}  // namespace pointuq::scene

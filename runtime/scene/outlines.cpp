@@ -1,0 +1,235 @@
+// Kernels for one object at a time: its outline in the image, and its box.
+#include <algorithm>
+#include <numeric>
+
+#include "cloud.hpp"
+#include "colour.hpp"
+#include "scene.hpp"
+#include "simd.hpp"
+
+namespace pointuq::scene {
+namespace {
+
+constexpr int kSwatches = 32;
+constexpr float kLeastContrast = 0.12f, kDeepestShadow = 0.75f;
+// A pixel's colour must be at least this share as far from the surroundings' as from the object's own. A side that
+// returned no depth may have another colour, but a sensor's shadow beside the object has no depth either.
+constexpr float kLead = 0.55f;
+// In clearances. An enclosed floor is entered from a rim this low, and is the object's if it rises this much on average.
+constexpr float kLowRim = 4, kRaisedFloor = 0.45f;
+constexpr int kTurns = 48, kBoxProbes = 256;
+
+struct Swatches {
+  float light[kSwatches], red[kSwatches], yellow[kSwatches];
+
+  void set(int i, Vector colour) { light[i] = colour.x, red[i] = colour.y, yellow[i] = colour.z; }
+
+  // Squared, to each swatch in a light as dim as `dimmest`.
+  std::array<float, kSwatches> distances(Vector colour, float dimmest) const {
+    std::array<float, kSwatches> squares;
+    for (int i = 0; i < kSwatches; ++i) {
+      const float lighter = std::max(std::max(colour.x - light[i], dimmest * light[i] - colour.x), 0.0f);
+      const Vector step{lighter, colour.y - red[i], colour.z - yellow[i]};
+      squares[i] = step.dot(step);
+    }
+    return squares;
+  }
+};
+
+POINTUQ_SIMD bool is_like(const Swatches& own, const Swatches& around, Vector colour) {
+  const auto outside = around.distances(colour, kDeepestShadow);
+  const auto is_usual = [&](float limit) {
+    int near = 0;
+    for (float square : outside) near += square < limit;
+    return near > 1;  // One swatch may have fallen on the object itself.
+  };
+  if (is_usual(kLeastContrast * kLeastContrast)) return false;
+  const auto inside = own.distances(colour, 1);
+  return !is_usual(kLead * kLead * *std::min_element(inside.begin(), inside.end()));
+}
+
+// Whether a pixel's colour is a segment's own or that of a rectangle round it. Each colour is judged once.
+class Palette {
+ public:
+  Palette(const ReliefImage& image, const int32_t* seeds, int count, int top, int bottom, int left, int right) : rgb_(image.rgb) {
+    for (int i = 0; i < kSwatches; ++i) {
+      own_.set(i, colour_at(seeds[int64_t(2 * i + 1) * count / (2 * kSwatches)]));
+      const int step = 2 * (i / 4) + 1, side = i % 4;
+      const int row = side == 0 ? top : side == 1 ? bottom : top + step * (bottom - top) / (kSwatches / 2);
+      const int column = side == 2 ? left : side == 3 ? right : left + step * (right - left) / (kSwatches / 2);
+      around_.set(i, colour_at(size_t(row) * image.width + column));
+    }
+  }
+
+  bool holds(size_t pixel) {
+    const uint8_t* rgb = rgb_ + 3 * pixel;
+    int8_t& verdict = verdicts_[(rgb[0] >> 3) << 10 | (rgb[1] >> 3) << 5 | rgb[2] >> 3];
+    if (!verdict) verdict = is_like(own_, around_, colour_at(pixel)) ? 1 : -1;
+    return verdict > 0;
+  }
+
+ private:
+  Vector colour_at(size_t pixel) const { return opponent_colour(rgb_[3 * pixel], rgb_[3 * pixel + 1], rgb_[3 * pixel + 2], 1); }
+
+  const uint8_t* rgb_;
+  Swatches own_, around_;
+  std::array<int8_t, 1 << 15> verdicts_{};
+};
+
+struct Span {
+  int first = INT32_MAX, last = -1;
+
+  void add(int place) { first = std::min(first, place), last = std::max(last, place); }
+  bool holds(int place) const { return (first < place) & (place < last); }
+};
+
+struct Pixel {
+  int y, x;
+};
+
+}  // namespace
+
+Groups group_rows(const int32_t* rows, const int32_t* voxels, int size, const float* centres, const int32_t* labels,
+                  int voxel_count) {
+  check_rows(voxels, size, voxel_count);
+  Groups groups;
+  for (size_t voxel = 0; voxel < size_t(voxel_count); ++voxel) {
+    if (labels[voxel] < 0) continue;
+    if (labels[voxel] >= 1 << 24) throw std::invalid_argument("there are too many labels");
+    while (groups.boxes.size() <= 6 * size_t(labels[voxel])) {
+      groups.boxes.insert(groups.boxes.end(), {kInfinity, kInfinity, kInfinity, -kInfinity, -kInfinity, -kInfinity});
+    }
+    float* box = &groups.boxes[6 * size_t(labels[voxel])];
+    for (int i = 0; i < 3; ++i) {
+      box[i] = std::min(box[i], centres[3 * voxel + i]), box[3 + i] = std::max(box[3 + i], centres[3 * voxel + i]);
+    }
+  }
+  std::vector<int32_t>& next = groups.ends;
+  next.resize(groups.boxes.size() / 6 + 1);
+  for (int i = 0; i < size; ++i) {
+    if (labels[voxels[i]] >= 0) ++next[labels[voxels[i]] + 1];
+  }
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  groups.rows.resize(next.back());
+  next.pop_back();
+  for (int i = 0; i < size; ++i) {
+    if (labels[voxels[i]] >= 0) groups.rows[next[labels[voxels[i]]]++] = rows[i];
+  }
+  return groups;
+}
+
+Completed complete(ReliefImage image, const int32_t* seeds, int seed_count, int margin) {
+  const int height = image.height, width = image.width;
+  check_rows(seeds, seed_count, height * width);
+  if (seed_count < 1 || margin < 0 || !std::is_sorted(seeds, seeds + seed_count)) {
+    throw std::invalid_argument("a flood needs seeds in order, and a margin that is not negative");
+  }
+  int16_t* owners = image.owners;
+  const int16_t own = owners[seeds[0]];
+  if (own < 0) throw std::invalid_argument("the seeds must have an owner");
+  std::vector<Span> of_row(height), of_column(width);
+  std::vector<Pixel> rim;
+  Span down, across;
+  for (int i = 0, y = 0; i < seed_count; ++i) {
+    while (seeds[i] >= (y + 1) * width) ++y;
+    const int x = seeds[i] - y * width;
+    const int16_t* at = owners + seeds[i];
+    if (y > 0 && y < height - 1 && x > 0 && x < width - 1 && !((at[-1] ^ own) | (at[1] ^ own) | (at[-width] ^ own) | (at[width] ^ own))) continue;
+    rim.push_back({y, x}), of_row[y].add(x), of_column[x].add(y), down.add(y), across.add(x);
+  }
+  if (rim.empty()) throw std::invalid_argument("the seeds must be all of a segment");
+  margin = std::min(margin, height + width);
+  const int top = std::max(down.first - margin, 0), bottom = std::min(down.last + margin, height - 1);
+  const int left = std::max(across.first - margin, 0), right = std::min(across.last + margin, width - 1);
+  // Appends the free pixels that `takes` accepts and that can be reached through such.
+  const auto flood = [&](std::vector<Pixel>& pixels, auto takes) {
+    for (size_t i = 0; i < pixels.size(); ++i) {
+      const auto [y, x] = pixels[i];
+      for (Pixel next : {Pixel{y, x - 1}, {y, x + 1}, {y - 1, x}, {y + 1, x}}) {
+        if (next.y < top || next.y > bottom || next.x < left || next.x > right) continue;
+        const int pixel = next.y * width + next.x;
+        if (owners[pixel] < 0 && takes(next, pixel)) owners[pixel] = own, pixels.push_back(next);
+      }
+    }
+  };
+  Palette palette(image, seeds, seed_count, top, bottom, left, right);
+
+  // The floor of a bowl or a plate is lost in the support's noise. The table that shows through a handle is not reached.
+  std::vector<Pixel> floor;
+  std::copy_if(rim.begin(), rim.end(), std::back_inserter(floor), [&](Pixel at) { return image.relief[at.y * width + at.x] < kLowRim * kClearance; });
+  const size_t entrances = floor.size();
+  float rise = 0;
+  flood(floor, [&](Pixel at, int pixel) {
+    const bool takes = std::abs(image.relief[pixel]) < 2 * kClearance && (of_row[at.y].holds(at.x) || of_column[at.x].holds(at.y));
+    return rise += takes * image.relief[pixel], takes;
+  });
+  const bool is_raised = rise > kRaisedFloor * kClearance * (floor.size() - entrances);
+  std::vector<int32_t> added;
+  for (size_t i = entrances; i < floor.size(); ++i) {
+    const int pixel = floor[i].y * width + floor[i].x;
+    if (is_raised || palette.holds(pixel)) added.push_back(pixel), rim.push_back(floor[i]);
+    else owners[pixel] = -1;
+  }
+  Completed done{std::vector<int32_t>(seed_count + added.size()), {}};
+  std::sort(added.begin(), added.end());
+  std::merge(seeds, seeds + seed_count, added.begin(), added.end(), done.rows.begin());
+
+  flood(rim, [&](Pixel, int pixel) {
+    const bool takes = image.relief[pixel] == kNoDepth && palette.holds(pixel);
+    if (takes) done.holes.push_back(pixel);
+    return takes;
+  });
+  return done;
+}
+
+std::array<double, 15> upright_box(const double* points, int size, const double* up) {
+  if (size < 1) throw std::invalid_argument("a box needs a point");
+  using Axis = std::array<double, 3>;
+  const auto cross = [](Axis a, Axis b) { return Axis{a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]}; };
+  const auto unit = [](Axis a) {
+    const double length = std::sqrt(a[0] * a[0] + a[1] * a[1] + a[2] * a[2]);
+    return Axis{a[0] / length, a[1] / length, a[2] / length};
+  };
+  const auto along = [&](Axis axis, size_t row) {
+    const double* p = points + 3 * row;
+    return (p[0] - points[0]) * axis[0] + (p[1] - points[1]) * axis[1] + (p[2] - points[2]) * axis[2];
+  };
+  const Axis z = unit({up[0], up[1], up[2]});
+  const Axis v = unit(cross(z, std::fabs(z[0]) < 0.7 ? Axis{1, 0, 0} : Axis{0, 1, 0})), u = cross(v, z);
+
+  static const auto compass = [] {
+    std::array<std::array<float, 2 * kTurns>, 2> table;
+    for (int i = 0; i < 2 * kTurns; ++i) table[0][i] = std::cos(M_PI * i / (2 * kTurns)), table[1][i] = std::sin(M_PI * i / (2 * kTurns));
+    return table;
+  }();
+  std::array<float, 2 * kTurns> least{}, most{};
+  for (int i = 0; i < std::min(size, kBoxProbes); ++i) {
+    // A prime stride, since an even one can fall in step with the image's rows.
+    const size_t row = size <= kBoxProbes ? i : i * uint64_t(1000003) % size;
+    const float x = along(u, row), y = along(v, row);
+    for (int turn = 0; turn < 2 * kTurns; ++turn) {
+      const float reach = x * compass[0][turn] + y * compass[1][turn];
+      least[turn] = std::min(least[turn], reach), most[turn] = std::max(most[turn], reach);
+    }
+  }
+  const auto breadth = [&](int turn) { return most[turn] - least[turn]; };
+  int best = 0;
+  for (int turn = 1; turn < kTurns; ++turn) {
+    if (breadth(turn) * breadth(turn + kTurns) < breadth(best) * breadth(best + kTurns)) best = turn;
+  }
+  const double cosine = std::cos(M_PI * best / (2 * kTurns)), sine = std::sin(M_PI * best / (2 * kTurns));
+  const Axis x{cosine * u[0] + sine * v[0], cosine * u[1] + sine * v[1], cosine * u[2] + sine * v[2]};
+  std::array<Axis, 3> axes{x, cross(z, x), z};
+
+  Axis low{}, high{};
+  for (int row = 0; row < size; ++row) {
+    for (int i = 0; i < 3; ++i) low[i] = std::min(low[i], along(axes[i], row)), high[i] = std::max(high[i], along(axes[i], row));
+  }
+  std::array<double, 15> box{points[0], points[1], points[2], high[0] - low[0], high[1] - low[1], high[2] - low[2]};
+  for (int i = 0; i < 9; ++i) box[i % 3] += axes[i / 3][i % 3] * (low[i / 3] + high[i / 3]) / 2;
+  if (box[3] < box[4]) std::swap(box[3], box[4]), axes = {axes[1], cross(z, axes[1]), z};
+  for (int i = 0; i < 9; ++i) box[6 + i] = axes[i % 3][i / 3];
+  return box;
+}
+
+}  // namespace pointuq::scene

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <cstdint>  // defines __GLIBC__
+
+// Marks a function whose plain loops the compiler vectorises. On x86-64 it is built twice, and the loader picks the AVX2
+// one where it can run. Every 64-bit Arm has NEON, so there once is enough. It must not throw: GCC 12's clones cannot.
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+#define POINTUQ_SIMD __attribute__((target_clones("avx2", "default"), flatten))
+#else
+#define POINTUQ_SIMD
+#endif
