@@ -107,6 +107,8 @@ def _bench_rows(results: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield f"{step.replace('_', ' ')}, ms (p50 / p95 / p99)", spread.format(**latency)
     for picture, latency in results.get("image_model_ms", {}).items():
         yield f"consulting on a {picture}, ms (p50 / p95 / p99)", spread.format(**latency)
+    for step, latency in results.get("segmenter_ms", {}).items():
+        yield f"SAM: {step.replace('_', ' ')}, ms (p50 / p95 / p99)", spread.format(**latency)
     yield f"at {paced['hertz']:g} Hz, ms (p50 / p95 / p99)", spread.format(**paced)
     yield f"at {paced['hertz']:g} Hz, frames late", "{late} of {frames}".format(**paced) + _energy(paced)
     for size, run in results["throughput"].items():

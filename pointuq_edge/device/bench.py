@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
 from pathlib import Path
@@ -20,14 +21,16 @@ from pointuq_edge.errors import PointUQError
 from pointuq_edge.inputs.observation import ImageCrop, Observation
 from pointuq_edge.inputs.reading import read_cloud
 from pointuq_edge.runtime.model.backends import gpu_backends_at_hand
-from pointuq_edge.runtime.model.bundle import Bundle
+from pointuq_edge.runtime.model.bundle import Bundle, Sam
 from pointuq_edge.runtime.model.image_knowledge import IMAGE_CUES
 from pointuq_edge.runtime.model.image_model import ImageModel
+from pointuq_edge.runtime.model.sam_model import SamModel
 from pointuq_edge.runtime.recognizer import Recognizer
 from pointuq_edge.simulation.everyday import EVERYDAY_SHAPES
 from pointuq_edge.simulation.scanner import Scanner
 
 _BATCH_SIZES, _SHOTS, _WARM_UP = (1, 4, 16), 5, 10
+_PROMPTS = 16
 _CROP_SIDE = 120  # pixels: a mug at half a metre
 
 
@@ -56,6 +59,8 @@ def bench(plan: Plan, backend: str) -> dict[str, Any]:
                 try:
                     results[name] = process.submit(_measure, plan, name, Path(scratch) / f"{name}.db").result()
                     results[name]["frames"] = process.submit(_whole_frames, plan, name, frames).result()
+                    if bundle.sam is not None:
+                        results[name]["segmenter_ms"] = process.submit(_sam, bundle.sam, plan, name, frames[0]).result()
                 except PointUQError as error:
                     if name in (backend, "cpu"):
                         raise
@@ -147,6 +152,21 @@ def _consulting(model: ImageModel, scans: list[np.ndarray], seconds: float) -> d
             times.append(time.perf_counter() - start)
         results[cue] = percentiles(times[1:])
     return results
+
+
+def _sam(sam: Sam, plan: Plan, backend: str, images: Images) -> dict[str, dict[str, float]]:
+    """What a frame in doubt costs beyond the built-in segmenter: SAM's look at it, and a row of prompts."""
+    assert images.rgb is not None
+    (height, width), laps = images.depth.shape, list[dict[str, float]]()
+    pixels = [(width * number // _PROMPTS, height // 2) for number in range(_PROMPTS)]
+    with closing(SamModel(sam, backend, plan.threads)) as model:
+        end = time.perf_counter() + plan.seconds
+        while len(laps) < 2 or time.perf_counter() < end:
+            watch = Stopwatch()
+            ask = watch.lap("encode", model(images.rgb))
+            watch.lap(f"{_PROMPTS}_prompts", ask(pixels))
+            laps.append(watch.seconds)
+    return _by_step(laps, whole="both")
 
 
 def _throughput(robot: Recognizer, scans: list[np.ndarray], seconds: float) -> dict[str, dict[str, Any]]:

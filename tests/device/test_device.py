@@ -55,11 +55,12 @@ def test_bench_reports_every_step_and_a_jetsons_energy(cli, store, jetson_tools)
     assert not store.exists()
 
 
-def test_bench_prints_a_table_with_no_energy_off_a_jetson_and_writes_it_in_markdown(cli, tmp_path):
+def test_bench_prints_a_table_with_no_energy_off_a_jetson_and_writes_it_in_markdown(cli, tmp_path, with_tiny_sam):
     assert "ends in .md" in cli("bench", "--report", tmp_path / "objects.db").err
-    table = cli("bench", "--seconds", 0.1, "--report", tmp_path / "bench.md").out
+    table = cli("bench", "--seconds", 0.1, "--model", with_tiny_sam(), "--report", tmp_path / "bench.md").out
     written = (tmp_path / "bench.md").read_text("utf-8")
     assert "|  | cpu |\n| --- | --- |\n" in written and "\n| whole frame: track, ms" in written
+    assert "\n| SAM: encode, ms" in written and "\n| SAM: 16 prompts, ms" in written
     assert "end to end, ms (p50 / p95 / p99)" in table and ("mJ" in table) == (machine.jetson_board() is not None)
 
 
