@@ -53,19 +53,17 @@ class Choice:
                     f"{scan.source}: --object takes one frame, as the numbers change from frame to frame. "
                     "Name it as `detect` does, or use --pixel or --mask-id."
                 )
-            objects = robot.pipeline.segment(read_scene(scan, Reading())).objects
-            chosen.append(objects[self._place(scan, objects)])
+            if self.pixel is not None:
+                chosen.append(robot.object_at(scan, self.pixel))
+            else:
+                objects = robot.pipeline.segment(read_scene(scan, Reading())).objects
+                chosen.append(objects[self._place(scan, objects)])
             report_taken(chosen[-1])
         return chosen
 
     def _place(self, frame: Frame, objects: list[Observation]) -> int:
         if self.number is not None:
             wanted, places = f"object {self.number}", [self.number - 1] * (self.number <= len(objects))
-        elif self.pixel is not None:
-            width = _shape_holding(self.pixel, frame)[1]
-            holding = [each.covers(*self.pixel, width) for each in objects]
-            # Where masks overlap, the smallest is the one on top.
-            wanted, places = f"object at pixel {self.pixel}", _where(holding)[::-1]
         else:
             wanted = f"mask {self.mask_id} that covers enough points"
             places = _where([each.mask_id == self.mask_id for each in objects])
@@ -86,15 +84,6 @@ def _frames(path: Path, reading: Reading) -> Iterator[Frame]:
     if (scan := next((scan for scan in scans if scan.source == str(path)), None)) is None:
         raise ScanError(f"{path}: the bag has no such message. Name one that `detect` lists.")
     yield scan
-
-
-def _shape_holding(pixel: tuple[int, int], frame: Frame) -> tuple[int, int]:
-    if frame.shape is None:
-        raise ScanError(f"{frame.source}: it is not an image, so it has no pixels. Use --object.")
-    (column, row), (height, width) = pixel, frame.shape
-    if column >= width or row >= height:
-        raise ScanError(f"{frame.source}: pixel {pixel} lies outside its {width}×{height}. Give COLUMN,ROW.")
-    return height, width
 
 
 def _where(flags: list[bool]) -> list[int]:

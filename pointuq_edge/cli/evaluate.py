@@ -79,15 +79,15 @@ def evaluate(
     ] = None,
     backend: options.Backend = "auto",
     consult: options.Consult = "in_doubt",
+    segmenter: options.Segmenter = "in_doubt",
     fit: options.Fit = True,
     json: options.Json = False,
 ) -> None:
     """Measure how well classes are told apart, or objects found and posed in frames. Your store is not touched."""
     if precision is not None and precision > 1:
         precision /= 100
-    robot_with = partial(
-        Recognizer, model, ":memory:", backend, threshold=threshold, use_size=size, gate=gate, consult=consult, fit=fit
-    )
+    answering: dict[str, Any] = {"gate": gate, "consult": consult, "segmenter": segmenter, "fit": fit}
+    robot_with = partial(Recognizer, model, ":memory:", backend, threshold=threshold, use_size=size, **answering)
     if protocol is None and (bop := BopSplit.at(data)):
         if any((report, store, track, poses, precision, instance is False, reading.masks, reading.intrinsics)):
             raise typer.BadParameter(

@@ -34,7 +34,7 @@ def model(
     """Describe a class's model, or write it for any viewer. Its poses and picks are in the frame of these points."""
     MODEL.check(out)
     unit = Reading(units).metres_per_unit
-    with Recognizer(model, store, backend, consult="never") as robot:
+    with Recognizer(model, store, backend, consult="never", segmenter="never") as robot:
         robot.scans(name)  # refuses one that is not enrolled
         if (cloud := robot.object_model(name)) is None:
             raise PointUQError(
@@ -76,7 +76,7 @@ def pick(
         raise typer.BadParameter("--approach goes with --at, and --name with --at or --pose.")
     scale = np.ones((4, 4))
     scale[:3, 3] = Reading(units).metres_per_unit
-    with Recognizer(model, store, backend, consult="never") as robot:
+    with Recognizer(model, store, backend, consult="never", segmenter="never") as robot:
         if remove is not None:
             robot.remove_pick(name, pick_name(remove))
         elif at is not None:

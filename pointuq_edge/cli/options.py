@@ -42,8 +42,14 @@ Size = Annotated[
 ]
 Gate = Annotated[str, typer.Option(help="calibrated, or paper for Point-UQ's formula.")]
 Consult = Annotated[str, typer.Option(help="When to ask the bundle's image model: in_doubt, always or never.")]
+Segmenter = Annotated[
+    str, typer.Option(help="When to ask the bundle's SAM 2 about a frame: in_doubt, always or never.")
+]
 Budget = Annotated[
-    float | None, typer.Option(help="The largest share of scans to ask it about, from 0 to 1.", show_default="no limit")
+    float | None,
+    typer.Option(
+        help="The largest share of scans, and of frames, to ask them about, from 0 to 1.", show_default="no limit"
+    ),
 ]
 
 Fit = Annotated[
@@ -99,6 +105,7 @@ def to_teach_and_answer(
     size: Size = None,
     gate: Gate = "calibrated",
     consult: Consult = "in_doubt",
+    segmenter: Segmenter = "in_doubt",
     budget: Budget = None,
     fit: Fit = True,
 ) -> dict[str, Any]:
@@ -107,6 +114,7 @@ def to_teach_and_answer(
         "use_size": size,
         "gate": gate,
         "consult": consult,
+        "segmenter": segmenter,
         "budget": budget,
         "fit": fit,
     }

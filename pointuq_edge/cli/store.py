@@ -40,7 +40,7 @@ def classes(
     if picture is not None and name is None and not rejected:
         raise typer.BadParameter("--picture takes a class, or --rejected.")
     SHEET.check(picture)
-    with Recognizer(model, store, backend, consult="never") as robot:
+    with Recognizer(model, store, backend, consult="never", segmenter="never") as robot:
         if name is None and not rejected:
             _show_classes(robot, everything, instances, json)
             return
@@ -63,7 +63,7 @@ def forget(
     """Remove one scan of a class, or the whole class."""
     if rejected == (name is not None):
         raise typer.BadParameter("Give a class, or --rejected.")
-    with Recognizer(model, store, backend, consult="never") as robot:
+    with Recognizer(model, store, backend, consult="never", segmenter="never") as robot:
         removed = robot.forget_rejected(scan) if name is None else robot.forget(name, scan)
     if json:
         show_json({"class": name and canonical(name), "removed": removed})
@@ -82,7 +82,7 @@ def rename(
     json: options.Json = False,
 ) -> None:
     """Give a class another name."""
-    with Recognizer(model, store, backend, consult="never") as robot:
+    with Recognizer(model, store, backend, consult="never", segmenter="never") as robot:
         robot.rename(old, new)
     if json:
         show_json({"class": canonical(new), "was": canonical(old)})
@@ -99,7 +99,9 @@ def merge(
     json: options.Json = False,
 ) -> None:
     """Bring in another store's classes, with its renames, removals and rejections."""
-    with Recognizer(model, options.existing(store) if dry_run else store, backend, consult="never") as robot:
+    with Recognizer(
+        model, options.existing(store) if dry_run else store, backend, consult="never", segmenter="never"
+    ) as robot:
         for other in others:
             report = robot.merge(other, dry_run=dry_run)
             if json:

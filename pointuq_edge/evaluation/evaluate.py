@@ -21,7 +21,7 @@ from pointuq_edge.evaluation.labelled_frames import settings_of
 from pointuq_edge.evaluation.metrics import percent
 from pointuq_edge.evaluation.zero_shot import run_zero_shot
 from pointuq_edge.geometry.preprocessing import Preprocessing
-from pointuq_edge.runtime.consulting import check_consult
+from pointuq_edge.runtime.consulting import check_modes
 from pointuq_edge.runtime.model.bundle import Bundle
 from pointuq_edge.runtime.model.embedder import Embedder
 from pointuq_edge.runtime.scoring.prototypes import base_classes_of
@@ -77,7 +77,7 @@ def open_model(folder: Path, backend: str = "auto") -> Iterator[Embedder]:
 
 
 def evaluate(data: Path, model: Path, backend: str, options: Options) -> Evaluation:
-    check_consult(options.consult, None)
+    check_modes(consult=options.consult)
     protocol = None if options.protocol is None else Protocol.load(options.protocol)
     if protocol is not None and protocol.zero_shot:
         return _zero_shot(protocol, data, model, backend, options)

@@ -1,4 +1,4 @@
-"""When to look twice: Point-UQ's uncertainty gate, deciding whether the large model runs at all."""
+"""When to look twice: Point-UQ's uncertainty gate, deciding whether a large model runs at all."""
 
 import threading
 from collections import deque
@@ -7,9 +7,11 @@ from numbers import Real
 
 import numpy as np
 
+from pointuq_edge.config import Config
 from pointuq_edge.config.scoring import Consulting
 from pointuq_edge.errors import PointUQError
 from pointuq_edge.runtime.maths import softmax
+from pointuq_edge.runtime.model.bundle import Bundle
 from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.model.image_knowledge import DRAWING, PHOTO, ImageKnowledge, with_image_rows
 from pointuq_edge.runtime.scoring.candidates import Candidates
@@ -20,13 +22,24 @@ CONSULT = ("in_doubt", "always", "never")
 Look = Callable[[int, Sequence[str]], np.ndarray]
 
 
-def check_consult(mode: str, budget: float | None) -> None:
-    if mode not in CONSULT:
-        raise PointUQError(f"consult is {mode!r}. Give one of {', '.join(CONSULT)}.")
-    if budget is not None and not (isinstance(budget, Real) and 0 <= budget <= 1):
+def check_modes(**modes: str) -> None:
+    for name, mode in modes.items():
+        if mode not in CONSULT:
+            raise PointUQError(f"{name} is {mode!r}. Give one of {', '.join(CONSULT)}.")
+
+
+def check_budget(budget: float | None, bundle: Bundle, consult: str, segmenter: str) -> None:
+    """It must limit one of the bundle's large models."""
+    if budget is None:
+        return
+    if not (isinstance(budget, Real) and 0 <= budget <= 1):
         raise PointUQError(f"the budget is {budget!r}. Give the share of scans that may be consulted, from 0 to 1.")
-    if budget is not None and mode != "in_doubt":
-        raise PointUQError(f"a budget limits consult='in_doubt', and consult is {mode!r}. Leave out one of them.")
+    limited = {} if bundle.sam is None else {"segmenter": segmenter}
+    if bundle.image is not None or not limited:
+        limited["consult"] = consult
+    if "in_doubt" not in limited.values():
+        name, mode = limited.popitem()
+        raise PointUQError(f"a budget limits {name}='in_doubt', and {name} is {mode!r}. Leave out one of them.")
 
 
 class Budget:
@@ -47,6 +60,17 @@ class Budget:
             granted = worthy[np.argsort(-doubts[worthy], kind="stable")][: int(self._saved + 1e-9)]
             self._saved = min(self._saved - len(granted), self._most_saved)
             return granted
+
+
+def frame_gate(mode: str, budget: float | None, config: Config) -> Callable[[float], bool]:
+    """Whether a frame is worth SAM's time, given the built-in segmenter's doubt. Its budget counts frames."""
+    purse = None if budget is None else Budget(budget, config.scoring.consulting)
+
+    def is_worth_asking(doubt: float) -> bool:
+        wanted = np.flatnonzero([mode == "always" or doubt > config.sam.least_doubt])
+        return len(wanted if purse is None or mode == "always" else purse.grant(np.array([doubt]), wanted)) > 0
+
+    return is_worth_asking
 
 
 class Consultant:

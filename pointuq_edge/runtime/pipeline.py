@@ -30,6 +30,7 @@ from pointuq_edge.runtime.scoring.scorer import Prediction, Scorer
 from pointuq_edge.runtime.snapshot import Among
 from pointuq_edge.segment.contract import Scene, Segmenter
 from pointuq_edge.segment.masks import segment_by_masks
+from pointuq_edge.segment.sam.segmenter import SamSegmenter
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Pipeline:
     image_model: ImageModel | None = None
     consultant: Consultant | None = None
     library: ModelLibrary | None = None  # None if no models are fitted
+    sam: SamSegmenter | None = None
 
     @property
     def config(self) -> Config:
@@ -70,10 +72,13 @@ class Pipeline:
         (prediction,), (matches,) = self._name([seen], candidates)
         return self.offer_picks([self.place(prediction, seen.only_returns(), matches)], candidates)[0]
 
-    def segment(self, frame: Frame) -> Scene:
-        """Cut the frame into objects, along its own masks if it has any."""
+    def segment(self, frame: Frame, settled: np.ndarray | None = None) -> Scene:
+        """Cut the frame into objects, along its own masks if it has any. SAM leaves the (N,) `settled` rows alone."""
         with about_scan(frame.source):
-            return self.segmenter(frame) if frame.masks is None else segment_by_masks(frame, self.config.segmenting)
+            if frame.masks is not None:
+                return segment_by_masks(frame, self.config.segmenting)
+            scene = self.segmenter(frame)
+            return scene if self.sam is None else self.sam.refine(frame, scene, settled)
 
     def describe(self, objects: Sequence[Observation]) -> Cues:
         """The shape, size, colour and outline of each. There must be at least one."""

@@ -15,7 +15,7 @@ from pointuq_edge.inputs.intake import Scan, read_all, read_each, read_scene
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.inputs.options import Reading, as_pose, reads_input
 from pointuq_edge.runtime.advice import remark_on_added
-from pointuq_edge.runtime.consulting import Consultant, check_consult
+from pointuq_edge.runtime.consulting import Consultant, check_budget, check_modes, frame_gate
 from pointuq_edge.runtime.detection import Detection, Detections
 from pointuq_edge.runtime.gallery import Gallery
 from pointuq_edge.runtime.merges import merge_stores
@@ -23,6 +23,7 @@ from pointuq_edge.runtime.model.bundle import Bundle
 from pointuq_edge.runtime.model.embedder import Embedder
 from pointuq_edge.runtime.model.folder import DEFAULT_BUNDLE
 from pointuq_edge.runtime.model.image_model import ImageModel
+from pointuq_edge.runtime.model.sam_model import SamModel
 from pointuq_edge.runtime.names import StoredName, class_name
 from pointuq_edge.runtime.picking.picks import pick_name
 from pointuq_edge.runtime.picking.taught import check_near
@@ -41,8 +42,9 @@ from pointuq_edge.runtime.store.merging import MergeReport
 from pointuq_edge.runtime.store.scans import REJECTED, StoredScan
 from pointuq_edge.runtime.store.store import Store
 from pointuq_edge.runtime.stored_cues import batches
-from pointuq_edge.runtime.teaching import objects_to_teach
+from pointuq_edge.runtime.teaching import object_at, objects_to_teach
 from pointuq_edge.segment.built_in import BuiltInSegmenter
+from pointuq_edge.segment.sam.segmenter import SamSegmenter
 
 _DECIDED_TOGETHER = 16  # `classify_many` holds no more scans than this in memory
 
@@ -64,7 +66,8 @@ class Recognizer:
         gate: "calibrated", or "paper" for Point-UQ's formula as published.
         use_rgb: False treats every scan and frame as if its sensor had no colour.
         consult: When to ask the bundle's image model, if it has one: "in_doubt", "always" or "never".
-        budget: The largest share of scans, from 0 to 1, that "in_doubt" may ask it about. None is no limit.
+        segmenter: The same for the bundle's SAM 2, which cuts frames into objects.
+        budget: The largest share, from 0 to 1, of scans and of frames that "in_doubt" may ask about. None is no limit.
         fit: Whether the models of instances are fitted, which checks their names and gives poses. It needs `use_size`.
     """
 
@@ -81,26 +84,32 @@ class Recognizer:
         gate: str = "calibrated",
         use_rgb: bool = True,
         consult: str = "in_doubt",
+        segmenter: str = "in_doubt",
         budget: float | None = None,
         fit: bool = True,
     ) -> None:
         if threads is not None and threads < 1:
             raise PointUQError(f"threads is {threads}. Give 1 or more, or None.")
-        check_consult(consult, budget)
+        check_modes(consult=consult, segmenter=segmenter)
         self._bundle = Bundle.load(DEFAULT_BUNDLE if model is None else Path(model).expanduser())
+        check_budget(budget, self._bundle, consult, segmenter)
         scorer = Scorer(self._bundle.knowledge, threshold, use_size, gate)
         embedder = Embedder(self._bundle, backend, threads or 1)
         image_model = consultant = None
         if self._bundle.image is not None and consult != "never":
             image_model = ImageModel(self._bundle, backend, threads or 1)
             consultant = Consultant(image_model.knowledge, scorer.settings.consulting, consult, budget)
+        config, sam, self._sam_model = self._bundle.config, None, None
+        built_in = BuiltInSegmenter(config.segmenting, self._bundle.segmenter)
+        if self._bundle.sam is not None and segmenter != "never":
+            self._sam_model = SamModel(self._bundle.sam, backend, threads or 1)
+            sam = SamSegmenter(built_in, self._sam_model, config, frame_gate(segmenter, budget, config))
         self._store = Store(default_store() if store is None else Path(store))
         self._gallery, self._use_rgb = Gallery(self._store, embedder, image_model), use_rgb
-        segmenter = BuiltInSegmenter(self._bundle.config.segmenting, self._bundle.segmenter)
         self._library = ModelLibrary(self._store, self._bundle.config)
         library = self._library if fit and scorer.use_size else None
         self.pipeline = Pipeline(
-            segmenter, embedder, self._gallery, scorer, image_model, consultant, library
+            built_in, embedder, self._gallery, scorer, image_model, consultant, library, sam
         )  # internal
         try:
             self._gallery.load()
@@ -229,6 +238,11 @@ class Recognizer:
         With the camera's `pose`, as for `Tracker.update`, each one can be had `in_fixed_frame`.
         """
         return self.pipeline.detect(read_scene(scene, self.reading(**keywords)), among)
+
+    @reads_input
+    def object_at(self, scene: Scan, pixel: tuple[int, int], **keywords: Any) -> Observation:
+        """The object at a (column, row) of a frame, to `enroll` or `reject`. A bundle's SAM 2 takes it as a prompt."""
+        return object_at(read_scene(scene, self.reading(**keywords)), pixel, self.pipeline)
 
     def object_model(self, name: str) -> Cloud | None:
         """The known surface of an instance, in the frame that its poses start from. Any other class has None."""
@@ -364,6 +378,8 @@ class Recognizer:
         self.pipeline.embedder.backend.close()
         if self.pipeline.image_model is not None:
             self.pipeline.image_model.backend.close()
+        if self._sam_model is not None:
+            self._sam_model.close()
 
     def __enter__(self) -> "Recognizer":
         return self

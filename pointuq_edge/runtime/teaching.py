@@ -1,11 +1,12 @@
 """Which object a user means, when what they give to teach with is a whole frame."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from pointuq_edge.config.scoring import Teaching
-from pointuq_edge.errors import ScanError
+from pointuq_edge.errors import ScanError, about_scan
 from pointuq_edge.geometry.cleaning import MIN_POINTS
 from pointuq_edge.geometry.kernels import hash_order
 from pointuq_edge.geometry.scene.boxes import oriented_box
@@ -29,6 +30,26 @@ def objects_to_teach(
         if (seen := scan if isinstance(scan, Observation) else _object_in(scan, scene, pipeline)) is not None:
             _refuse_sliver(seen, pipeline.scorer.settings.teaching)
             yield seen
+
+
+def object_at(frame: Frame, pixel: tuple[int, int], pipeline: Pipeline) -> Observation:
+    """The object at a (column, row). Where masks overlap, the smallest is the one on top."""
+    if np.shape(pixel) != (2,) or np.asarray(pixel).dtype.kind not in "iu":
+        raise ScanError(f"the pixel is {pixel!r}. Give two whole numbers: its column and its row.")
+    if frame.shape is None:
+        raise ScanError(f"{frame.source}: it is not an image, so it has no pixels. Use --object, or its detection.")
+    (column, row), (height, width) = map(int, pixel), frame.shape
+    if not (0 <= column < width and 0 <= row < height):
+        raise ScanError(f"{frame.source}: pixel {column, row} lies outside its {width}×{height}. Give COLUMN,ROW.")
+    scene = replace(pipeline, sam=None).segment(frame)
+    with about_scan(frame.source):
+        seen = pipeline.sam.clicked(frame, scene, (column, row)) if pipeline.sam and frame.masks is None else None
+    if seen := seen or next((each for each in scene.objects[::-1] if each.covers(column, row, width)), None):
+        return seen
+    raise ScanError(
+        f"{frame.source}: it has no object at pixel {column, row}. `detect --picture`, with the same options, "
+        "shows those that it has."
+    )
 
 
 def report_taken(seen: Observation) -> None:

@@ -21,14 +21,22 @@ def segment_by_masks(frame: Frame, config: Segmenting) -> Scene:
     supports = find_background(frame, config).supports
     objects, sparse = [], []
     for number, mask in _numbered(frame.masks):
-        rows, pixels = _cleaned(frame, mask, config)
-        if not has_enough_points(frame.points[rows]):
+        objects.append(cut_by_mask(frame, mask, supports, config, number))
+        if not has_enough_points(objects[-1].points):
             sparse.append(number)
-        else:
-            objects.append(Observation.cut_from(frame, rows, pixels, _up_at(frame.points[rows], supports), number))
     if sparse:
         note("mask-skipped", f"skipped mask {', '.join(map(str, sparse))}, with under {MIN_POINTS} points in range")
     return Scene.of(objects, supports)
+
+
+def cut_by_mask(
+    frame: Frame, mask: np.ndarray, supports: list[Support], config: Segmenting, number: int | None = None
+) -> Observation:
+    """The object under an (H, W) mask that is not empty. It may have too few points to describe."""
+    rows, pixels = _cleaned(frame, mask, config)
+    return Observation.cut_from(
+        frame, rows, pixels, _up_at(frame.points[rows], supports) if len(rows) else None, number
+    )
 
 
 def _numbered(masks: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
@@ -45,7 +53,7 @@ def _cleaned(frame: Frame, mask: np.ndarray, config: Segmenting) -> tuple[np.nda
     mask, points = mask[window], frame.points.reshape(*grid, 3)[window]
     flat = points.reshape(-1, 3)
     has_depth = (is_return(flat) & frame.workspace.holds(flat)).reshape(mask.shape)
-    ring, core = _grown(mask, config.mask_ring) & ~_grown(mask, 1), ~_grown(~mask, config.mask_bleed)
+    ring, core = grown(mask, config.mask_ring) & ~grown(mask, 1), ~grown(~mask, config.mask_bleed)
 
     shown = mask
     if frame.rgb is not None and ring.any():
@@ -75,7 +83,7 @@ def _window(mask: np.ndarray, margin: int) -> tuple[slice, slice]:
     )
 
 
-def _grown(mask: np.ndarray, steps: int) -> np.ndarray:
+def grown(mask: np.ndarray, steps: int) -> np.ndarray:
     mask = mask.copy()
     for _ in range(steps):
         for turned in (mask, mask.T):
@@ -87,7 +95,7 @@ def _grown(mask: np.ndarray, steps: int) -> np.ndarray:
 def _peeled(mask: np.ndarray, suspect: np.ndarray, layers: int) -> np.ndarray:
     """Without the suspect pixels that can be reached from outside through others, so that an inside stays whole."""
     for _ in range(layers):
-        if not (peel := mask & suspect & _grown(~mask, 1)).any():
+        if not (peel := mask & suspect & grown(~mask, 1)).any():
             break
         mask = mask & ~peel
     return mask

@@ -89,7 +89,7 @@ class SamDecoder(ExportedModel):
     role, batch_sizes = "sam_decoder", (1,)
 
 
-class Sam(NamedTuple):
+class SamGraphs(NamedTuple):
     model: str  # the name that it was exported by
     side: int  # of its picture, in pixels
     encoder: SamEncoder
@@ -110,7 +110,7 @@ class Bundle(ExportedModel):
     config: Config
     segmenter: Networks
     image: ImageGraph | None = None
-    sam: Sam | None = None
+    sam: SamGraphs | None = None
     cpu_encoder: CpuEncoder | None = None
 
     @property
@@ -155,12 +155,12 @@ class Bundle(ExportedModel):
         return Bundle(folder, preprocessing=preprocessing, sam=_read_sam(folder, manifest), **parts | plain)
 
 
-def _read_sam(folder: Path, manifest: dict[str, Any]) -> Sam | None:
+def _read_sam(folder: Path, manifest: dict[str, Any]) -> SamGraphs | None:
     if (sam := manifest.get("sam")) is None:
         return None
     BUNDLE_FORMAT.verify(*(folder / name for name in sorted(SAM_FILES)))
     setting = folder, manifest["target"], manifest["device"], sam["precision"], sam["tolerance"]
-    return Sam(sam["model"], sam["side"], SamEncoder(*setting), SamDecoder(*setting))
+    return SamGraphs(sam["model"], sam["side"], SamEncoder(*setting), SamDecoder(*setting))
 
 
 def _read_config(path: Path, knowledge: BaseKnowledge) -> Config:

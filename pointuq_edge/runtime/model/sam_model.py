@@ -4,19 +4,18 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from PIL import Image
 
 from pointuq_edge.errors import ModelError
 from pointuq_edge.runtime.model.backends import open_backend
-from pointuq_edge.runtime.model.bundle import Sam
-from pointuq_edge.segment.proposals import Ask, Pixel, Proposal
+from pointuq_edge.runtime.model.bundle import SamGraphs
+from pointuq_edge.segment.sam.contract import Ask, Pixel, Proposal
 
-PROMPTS_A_RUN = 4  # few, so that a prompt can be dropped once an earlier answer covers it
+PROMPTS_A_RUN = 4  # the decoder's graph takes just so many. More would slow a single click
 _NUDGE = 1.0  # of a mask's logits, either way, by which its stability is measured
 
 
 class SamModel:
-    def __init__(self, sam: Sam, backend: str, threads: int) -> None:
+    def __init__(self, sam: SamGraphs, backend: str, threads: int) -> None:
         self.sam = sam
         self._encoder = open_backend(sam.encoder, backend, threads)
         self._decoder = open_backend(sam.decoder, backend, threads)
@@ -49,10 +48,16 @@ class SamModel:
 
 def as_picture(image: np.ndarray, side: int) -> np.ndarray:
     """(1, side, side, 3) float32. SAM 2 was trained on images that were stretched to a square."""
-    return np.asarray(Image.fromarray(image).resize((side, side), Image.Resampling.BILINEAR), np.float32)[None]
+    return _resized(image, side, side).astype(np.float32)[None]
+
+
+def _resized(image: np.ndarray, height: int, width: int) -> np.ndarray:
+    from PIL import Image
+
+    return np.asarray(Image.fromarray(image).resize((width, height), Image.Resampling.BILINEAR))
 
 
 def _proposal(logits: np.ndarray, quality: float, shape: tuple[int, ...]) -> Proposal:
-    mask = np.asarray(Image.fromarray(logits).resize((shape[1], shape[0]), Image.Resampling.BILINEAR)) > 0
+    mask = _resized(logits, *shape) > 0
     stability = np.count_nonzero(logits > _NUDGE) / max(np.count_nonzero(logits > -_NUDGE), 1)
     return Proposal(mask, float(quality), stability)

@@ -187,6 +187,7 @@ def _recognizer(settings: Settings) -> Recognizer:
         use_size=settings.use_size,
         use_rgb=settings.use_rgb,
         consult=settings.consult,
+        segmenter=settings.segmenter,
         budget=settings.budget,
         fit=settings.fit,
     )

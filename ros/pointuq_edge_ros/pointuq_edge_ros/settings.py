@@ -51,7 +51,8 @@ class Settings:
     use_size: bool | None = _parameter(None, _SWITCH, "Whether metric size counts.")
     use_rgb: bool = _parameter(True, _SWITCH, "Whether colour counts. If not, no colour image is awaited.")
     consult: str = _parameter("in_doubt", _TEXT, "When the image model is asked: in_doubt, always or never.")
-    budget: float | None = _parameter(None, _AMOUNT, "The largest share of objects that it is asked about, up to 1.")
+    segmenter: str = _parameter("in_doubt", _TEXT, "When SAM 2 is asked: in_doubt, always or never.")
+    budget: float | None = _parameter(None, _AMOUNT, "The largest share of objects, and of frames, asked about.")
     fit: bool = _parameter(True, _SWITCH, "Whether the models of instances are fitted, to check names and give poses.")
 
     among: str | Sequence[str] = _parameter("all", _AMONG, "What may be reported: all, enrolled or a list.", live=True)

@@ -15,3 +15,4 @@ class Proposal(NamedTuple):
 
 
 Ask = Callable[[Sequence[Pixel]], list[list[Proposal]]]  # about one image: a few proposals for each pixel
+Sam = Callable[[np.ndarray], Ask]  # looks at an (H, W, 3) uint8 image

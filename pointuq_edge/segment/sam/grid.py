@@ -1,0 +1,98 @@
+"""A frame at the resolution of SAM's masks, and what its depth and colour say of a mask."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pointuq_edge.config.sam import SamSettings
+from pointuq_edge.geometry.cleaning import is_return
+from pointuq_edge.geometry.scene.records import Support
+from pointuq_edge.inputs.frame import Frame
+from pointuq_edge.segment.contract import Scene
+from pointuq_edge.segment.masks import grown
+
+_OWN_SEGMENT = 0.05  # the IoU above which a segment is a piece of a mask, and not its neighbour
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Every `step`th pixel of every `step`th row. A mask here is (h, w) booleans."""
+
+    shape: tuple[int, int]  # of the frame
+    step: int
+    points: np.ndarray  # (h, w, 3)
+    has_depth: np.ndarray  # (h, w), within the workspace
+    colours: np.ndarray  # (h, w, 3) log RGB
+    segments: np.ndarray  # (h, w) the built-in segment's place in the scene, from 1, or 0
+    runs_on: np.ndarray  # (2, h, w) down and across: whether an object's surface goes on here, level or convex
+    supports: list[Support]
+    settings: SamSettings
+
+    @staticmethod
+    def of(frame: Frame, scene: Scene, settings: SamSettings) -> "Grid":
+        assert frame.shape is not None and frame.rgb is not None
+        step = max(round(frame.shape[1] / settings.grid_width), 1)
+        numbers = np.zeros(len(frame.points), np.intp)
+        for number, seen in enumerate(scene.objects, 1):
+            numbers[seen.indices] = number
+        points, rgb, segments = (
+            rows.reshape(*frame.shape, *rows.shape[1:])[::step, ::step].copy()
+            for rows in (frame.points, frame.rgb, numbers)
+        )
+        rows = points.reshape(-1, 3)
+        has_depth = (is_return(rows) & frame.workspace.holds(rows)).reshape(segments.shape)
+        least_step = max([settings.least_step, *(support.thickness for support in scene.supports[:1])])
+        ranges = np.where(segments > 0, np.linalg.norm(points, axis=2), np.nan)
+        runs_on = np.array([_runs_on(ranges, axis, least_step, *settings.edge_reach) for axis in (0, 1)])
+        colours = np.log(rgb + np.float32(20))
+        return Grid(frame.shape, step, points, has_depth, colours, segments, runs_on, scene.supports, settings)
+
+    def in_pixels(self, mask: np.ndarray) -> np.ndarray:
+        return mask.repeat(self.step, axis=0).repeat(self.step, axis=1)[: self.shape[0], : self.shape[1]]
+
+    def overlaps(self, mask: np.ndarray) -> tuple[float, np.ndarray]:
+        """The share of its points that are in some segment, and its IoU with each."""
+        sizes = np.bincount(self.segments.ravel())
+        shared = np.bincount(self.segments[mask & self.has_depth], minlength=len(sizes))
+        return 1 - shared[0] / shared.sum(), (shared / (sizes + shared.sum() - shared))[1:]
+
+    def smooth_edge(self, mask: np.ndarray) -> float:
+        """The share of its edge that the surface runs across. An object ends at a step, or in a crease."""
+        edges = np.array([mask != np.roll(mask, -1, axis) for axis in (0, 1)])
+        return np.count_nonzero(edges & self.runs_on) / max(np.count_nonzero(edges), 1)
+
+    def stands_out(self, mask: np.ndarray) -> bool:
+        """Whether its colours differ from those around it, and it is no segment's shadow or reflection."""
+        settings, ring = self.settings, grown(mask, 3) & ~grown(mask, 1)
+        others = np.setdiff1d(self.segments[ring], [0, *np.flatnonzero(self.overlaps(mask)[1] > _OWN_SEGMENT) + 1])
+        if not ring.any() or np.isin(self.segments[ring], others).mean() > settings.most_contact:
+            return False
+        gaps = self.colours[mask] - np.median(self.colours[ring], axis=0)
+        brightness = gaps.mean(axis=1)
+        chroma = np.linalg.norm(gaps - brightness[:, None], axis=1)
+        return (
+            np.hypot(chroma / settings.same_chroma, brightness / settings.same_brightness).mean()
+            >= settings.least_contrast
+        )
+
+    def lies_on_support(self, mask: np.ndarray) -> bool:
+        """Whether it is small enough for a thing, and within a support's outline, at its level."""
+        points, settings = self.points[mask & self.has_depth], self.settings
+        if np.linalg.norm(np.subtract(*np.quantile(points, [0.98, 0.02], axis=0))) > settings.longest_flat:
+            return False
+        lowest, highest = settings.heights_alone
+        return any(
+            np.mean(support.overhang(points) > 0) <= settings.most_overhang
+            and lowest < np.median(support.heights(points)) < highest
+            for support in self.supports
+        )
+
+
+def _runs_on(ranges: np.ndarray, axis: int, least_step: float, near: int, far: int) -> np.ndarray:
+    """(h, w), from the slopes of the range before a cell, across it and after it. False where one is NaN."""
+    a, b, c, d = (np.roll(ranges, -offset, axis) for offset in (-far, -near, near, far))
+    before, across, after = (b - a) / (far - near), (c - b) / (2 * near), (d - c) / (far - near)
+    no_step = np.abs(across - across.clip(np.minimum(before, after), np.maximum(before, after))) < least_step / (
+        2 * near
+    )
+    return no_step & (after > before - least_step / near)
