@@ -34,7 +34,7 @@ class Scanned:
             return True
         (gaps, rows), (noise, true_rows) = map(KDTree(self.surface).query, (put, true))
         differs = np.abs(self.colours[rows] - self.colours[true_rows]).max(axis=1) > 0.15
-        return bool(np.mean(gaps > noise + 0.04 * size) < 0.05 and differs.mean() < 0.15)
+        return bool(np.mean(gaps > noise + 0.04 * size) < 0.02 and differs.mean() < 0.15)
 
 
 def scanned(rng: np.random.Generator, angles: np.ndarray) -> Scanned:

@@ -133,11 +133,12 @@ def align(
     poses: ndarray,
     samples: int,
     steps: int,
+    partners: int,
+    witnesses: int,
     reach: float,
     tolerance: float,
     colour: float,
     outline: float,
-    slack: float,
     /,
 ) -> tuple[ndarray, ndarray]: ...
 def pose_instruction_sets() -> list[str]: ...

@@ -10,13 +10,15 @@ class Round:
 
     samples: int  # of each view
     steps: int
+    partners: int  # the views from the nearest sides, which guide the steps
+    witnesses: int  # likewise, which judge the result
     reach: float  # points are paired within this share of the object's radius at first
     colour: float  # its weight beside depth
     keep: int  # distinct poses. With 0, all stay, in their order
 
 
 # A pose's score is the sum of these times what is measured of it.
-_WEIGHTS = {"overlap": 0.4, "floating": -4, "beyond": -2, "short_of": -2, "detail": 1.3, "clash": -1.3}
+_WEIGHTS = {"overlap": 0.3, "floating": -1.3, "beyond": -1.2, "short_of": -1.2, "detail": 1.3, "clash": -0.9}
 
 
 @dataclass(frozen=True)
@@ -28,37 +30,43 @@ class Joining:
 
     # Aligning one view with others.
     rounds: tuple[Round, Round] = (
-        Round(samples=48, steps=5, reach=0.25, colour=1, keep=10),
-        Round(samples=192, steps=6, reach=0, colour=2, keep=10),
+        Round(samples=48, steps=4, partners=1, witnesses=3, reach=0.25, colour=1, keep=8),
+        Round(samples=160, steps=5, partners=2, witnesses=12, reach=0, colour=2, keep=8),
+    )
+    rounds_in_scene: tuple[Round, Round] = (
+        Round(samples=40, steps=3, partners=1, witnesses=1, reach=0.12, colour=1, keep=6),
+        Round(samples=128, steps=4, partners=1, witnesses=2, reach=0, colour=2, keep=6),
     )
     search_stages: int = 3  # of the fitting's search, which gives the starts
     outline: float = 0.1  # the weight, beside depth, of keeping each view within the others' outlines
-    slack: float = 0.0  # shape has no say in a motion that it holds less firmly. A plane holds its normal with 1
     spins: int = 18  # starts about an axis. Colour finds the way between them
+    nudge: float = 30.0  # degrees. The best pose is compared with these spins of it
     same_angle: float = 6.0  # degrees. Poses that differ by less are one
     weights: Mapping[str, float] = field(default_factory=_WEIGHTS.copy)
-    hidden_weight: float = -0.5  # in place of `short_of`, in a scene, where other things may cover the object
+    noise_share: float = 0.006  # of a view, that noise alone puts in conflict
+    unturned_share: float = 0.45  # of the weight of `detail`, between views from the same side
+    hidden_weight: float = -0.3  # in place of `short_of`, in a scene, where other things may cover the object
 
     # What a scan says of itself adds to the score, and fades over this many degrees.
     upright_bonus: float = 0.15  # if it then stands as the others do
     upright_angle: float = 10.0
-    still_bonus: float = 0.5  # if it then lies where the camera's pose puts it
+    still_bonus: float = 0.6  # if it then lies where the camera's pose puts it
     still_angle: float = 15.0
     still_shift: float = 0.05  # metres, likewise. Odometry is a centimetre or two off
     moved_angle: float = 2.0  # that the camera must have turned, for its pose to count
 
     # A wrong join is worse than none.
-    least_score: float = 0.2
-    least_overlap: float = 0.2
+    least_score: float = 0.15
+    least_overlap: float = 0.25
     rival_angle: float = 20.0  # degrees. A pose that differs by more is a rival
-    least_lead: float = 0.1  # over every rival
-    harmless_score: float = 0.4  # above it, rivals show a symmetry, and the choice between them does no harm
+    rival_overlap: float = 0.3  # if it overlaps this much
+    least_lead: float = 0.12  # over every rival
+    harmless_overlap: float = 0.6  # with this much, and no more loss to conflicts, it joins whatever its rivals
+    harmless_loss: float = 0.15
     least_whole_fit: float = 0.6  # for a scan to take its place on a mesh
 
     # The pose of an object in a scene.
-    sure_score: float = 0.1  # below it, the object shows a side that the model lacks, and its pose is a guess
-    sure_overlap: float = 0.35
-    sure_lead: float = 0.07  # a clearly different pose that comes closer makes it ambiguous
+    sure_lead: float = 0.15  # a clearly different pose that comes closer makes it ambiguous
     apart_lead: float = 0.1  # that a piece which did not join must have over the main one, to give the pose
 
     # Cost.
@@ -73,6 +81,7 @@ class Joining:
 
     # Symmetry.
     symmetry_conflict: float = 0.03  # the share of the views that a turn may move into empty space
-    symmetry_clash: float = 0.08  # the share whose colours it may change
-    symmetry_detail: float = 0.04  # the deviation of the fine colours that it may leave unmatched
+    symmetry_clash: float = 0.1  # the share whose colours it may change
+    symmetry_detail: float = 0.35  # the correlation of fine colours that it must keep,
+    plain_contrast: float = 0.042  # unless they deviate less than this
     symmetry_overlap: float = 0.35  # the share that must land on sides that were seen

@@ -1,7 +1,7 @@
 // Gauss-Newton steps on depth, colour and outline between views, and how well the views then agree.
 #include <algorithm>
-#include <numeric>
 
+#include "least_squares.hpp"
 #include "views.hpp"
 
 namespace pointuq {
@@ -9,9 +9,10 @@ namespace {
 
 using Pixel = View::Pixel;
 
-constexpr size_t kPartners = 3;       // the views, seen from the nearest sides, that a step uses
 constexpr float kPlainness = 0.03f;   // detail that deviates less than this is noise
-constexpr float kClash = 0.2f;        // between opponent colours, beyond the difference in exposure
+constexpr float kClash = 0.15f;       // between opponent colours
+constexpr float kShadow = 0.25f;      // what lightness counts in a clash, where the shading is still in it
+constexpr float kStrongHue = 1;       // and how much less a strong hue does
 constexpr float kDamping = 0.002f;    // of a step, in directions that the views leave free
 constexpr float kLightness = 0.6f;    // counts for less than hue, as it changes with the light
 
@@ -56,77 +57,47 @@ struct Detail {
   }
 };
 
-// Least squares for a small motion of the moving view: a spin about its middle, and a shift.
-struct NormalEquations {
-  float left[6][6] = {}, right[6] = {}, total = 0;
+// A small motion of the moving view: a spin about its middle, and a shift.
+struct Motion {
+  LeastSquares<6, float> equations;
+  float overlap = 0;
 
   void add(Vector arm, Vector slope, float residual, float weight) {
     const Vector spin = arm.cross(slope);
-    const float row[6] = {spin.x, spin.y, spin.z, slope.x, slope.y, slope.z};
-    for (int i = 0; i < 6; ++i) {
-      right[i] -= weight * row[i] * residual;
-      for (int j = 0; j < 6; ++j) left[i][j] += weight * row[i] * row[j];
-    }
+    equations.add({spin.x, spin.y, spin.z, slope.x, slope.y, slope.z}, -residual, weight);
   }
 
-  // By elimination, which needs no pivots, as the (spin, shift) `damping` makes the matrix positive definite.
-  std::array<float, 6> solved(std::array<float, 2> damping) const {
-    NormalEquations e = *this;
-    for (int i = 0; i < 6; ++i) e.left[i][i] += damping[i / 3];
-    for (int k = 0; k < 6; ++k) {
-      for (int i = 0; i < 6; ++i) {
-        const float factor = i == k ? 0 : e.left[i][k] / e.left[k][k];
-        e.right[i] -= factor * e.right[k];
-        for (int j = k; j < 6; ++j) e.left[i][j] -= factor * e.left[k][j];
-      }
-    }
-    std::array<float, 6> motion;
-    for (int i = 0; i < 6; ++i) motion[i] = e.right[i] / e.left[i][i];
-    return motion;
+  Rigid solved(const View& view) const {
+    const float shift = kDamping * (overlap + 1), spin = shift * (view.radius * view.radius + 1e-12f);
+    const std::array<float, 6> found = equations.solved({spin, spin, spin, shift, shift, shift});
+    const Vector half = Vector::at(found.data(), 0) * 0.5f;
+    const auto turned = [&](Vector v) { return v + half.cross(v + half.cross(v)) * (2 / (1 + half.dot(half))); };
+    return {turned({1, 0, 0}), turned({0, 1, 0}), turned({0, 0, 1}), view.centre - turned(view.centre) + Vector::at(found.data(), 1)};
   }
 };
-
-// A depth camera flattens what is round, so two views of a can fit best unturned. Shape therefore has no say in
-// the directions that it holds only weakly.
-Rigid step_from(NormalEquations shape, const NormalEquations& colour, const View& view, float slack) {
-  const auto damping = [&](float share) { return std::array{share * (shape.total + 1) * (view.radius * view.radius + 1e-12f), share * (shape.total + 1)}; };
-  for (int pass = 0; pass < 2; ++pass) {
-    const std::array<float, 6> firm = shape.solved(damping(slack + 1e-5f));
-    for (int i = 0; i < 6; ++i) shape.right[i] = std::inner_product(firm.begin(), firm.end(), shape.left[i], 0.0f);
-  }
-  for (int i = 0; i < 6; ++i) {
-    shape.right[i] += colour.right[i];
-    for (int j = 0; j < 6; ++j) shape.left[i][j] += colour.left[i][j];
-  }
-  const std::array<float, 6> motion = shape.solved(damping(kDamping));
-  const Vector half = Vector::at(motion.data(), 0) * 0.5f;
-  const auto turned = [&](Vector v) { return v + half.cross(v + half.cross(v)) * (2 / (1 + half.dot(half))); };
-  return {turned({1, 0, 0}), turned({0, 1, 0}), turned({0, 0, 1}), view.centre - turned(view.centre) + Vector::at(motion.data(), 1)};
-}
 
 int samples_of(const View& view, int wanted) { return std::min(wanted, int(view.samples.size())); }
 
 // The residuals of the samples of `from` in `to`. Either of them may be the one that moves.
-void pull(const View& from, const View& to, const Rigid& into, bool from_moves, float gate, const Aligning& how, NormalEquations& shape,
-          NormalEquations& looks) {
+void pull(const View& from, const View& to, const Rigid& into, bool from_moves, float gate, const Aligning& how, Motion& motion) {
   const float variance = from.contrast * to.contrast + kPlainness * kPlainness;
   const float colour = from.contrast * to.contrast > 0 ? how.colour * how.tolerance * how.tolerance / variance : 0;
   for (int i = 0; i < samples_of(from, how.samples); ++i) {
     const Pixel& sample = from.samples[i];
     const Landing at(to, into, sample);
     const Vector arm = from_moves ? sample.point - from.centre : at.point - to.centre;
-    const auto add = [&](NormalEquations& equations, Vector slope, float residual, float weight) {
-      equations.add(arm, from_moves ? into.turned_back(slope) : slope * -1, residual, weight);
+    const auto add = [&](Vector slope, float residual, float weight) {
+      motion.add(arm, from_moves ? into.turned_back(slope) : slope * -1, residual, weight);
     };
     const auto nearness = [&](float gap) { return gate * gate / (gate * gate + gap * gap); };
     if (!at.pixel->is_seen()) {
       const float gap = at.outside.norm(), excess = gap - 1 / at.per_metre;
-      if (excess > 0) add(shape, at.outside * (-1 / gap), excess, how.outline * at.squareness() * nearness(excess / 2) * nearness(excess / 2));
+      if (excess > 0) add(at.outside * (-1 / gap), excess, how.outline * at.squareness() * nearness(excess / 2) * nearness(excess / 2));
       continue;
     }
     const float height = at.height(), weight = at.facing() * nearness(height) * nearness(height);
     if (weight < 0.02f) continue;
-    add(shape, (at.pixel->normal + at.normal) * 0.5f, height, weight), shape.total += weight;
+    add((at.pixel->normal + at.normal) * 0.5f, height, weight), motion.overlap += weight;
     const float trust = weight * sample.trust * at.pixel->trust * colour;
     if (trust < 0.05f * colour || colour == 0) continue;
     // The three channels act as one, along the colour that changes fastest here.
@@ -134,7 +105,7 @@ void pull(const View& from, const View& to, const Rigid& into, bool from_moves, 
     const Vector error = detail.value - sample.detail;
     const Vector axis = (detail.across.dot(detail.across) > detail.down.dot(detail.down) ? detail.across : detail.down).unit();
     const float x = detail.across.dot(axis), y = detail.down.dot(axis);
-    add(looks, {x, y, -(x * at.point.x + y * at.point.y) / at.point.z}, error.dot(axis), trust * variance / (variance + error.dot(error)));
+    add({x, y, -(x * at.point.x + y * at.point.y) / at.point.z}, error.dot(axis), trust * variance / (variance + error.dot(error)));
   }
 }
 
@@ -151,9 +122,6 @@ struct Conflicts {
 Conflicts compare(const View& from, const View& to, const Rigid& into, const Aligning& how, Colours& colours, float* overlaps) {
   const int count = samples_of(from, how.samples);
   Conflicts found;
-  std::vector<std::pair<Vector, float>> differences;
-  differences.reserve(count);
-  float exposure = 0, total = 1e-6f;
   for (int i = 0; i < count; ++i) {
     const Pixel& sample = from.samples[i];
     const Landing at(to, into, sample);
@@ -168,11 +136,9 @@ Conflicts compare(const View& from, const View& to, const Rigid& into, const Ali
     if (weight < 0.02f || from.contrast * to.contrast == 0) continue;
     const Vector own = weighted(sample.detail), other = weighted(Detail(to, at).value);
     colours.both += weight * own.dot(other), colours.own += weight * own.dot(own), colours.other += weight * other.dot(other);
-    differences.emplace_back(weighted(sample.colour - at.pixel->colour), weight);
-    exposure += weight * differences.back().first.x, total += weight;
-  }
-  for (const auto& [difference, weight] : differences) {
-    colours.clashing += weight * ramp((difference - Vector{exposure / total, 0, 0}).norm() / kClash - 0.5f), colours.weight += weight;
+    const Vector a = sample.colour, b = at.pixel->colour;
+    const float hues = 1 / (1 + kStrongHue * (std::sqrt(a.y * a.y + a.z * a.z) + std::sqrt(b.y * b.y + b.z * b.z)));
+    colours.clashing += weight * ramp(((a - b) * Vector{kShadow, hues, hues}).norm() / kClash - 0.5f), colours.weight += weight;
   }
   return found;
 }
@@ -196,25 +162,28 @@ Agreement agreement_of(const View& view, const Rigid& pose, const std::vector<Pl
   return {overlap, std::sqrt(squares.x), std::sqrt(squares.y), std::sqrt(squares.z), detail, colours.clashing / (colours.weight + 1)};
 }
 
+// The views that look from the most similar directions.
+std::vector<PlacedView> nearest_to(const Rigid& pose, std::vector<PlacedView> views, int count) {
+  const auto farther = [&](const PlacedView& a, const PlacedView& b) { return a.pose.z.dot(pose.z) < b.pose.z.dot(pose.z); };
+  while (int(views.size()) > std::max(count, 0)) views.erase(std::min_element(views.begin(), views.end(), farther));
+  return views;
+}
+
 }  // namespace
 
 Agreement align(const View& view, Rigid& pose, const std::vector<PlacedView>& others, const Aligning& how) {
   if (!(how.tolerance > 0) || how.samples < 1) throw std::invalid_argument("the tolerance and the samples must be above 0");
-  std::vector<PlacedView> partners = others;
-  while (partners.size() > kPartners) {
-    const auto farther = [&](const PlacedView& a, const PlacedView& b) { return a.pose.z.dot(pose.z) < b.pose.z.dot(pose.z); };
-    partners.erase(std::min_element(partners.begin(), partners.end(), farther));
-  }
+  const std::vector<PlacedView> partners = nearest_to(pose, others, how.partners);
   for (int step = 0; step < how.steps; ++step) {
     const float gate = how.tolerance + positive(how.reach - how.tolerance) * (1 - float(step) / how.steps);
-    NormalEquations shape, looks;
+    Motion motion;
     for (const auto& [other, other_pose] : partners) {
       const Rigid into = other_pose.inverse() * pose;
-      pull(view, *other, into, true, gate, how, shape, looks), pull(*other, view, into.inverse(), false, gate, how, shape, looks);
+      pull(view, *other, into, true, gate, how, motion), pull(*other, view, into.inverse(), false, gate, how, motion);
     }
-    pose = pose * step_from(shape, looks, view, how.slack);
+    pose = pose * motion.solved(view);
   }
-  return agreement_of(view, pose, others, how);
+  return agreement_of(view, pose, nearest_to(pose, others, how.witnesses), how);
 }
 
 }  // namespace pointuq

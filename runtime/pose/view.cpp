@@ -3,6 +3,7 @@
 
 #include "../cloud.hpp"
 #include "../kernels.hpp"
+#include "least_squares.hpp"
 #include "surface.hpp"
 #include "views.hpp"
 
@@ -15,7 +16,11 @@ constexpr int kBorder = 3;              // empty pixels all round, so that no wi
 constexpr int kLongestSide = 160;
 constexpr float kPointsInPixel = 1.3f;  // with fewer, gaps between the points would show
 constexpr float kJump = 5;              // pixels' widths of depth between neighbours, which part two surfaces
+constexpr float kScrap = 0.2f;          // a patch with less than this share of the largest one's pixels
+constexpr float kScrapReach = 1.7f;     // is kept within this many of the others' radii
 constexpr int kSurroundings = 4;        // pixels each way, whose colour is taken from the detail
+constexpr float kEdgeTrust = 0.02f;
+constexpr float kVivid = 0.08f;         // detail is capped near this, or a highlight would outweigh a print
 constexpr int kSamples = 384;
 
 template <class Visit>
@@ -94,6 +99,38 @@ void mend(View& view) {
   });
 }
 
+// A mask that bleeds takes in scraps of the table behind. They are small, and lie far from the large patches.
+void drop_scraps(View& view) {
+  std::vector<std::vector<int>> patches;
+  std::vector<uint8_t> is_taken(view.pixels.size());
+  size_t largest = 0;
+  for_each_pixel(view, [&](int seed) {
+    if (is_taken[seed] || !view.pixels[seed].is_seen()) return;
+    std::vector<int>& patch = patches.emplace_back(1, seed);
+    is_taken[seed] = 1;
+    for (size_t next = 0; next < patch.size(); ++next) {
+      const float depth = view.pixels[patch[next]].point.z;
+      for_each_near(view, patch[next], 1, [&](int near) {
+        if (!is_taken[near] && adjoins(view, depth, view.pixels[near])) is_taken[near] = 1, patch.push_back(near);
+      });
+    }
+    largest = std::max(largest, patch.size());
+  });
+  Vector middle;
+  float count = 0, reach = 0;
+  const auto for_each_large = [&](auto visit) {
+    for (const std::vector<int>& patch : patches) {
+      if (patch.size() < kScrap * largest) continue;
+      for (int at : patch) visit(view.pixels[at].point);
+    }
+  };
+  for_each_large([&](Vector point) { middle = middle + (point - middle) * (1 / ++count); });
+  for_each_large([&](Vector point) { reach = std::max(reach, (point - middle).norm()); });
+  for (Pixel& pixel : view.pixels) {
+    if ((pixel.point - middle).norm() > kScrapReach * reach) pixel = {};
+  }
+}
+
 void find_normals_and_edges(View& view) {
   for_each_pixel(view, [&](int at) {
     Pixel& pixel = view.pixels[at];
@@ -114,43 +151,91 @@ void find_normals_and_edges(View& view) {
     const Vector mean = sum * (1.0f / count), x = moments.x() - sum * mean.x, y = moments.y() - sum * mean.y;
     const Vector normal = (x * (1 / (moments.trace() + 1e-30f))).cross(y * (1 / (moments.trace() + 1e-30f)));
     pixel.normal = (normal + Vector{0, 0, 1e-6f}).unit() * -1;
-    pixel.trust = close < 9 ? 0.02f : count < 25 ? 0.4f : 1;
+    pixel.trust = close < 9 ? kEdgeTrust : count < 25 ? 0.4f : 1;
   });
 }
 
-// The mean colour within `reach` pixels, taken twice over, by trust.
-std::vector<Vector> blurred(const View& view, int reach, int times) {
+// A field's mean within `reach` pixels, weighted by nearness and trust, and taken so many `times` over.
+std::vector<Vector> blurred(const View& view, Vector Pixel::*field, int reach, int times) {
   struct Sum {
-    Vector colour;
+    Vector value;
     float weight = 0;
   };
   std::vector<Sum> sums, spare(view.pixels.size());
-  for (const Pixel& pixel : view.pixels) sums.push_back({pixel.colour * pixel.trust, pixel.trust});
+  for (const Pixel& pixel : view.pixels) sums.push_back({pixel.*field * pixel.trust, pixel.trust});
   for (int pass = 0, size = int(sums.size()); pass < 2 * times; ++pass) {
     const int stride = pass % 2 ? view.width : 1;
     std::fill(spare.begin(), spare.end(), Sum{});
     for (int shift = -reach * stride; shift <= reach * stride; shift += stride) {
       const float weight = reach + 1 - std::abs(shift / stride);
       for (int i = std::max(0, -shift); i < std::min(size, size - shift); ++i) {
-        spare[i] = {spare[i].colour + sums[i + shift].colour * weight, spare[i].weight + sums[i + shift].weight * weight};
+        spare[i] = {spare[i].value + sums[i + shift].value * weight, spare[i].weight + sums[i + shift].weight * weight};
       }
     }
     sums.swap(spare);
   }
   std::vector<Vector> means;
-  for (const Sum& sum : sums) means.push_back(sum.colour * (1 / (sum.weight + 1e-9f)));
+  for (const Sum& sum : sums) means.push_back(sum.value * (1 / (sum.weight + 1e-9f)));
   return means;
 }
 
-void find_detail(View& view) {
-  for (Pixel& pixel : view.pixels) pixel.colour = opponent_colour(pixel.rgb.x, pixel.rgb.y, pixel.rgb.z, 1);
-  const std::vector<Vector> fine = blurred(view, 1, 1), coarse = blurred(view, kSurroundings, 2);
-  for (size_t i = 0; i < fine.size(); ++i) view.pixels[i].colour = fine[i], view.pixels[i].detail = fine[i] - coarse[i];
+// Shading stays with the lamp when a thing is turned, so it would hold any two views of a plain one unturned.
+// It is taken to be whatever a quadratic in the normal explains.
+void remove_shading(View& view) {
+  constexpr int kTerms = 9;
+  const auto terms_of = [](Vector n) { return std::array<float, kTerms>{1, n.x, n.y, n.z, n.x * n.x, n.y * n.y, n.x * n.y, n.x * n.z, n.y * n.z}; };
+  LeastSquares<kTerms, Vector> fit;
+  const std::vector<Vector> normals = blurred(view, &Pixel::normal, 2, 1);
+  for (size_t i = 0; i < normals.size(); ++i) {
+    if (const Pixel& pixel = view.pixels[i]; pixel.is_seen()) fit.add(terms_of(normals[i]), pixel.colour, pixel.trust);
+  }
+  std::array<float, kTerms> damping;
+  damping.fill(1e-3f * fit.left[0][0] + 1e-6f);
+  const std::array<Vector, kTerms> shading = fit.solved(damping);
+  for (size_t i = 0; i < normals.size(); ++i) {
+    const std::array<float, kTerms> terms = terms_of(normals[i]);
+    for (int term = 0; term < kTerms; ++term) view.pixels[i].colour = view.pixels[i].colour - shading[term] * terms[term];
+  }
 }
 
-// A distance transform, in two sweeps.
+void find_detail(View& view) {
+  // An edge takes the colour of what lies within it.
+  for_each_pixel(view, [&](int at) {
+    Pixel& pixel = view.pixels[at];
+    if (!pixel.is_seen() || pixel.trust > kEdgeTrust) return;
+    for (int reach : {2, 1}) {
+      for_each_near(view, at, reach, [&](int near) {
+        const Pixel& other = view.pixels[near];
+        if (other.trust > kEdgeTrust && adjoins(view, pixel.point.z, other)) pixel.rgb = other.rgb;
+      });
+    }
+  });
+  for (Pixel& pixel : view.pixels) {
+    if (pixel.is_seen()) pixel.colour = opponent_colour(pixel.rgb.x, pixel.rgb.y, pixel.rgb.z, 1);
+  }
+  const std::vector<Vector> colours = blurred(view, &Pixel::colour, 1, 1);
+  remove_shading(view);
+  const std::vector<Vector> fine = blurred(view, &Pixel::colour, 1, 1), coarse = blurred(view, &Pixel::colour, kSurroundings, 2);
+  for (size_t i = 0; i < fine.size(); ++i) {
+    const Vector detail = fine[i] - coarse[i];
+    view.pixels[i].detail = detail * (1 / std::sqrt(1 + detail.dot(detail) / (kVivid * kVivid)));
+    view.pixels[i].colour = colours[i];
+  }
+}
+
+// A distance transform, in two sweeps. Dark and shiny parts leave holes, so what is enclosed counts as inside.
 void find_outline(View& view) {
-  for (Pixel& pixel : view.pixels) pixel.outside = {pixel.is_seen() ? 0.0f : 1e4f, 0, 0};
+  std::vector<int> left(view.height, view.width), right(view.height, -1), top(view.width, view.height), bottom(view.width, -1);
+  for_each_pixel(view, [&](int at) {
+    if (const int row = at / view.width, column = at % view.width; view.pixels[at].is_seen()) {
+      left[row] = std::min(left[row], column), right[row] = column, top[column] = std::min(top[column], row), bottom[column] = row;
+    }
+  });
+  for (int at = 0; at < int(view.pixels.size()); ++at) {
+    const int row = at / view.width, column = at % view.width;
+    const bool is_inside = left[row] <= column && column <= right[row] && top[column] <= row && row <= bottom[column];
+    view.pixels[at].outside = {is_inside ? 0.0f : 1e4f, 0, 0};
+  }
   for (int way : {1, -1}) {
     for (int row = way > 0 ? 0 : view.height - 1; row >= 0 && row < view.height; row += way) {
       for (int column = way > 0 ? 0 : view.width - 1; column >= 0 && column < view.width; column += way) {
@@ -194,6 +279,7 @@ View::View(const float* points, const uint8_t* rgb, int count, int wanted) {
   check_coordinates(points, count, 1e9f);
   draw(*this, points, rgb, lay_out(*this, points, count, wanted));
   mend(*this);
+  drop_scraps(*this);
   find_normals_and_edges(*this);
   if (rgb) find_detail(*this);
   find_outline(*this);

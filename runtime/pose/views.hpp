@@ -62,10 +62,10 @@ struct Agreement {
 
 struct Aligning {
   int samples, steps;
+  int partners, witnesses;  // of the other views: how many guide the steps, and how many judge the result
   float reach;      // metres within which points are paired at first. It narrows to the tolerance
   float tolerance;  // metres that noise moves a point
   float colour, outline;  // their weights beside depth
-  float slack;            // shape does not move a pose in directions that it holds less firmly than this
 };
 
 // Improves the `pose` of a view among the others, and says how well they then agree.

@@ -38,7 +38,7 @@ void bind_views(nb::module_& module) {
       .def("surface", surface_of);
 
   module.def("align", [](const View& view, Poses starts, const std::vector<const View*>& views, Poses poses, int samples, int steps,
-                         float reach, float tolerance, float colour, float outline, float slack) {
+                         int partners, int witnesses, float reach, float tolerance, float colour, float outline) {
     if (views.size() != poses.shape(0) || std::count(views.begin(), views.end(), nullptr)) throw std::invalid_argument("each pose needs a view");
     std::vector<double> found;
     std::vector<float> figures;
@@ -47,7 +47,7 @@ void bind_views(nb::module_& module) {
       for (size_t row = 0; row < views.size(); ++row) others.push_back({views[row], rigid_at(poses, row)});
       for (size_t row = 0; row < starts.shape(0); ++row) {
         Rigid pose = rigid_at(starts, row);
-        const Agreement a = align(view, pose, others, {samples, steps, reach, tolerance, colour, outline, slack});
+        const Agreement a = align(view, pose, others, {samples, steps, partners, witnesses, reach, tolerance, colour, outline});
         const auto& [x, y, z, shift] = pose;
         found.insert(found.end(), {x.x, y.x, z.x, shift.x, x.y, y.y, z.y, shift.y, x.z, y.z, z.z, shift.z, 0, 0, 0, 1});
         figures.insert(figures.end(), {a.overlap, a.floating, a.beyond, a.short_of, a.detail, a.clash});

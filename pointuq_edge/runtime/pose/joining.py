@@ -8,7 +8,6 @@ import numpy as np
 
 from pointuq_edge.config import Config
 from pointuq_edge.geometry.rigid import angle_between, shift_by
-from pointuq_edge.geometry.scene.boxes import oriented_box
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.pose.model import ObjectModel, is_whole_scan, whole_surface
 from pointuq_edge.runtime.pose.piece import Piece
@@ -19,6 +18,7 @@ from pointuq_edge.runtime.store.entries import MAIN, SPARE, Place
 
 Scans = Mapping[str, Observation]  # by content, oldest first
 Places = dict[str, Place]  # likewise
+_USUAL_UP = np.array([0, -0.8, -0.6])  # in a camera's frame
 
 
 def join(scans: Scans, known: Mapping[str, Place], has_picks: bool, config: Config) -> Places:
@@ -110,10 +110,10 @@ def _guessed(group: Group, main: Group) -> Group:
 
 
 def _upright(group: Group) -> Group:
-    """In the frame of its box. Where no scan says how it stood, Z is the axis that the cameras showed most upright."""
+    """In the frame of its box. Where no scan says how it stood, the cameras are taken to have looked down on it."""
     if (up := group.up) is None:
-        axes = oriented_box(group.surface.points, None).rotation.T
-        leanings = axes @ sum(-(pose @ view.camera)[:3, 1] for view, pose in group.views)
+        axes = np.linalg.eigh(group.surface.normals.T.astype(float) @ group.surface.normals)[1].T
+        leanings = axes @ sum((pose @ view.camera)[:3, :3] @ _USUAL_UP for view, pose in group.views)
         up = (axes * np.sign(leanings)[:, None])[np.abs(leanings).argmax()]
     return group.moved(np.linalg.inv(box_frame(group.surface.points, up)))
 

@@ -1,14 +1,14 @@
 """Where a scan lies among others of the same object, and whether that is sure."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from pointuq_edge.config import Config
-from pointuq_edge.geometry.rigid import angle_between, shift_between, shift_by
+from pointuq_edge.geometry.rigid import angle_between, shift_between, shift_by, turns_about
 from pointuq_edge.geometry.scene.boxes import oriented_box
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.pose.piece import Piece
@@ -72,7 +72,7 @@ class Group:
     @cached_property
     def axis(self) -> Axis:
         """The line about which it is most nearly round."""
-        return likeliest_axis(*self.piece.surfels(), self.piece.centre)
+        return likeliest_axis(*self.piece.surfels(), self.piece.centre, self.up)
 
     @cached_property
     def up(self) -> np.ndarray | None:
@@ -107,10 +107,8 @@ class Group:
             return total
 
         found = self.explore(view, np.array(starts), bonus)
-        score, overlap = float(found.scores[0]), found.agreement.overlap[0]
-        stands_out = score > settings.harmless_score or not len(found.rivals(view, settings.least_lead, settings))
-        is_sure = score > settings.least_score and overlap > settings.least_overlap and stands_out
-        return Registration(found.poses[0], score, bool(is_sure))
+        stands_out = found.is_evident(settings) and not len(found.rivals(view, settings.least_lead, settings))
+        return Registration(found.poses[0], float(found.scores[0]), stands_out or found.is_harmless(settings))
 
     def searched(self, view: View) -> np.ndarray:
         """(N, 4, 4) rough poses of the view among these, with no guess."""
@@ -120,12 +118,15 @@ class Group:
     def explore(self, view: View, starts: np.ndarray, bonus: Bonus | None = None, hidden: bool = False) -> Alignments:
         """From (N, 4, 4) starts, and from spins of the best, between which only colour or a handle can choose."""
         settings = self.config.joining
-        rough, fine = settings.rounds
+        rough, fine = settings.rounds_in_scene if hidden else settings.rounds
         first = align(view, starts, self.views, rough, settings, bonus, hidden)
         spins = self.axis.spins(settings.spins)[1:] @ first.poses[0]
         spun = align(view, spins, self.views, rough, settings, bonus, hidden)
         best = np.argsort(-np.concatenate([first.scores, spun.scores]), kind="stable")[: rough.keep]
-        return align(view, np.concatenate([first.poses, spun.poses])[best], self.views, fine, settings, bonus, hidden)
+        found = align(view, np.concatenate([first.poses, spun.poses])[best], self.views, fine, settings, bonus, hidden)
+        # Steps slide a round thing back to the best pose, so its neighbours are judged where they stand.
+        nudges = turns_about(*self.axis, np.radians([-settings.nudge, settings.nudge])) @ found.poses[0]
+        return found.joined(align(view, nudges, self.views, replace(fine, steps=0), settings, bonus, hidden))
 
     def _if_it_stood_still(self, side: Side) -> list[np.ndarray]:
         """Its pose by the camera's, if that is known. A camera that has not moved says nothing of a turned object."""

@@ -139,7 +139,7 @@ def _settle_among_scans(match: Match, view: View) -> Location | None:
     (measured,) = piece.fit(target, [replace(piece.settings.scoring, keep=0)], pose[None])
     if measured.fit < piece.settings.least_fit:
         return None
-    is_sure = found.scores[0] > settings.sure_score and found.agreement.overlap[0] > settings.sure_overlap
+    is_sure = found.is_evident(settings) or found.is_harmless(settings)
     rivals = np.linalg.inv(found.rivals(view, settings.sure_lead, settings))
     is_guess = model.is_adrift or piece is not model.main or not is_sure
     return Location(model, model.symmetries.nearest(pose, np.eye(4)), measured.fit, rivals, bool(is_guess))

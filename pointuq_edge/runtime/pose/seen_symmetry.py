@@ -19,21 +19,22 @@ def seen_symmetries(groups: Sequence[Group]) -> Symmetries:
         return Symmetries()
     (group,) = groups
     spins = group.axis.spins(_SPINS)
-    if _changes_nothing(group, spins[1:])[0].all():
+    is_harmless, is_seen = _changes_nothing(group, spins[1:])
+    if is_harmless.all() and is_seen.any():
         return Symmetries(axis=group.axis)
     (view, pose), settings = group.views[0], group.config.joining
     turns = Z_AXIS.spins(4)[1:] @ pose
     for each in settings.rounds:
         turns = align(view, turns, group.views, replace(each, keep=0), settings).poses
     turns = turns @ np.linalg.inv(pose)
-    is_harmless, overlaps = _changes_nothing(group, turns)
+    is_harmless, is_seen = _changes_nothing(group, turns)
     is_turn = np.abs(turns[:, :3, :3] - Z_AXIS.spins(4)[1:, :3, :3]).max(axis=(1, 2)) < 0.15
-    kept = is_harmless & is_turn & (overlaps > settings.symmetry_overlap)
+    kept = is_harmless & is_turn & is_seen
     return Symmetries(np.array([np.eye(4), *(turns if kept.all() else turns[1:2][kept[1:2]])]))
 
 
 def _changes_nothing(group: Group, turns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each of (N, 4, 4) turns: whether nothing speaks against it, and the share that lands on seen sides."""
+    """For each of (N, 4, 4) turns: whether nothing speaks against it, and whether enough is seen to tell."""
     settings, turns = group.config.joining, np.array([np.eye(4), *turns])
     measuring, views = (
         replace(settings.rounds[-1], steps=0, keep=0),
@@ -41,7 +42,9 @@ def _changes_nothing(group: Group, turns: np.ndarray) -> tuple[np.ndarray, np.nd
     )
     each = [align(view, turns @ pose, group.views, measuring, settings).agreement for view, pose in views]
     found = Agreement(*np.mean(each, axis=0))
-    contrast = np.mean([view.image.contrast for view, _ in views])
-    conflicts, unmatched = found.floating + found.beyond + found.short_of, contrast * np.sqrt(1 - found.detail)
-    is_harmless = (conflicts - conflicts[0] < settings.symmetry_conflict) & (unmatched < settings.symmetry_detail)
-    return (is_harmless & (found.clash - found.clash[0] < settings.symmetry_clash))[1:], found.overlap[1:]
+    is_plain = np.mean([view.image.contrast for view, _ in views]) < settings.plain_contrast
+    is_seen = found.overlap > settings.symmetry_overlap
+    keeps_detail = is_plain | ~is_seen | (found.detail > settings.symmetry_detail)
+    conflicts, clashes = found.floating + found.beyond + found.short_of, (found.clash - found.clash[0]) * found.overlap
+    keeps_shape = conflicts - conflicts[0] < settings.symmetry_conflict
+    return (keeps_shape & keeps_detail & (clashes < settings.symmetry_clash))[1:], is_seen[1:]

@@ -119,14 +119,20 @@ def _distinct(turns: np.ndarray, up_to: Symmetries) -> np.ndarray:
     return turns[kept]
 
 
-def likeliest_axis(points: np.ndarray, normals: np.ndarray, centre: np.ndarray) -> Axis:
-    """The line about which a spin moves the surface least along its normals. A handle or a spout counts for little."""
+def likeliest_axis(points: np.ndarray, normals: np.ndarray, centre: np.ndarray, up: np.ndarray | None = None) -> Axis:
+    """The line about which a spin moves the surface least along its normals. A handle or a spout counts for little.
+
+    It runs along `up` if that does nearly as well, since one noisy side of a bowl leaves its direction open.
+    """
     points, normals = points[::4] - centre, normals[::4]
     rates, weights = np.hstack([np.cross(points, normals), normals]), np.ones(len(points))
     for _ in range(6):
         moments = (rates.T * weights) @ rates
         shifts = -np.linalg.solve(moments[3:, 3:] + 1e-6 * weights.sum() * np.eye(3), moments[3:, :3])
-        direction = np.linalg.eigh(moments[:3, :3] + moments[:3, 3:] @ shifts)[1][:, 0]
+        costs = moments[:3, :3] + moments[:3, 3:] @ shifts
+        direction = np.linalg.eigh(costs)[1][:, 0]
+        if up is not None and up @ costs @ up < 2 * direction @ costs @ direction:
+            direction = up
         errors = (rates @ np.concatenate([direction, shifts @ direction])) ** 2
         weights = 1 / (errors + 4 * np.median(errors) + 1e-18)
     return Axis(direction, centre + np.cross(direction, shifts @ direction))

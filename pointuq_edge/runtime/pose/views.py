@@ -32,6 +32,9 @@ class Agreement(NamedTuple):
     clash: np.ndarray  # the share of the overlap whose colours differ
 
 
+_IS_CONFLICT = np.isin(Agreement._fields, ("floating", "beyond", "short_of"))
+
+
 @dataclass(frozen=True, eq=False)
 class View:
     image: _native.View
@@ -84,12 +87,29 @@ class Alignments(NamedTuple):
 
     poses: np.ndarray  # (N, 4, 4) from its scan's frame to theirs
     scores: np.ndarray  # (N,)
+    losses: np.ndarray  # (N,) what conflicts and clashes took from them
     agreement: Agreement
+
+    def joined(self, other: "Alignments") -> "Alignments":
+        """With these after them."""
+        poses, scores, losses = map(np.concatenate, zip(self[:3], other[:3], strict=True))
+        return Alignments(poses, scores, losses, Agreement(*np.hstack([self.agreement, other.agreement])))
+
+    def is_evident(self, settings: Joining) -> bool:
+        """Whether enough speaks for the best pose."""
+        is_good = self.scores[0] > settings.least_score or self.losses[0] < settings.harmless_loss
+        return bool(is_good and self.agreement.overlap[0] > settings.least_overlap)
+
+    def is_harmless(self, settings: Joining) -> bool:
+        """Whether it shows mostly what is known, and nothing speaks against it. A plain thing can do no better."""
+        return bool(self.losses[0] < settings.harmless_loss and self.agreement.overlap[0] > settings.harmless_overlap)
 
     def rivals(self, view: View, lead: float, settings: Joining) -> np.ndarray:
         """(R, 4, 4): the clearly different poses that the best leads by less than this."""
         differs = _differences(self.poses, self.poses[0], view) > settings.rival_angle
-        return self.poses[differs & (self.scores > self.scores[0] - lead)]
+        # To show a side that has been seen is no sign of being right.
+        scores = self.scores - settings.weights["overlap"] * np.maximum(self.agreement.overlap, settings.rival_overlap)
+        return self.poses[differs & (self.agreement.overlap > settings.rival_overlap) & (scores > scores[0] - lead)]
 
 
 def align(
@@ -107,22 +127,31 @@ def align(
     numbers = (
         how.samples,
         how.steps,
+        how.partners,
+        how.witnesses,
         how.reach * view.image.radius,
         tolerance,
         how.colour,
         settings.outline,
-        settings.slack,
     )
     poses, figures = _native.align(view.image, starts @ view.camera, images, cameras, *numbers)
+    nearest = np.degrees(np.arccos(np.clip(poses[:, :3, 2] @ cameras[:, :3, 2].T, -1, 1).max(axis=1)))
     poses = _rigid(poses) @ np.linalg.inv(view.camera)
     weights = {**settings.weights, **({"short_of": settings.hidden_weight} if hidden else {})}
-    scores = figures @ [weights[name] for name in Agreement._fields] + (bonus(poses) if bonus else 0)
+    # Of a conflict, the first few percent say the most: a handle is no more than that.
+    terms = np.where(_IS_CONFLICT, np.sqrt(np.abs(figures) + settings.noise_share) - settings.noise_share**0.5, figures)
+    # A highlight stays with the lamp, so details that match from the very same side say less.
+    terms[:, Agreement._fields.index("detail")] *= np.interp(
+        nearest, [0, settings.rival_angle], [settings.unturned_share, 1]
+    )
+    factors = np.array([weights[name] for name in Agreement._fields])
+    scores, losses = terms @ factors + (bonus(poses) if bonus else 0), terms @ np.maximum(-factors, 0)
     kept = np.arange(len(poses))
     if how.keep:
         order = np.argsort(-scores, kind="stable")
         is_same = _differences(poses[order, None], poses[order], view) < settings.same_angle
         kept = order[~np.tril(is_same, -1).any(axis=1)][: how.keep]
-    return Alignments(poses[kept], scores[kept], Agreement(*figures[kept].T))
+    return Alignments(poses[kept], scores[kept], losses[kept], Agreement(*figures[kept].T))
 
 
 def spread_round(poses: Sequence[np.ndarray], count: int) -> list[int]:
