@@ -24,7 +24,7 @@ class Serving:
 
     selections: int = 16  # objects whose views are held while somebody types a name
     caution_steps: int = 3  # of the slider, either way
-    caution_novelty: float = 0.08  # by which each step lowers the threshold
+    caution_novelty: float = 0.15  # by which each step lowers the threshold: one unit of a fitted model's log odds
 
 
 SERVING = Serving()

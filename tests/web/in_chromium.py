@@ -100,6 +100,8 @@ def test_a_first_object_takes_three_actions_and_is_known_after_a_restart(table, 
 def test_by_touch_the_sides_are_guided_and_answers_corrected(table, visit, robot):
     page = visit(table.url, TABLET)
     button(page, "Pause").tap()
+    page.touchscreen.tap(*place_of(page, 0.9, 0.9))
+    expect(page.locator(".toast")).to_contain_text("no object there")
     teach(page, "cereal", point=page.touchscreen.tap)
     known = page.locator(".sides text").text_content()
     for views in (2, 3):

@@ -56,6 +56,15 @@ def test_a_selection_is_taught_after_its_object_has_gone(client, station, look):
     assert labels(picture := look())[track_at(picture, "teapot")] == "pot"
 
 
+def test_an_object_is_selected_by_a_pixel_too(client, look):
+    teapot = track_at(look(), "teapot")
+    assert client.post("/api/selections", json={"pixel": [700, 480]}).status_code == 400
+    assert client.post("/api/selections", json={"pixel": [-1, 10**6]}).status_code == 400
+    selection = client.post("/api/selections", json={"pixel": [430, 180]}).json()
+    client.post("/api/teach", json={"name": "pot", "selection": selection["id"]})
+    assert labels(look())[teapot] == "pot"
+
+
 def test_a_wrong_name_is_corrected_in_one_change_and_none_of_mine_is_unknown(client, look):
     cola = track_at(picture := look(), "cola")
     teach(client, picture, "cola", "lemonade")

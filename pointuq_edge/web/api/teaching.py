@@ -21,6 +21,10 @@ class Pointing(Asked):
     track_id: int
 
 
+class Spot(Asked):
+    pixel: tuple[int, int] = Field(description="A column and a row of the latest frame, for an object with no track.")
+
+
 class Selection(BaseModel):
     id: str
     thumbnails: list[str] = Field(description="A JPEG of each view, as a data URL.")
@@ -48,9 +52,12 @@ class Taught(BaseModel):
 
 
 @router.post("/selections")
-def select(served: Served, asked: Pointing) -> Selection:
+def select(served: Served, asked: Pointing | Spot) -> Selection:
     """Hold an object's views as they are now, to be taught or rejected after it has moved or left."""
-    views = _views(served, Chosen(track_id=asked.track_id))
+    if isinstance(asked, Spot):
+        views = [served.robot.object_at(served.station.current().frame, asked.pixel)]
+    else:
+        views = served.station.tracker.views(asked.track_id)
     return Selection(id=served.selections.add(views), thumbnails=[as_data_url(tile(view)) for view in views])
 
 

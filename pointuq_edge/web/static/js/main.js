@@ -4,7 +4,7 @@ import { showControls } from "./controls.js";
 import { showHistory } from "./history.js";
 import { showLibrary } from "./library.js";
 import { keepLive } from "./live.js";
-import { askName } from "./naming.js";
+import { askName, lookAt } from "./naming.js";
 import { showRegion } from "./region.js";
 import { showStage } from "./stage.js";
 import { showStatus } from "./status.js";
@@ -12,7 +12,7 @@ import { acceptFiles } from "./upload.js";
 
 history.replaceState(null, "", location.pathname); // a token has become a cookie by now, and need not stay on show
 
-showStage(askName);
+showStage(askName, lookAt);
 showStatus();
 showControls();
 showRegion();

@@ -1,6 +1,6 @@
 // An object was tapped: name it, or correct what the robot calls it.
 
-/** @import { Outline, Selection } from "./types.js" */
+/** @import { Outline, Place, Selection } from "./types.js" */
 import { send } from "./api.js";
 import { closeCard, openCard } from "./card.js";
 import { button, fill, hint, icon, make, nameField, named } from "./dom.js";
@@ -8,19 +8,35 @@ import { guide } from "./guide.js";
 import { standing } from "./stage.js";
 import { state } from "./state.js";
 import { cover } from "./thumbnails.js";
-import { attempt, change } from "./toast.js";
+import { attempt, change, toast } from "./toast.js";
 import { counted, percent } from "./words.js";
 
 const MOST_SUGGESTED = 6;
 /** It is often turned and tapped again, so it is suggested first. */
 let lastTaught = "";
+let isLooking = false; // it may take the robot seconds
 
-/** @param {Outline} object */
-export function askName(object) {
+/** @typedef {Omit<Outline, "track_id" | "runs" | "picks"> & { track_id: number | null }} Tapped */
+
+/** A tap beside every outline may be on an object that was missed. @param {Place} pixel */
+export async function lookAt(pixel) {
+  if (isLooking) return;
+  isLooking = true;
+  toast(["Looking for an object there…"]);
+  const held = await send("selections", { pixel }).catch(() => undefined);
+  isLooking = false;
+  toast([held ? "Found an object there" : "The robot makes out no object there."]);
+  const missed = { track_id: null, label: null, like: null, confidence: 0, axes: null, ambiguous: false };
+  if (held) askName(missed, Promise.resolve(held));
+}
+
+/**
+ * @param {Tapped} object
+ * @param {Promise<Selection | undefined>} held Its views.
+ */
+export function askName(object, held = attempt(send("selections", { track_id: object.track_id }))) {
   const { track_id, label } = object;
   const isTaught = standing(object) === "taught";
-  /** @type {Promise<Selection | undefined>} */
-  const held = attempt(send("selections", { track_id }));
 
   const teach = async (/** @type {string} */ name) => {
     const selection = await held;
@@ -77,7 +93,7 @@ export function askName(object) {
   });
 }
 
-/** @param {Outline} object */
+/** @param {Tapped} object */
 function whatTheRobotSays(object) {
   const { label, like, confidence, ambiguous, axes } = object;
   if (label === null)
@@ -94,7 +110,7 @@ function whatTheRobotSays(object) {
 
 /**
  * The taught names that it could have, the likeliest first.
- * @param {Outline} object
+ * @param {Tapped} object
  * @param {string} typed
  */
 function suggestions({ label, like }, typed) {

@@ -17,8 +17,16 @@ const tags = byId("tags");
 /** By track. They outlive a picture, so that neither the focus nor a tap in progress is lost. */
 const shown = /** @type {Map<number, Mark>} */ (new Map());
 
-/** @param {(object: Outline) => void} choose Is given the object that was tapped. */
-export function showStage(choose) {
+/**
+ * @param {(object: Outline) => void} choose Is given the object that was tapped.
+ * @param {(pixel: Place) => void} lookAt Is given any other place that was.
+ */
+export function showStage(choose, lookAt) {
+  outlines.onclick = ({ target, offsetX, offsetY }) => {
+    const scale = canvas.width / frame.clientWidth;
+    if (target === outlines && state.picture?.is_camera_image)
+      lookAt([Math.floor(offsetX * scale), Math.floor(offsetY * scale)]);
+  };
   let latest = 0;
   const redraw = async () => {
     const [picture, turn] = [state.picture, ++latest];
@@ -94,7 +102,7 @@ function markFor(track, choose) {
   return { shape, halo, leader, mask, pose, tag, spot: -1 };
 }
 
-/** @param {Outline} object */
+/** @param {{ label: string | null }} object */
 export function standing({ label }) {
   if (label === null) return "unknown";
   return taughtClass(label) ? "taught" : "built-in";
