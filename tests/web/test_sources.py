@@ -1,5 +1,7 @@
 import gc
+import socket
 import time
+from contextlib import closing
 
 import httpx2
 import numpy as np
@@ -8,9 +10,12 @@ import pytest
 from pointuq_edge import Cloud, PointUQError
 from pointuq_edge.inputs.options import Reading
 from pointuq_edge.web.player import Player
+from pointuq_edge.web.server import Server
 from pointuq_edge.web.sources.realsense import RealSense
 from pointuq_edge.web.sources.recording import Recording
 from pointuq_edge.web.sources.table import SimulatedTable
+from tests.inputs.samples import ROS2, cloud_message
+from tests.inputs.test_bags import record as record_bag
 from tests.web.serving import Serving, eventually, table_frame
 
 CAMERA = (190, 190, 95.5, 63.5)  # of every fourth pixel of the simulated table
@@ -46,6 +51,23 @@ def test_a_folder_pauses_steps_past_a_damaged_frame_and_starts_again(station, fo
             eventually(lambda: shown() == following)  # noqa: B023
         player.play()
         eventually(lambda: shown() == "3")
+
+
+def test_a_bag_is_played_in_order_past_a_browser_that_never_reads(station, tmp_path):
+    bag = record_bag(tmp_path / "run", {"/points": [cloud_message(ROS2, second) for second in range(3)]})
+    player, stamps = Player(Recording(bag, Reading()), station, rate=100), []
+    player.pause()
+    with player, closing(Server(station, player, port=0)) as server, socket.socket() as stalled:
+        stalled.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+        stalled.connect(("127.0.0.1", server.port))
+        eventually(lambda: station.latest)
+        stalled.sendall(b"GET /api/live HTTP/1.1\r\nHost: localhost\r\n\r\n" * 500)
+        for _ in range(4):
+            stamps.append(station.latest.frame.stamp)
+            player.step()
+            eventually(lambda: station.latest.frame.stamp != stamps[-1])
+        assert httpx2.get(f"{server.url}api/live", trust_env=False, timeout=30).json()["picture"]["image"]
+    assert stamps == [0.5, 1.5, 2.5, 0.5]
 
 
 def test_a_source_that_fails_is_reported_and_tried_again(station, folder):
