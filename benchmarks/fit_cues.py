@@ -104,7 +104,7 @@ def with_meshes(rng: np.random.Generator) -> Iterator[Case]:
     with Recognizer(store=":memory:") as robot:
         robot.enroll_many({str(number): [each.file] for number, each in things.items()}, units="mm")
         for _ in range(36):
-            scene = posed_scene({number: each.mesh for number, each in things.items()}, rng)
+            scene = posed_scene({number: each.mesh for number, each in things.items()}, rng, flawed=True)
             masks = sum(truth.number * truth.mask for truth in scene.truths)
             for case in cases_in(robot, "simulated", scene.cloud, masks, {number: str(number) for number in things}):
                 yield case

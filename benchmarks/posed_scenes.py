@@ -14,7 +14,9 @@ from pointuq_edge.simulation.solids import box
 from pointuq_edge.simulation.tabletop import Camera, looking_at, photograph, placed
 
 
-def posed_scene(meshes: Mapping[int, Cloud], rng: np.random.Generator, count: int = 6) -> BopFrame:
+def posed_scene(
+    meshes: Mapping[int, Cloud], rng: np.random.Generator, count: int = 6, flawed: bool = False
+) -> BopFrame:
     """Some of the meshes, at rest and close enough to hide each other, through a random camera and light."""
     numbers, poses, shapes, paints, taken = rng.choice(list(meshes), count, replace=False).tolist(), [], [], [], []
     for number in numbers:
@@ -22,7 +24,7 @@ def posed_scene(meshes: Mapping[int, Cloud], rng: np.random.Generator, count: in
         footprint = (mesh.points @ pose[:3, :3].T + pose[:3, 3])[::10, :2]
         pose[:2, 3] += (place := _free_place(footprint, taken, rng))
         taken.append(footprint + place)
-        vertices = mesh.points @ pose[:3, :3].T + pose[:3, 3]
+        vertices = (_flawed(mesh.points, rng) if flawed else mesh.points) @ pose[:3, :3].T + pose[:3, 3]
         poses.append(pose), shapes.append(vertices[mesh.faces])
         paints.append(random_paint(rng) if mesh.rgb is None else _own_paint(vertices, shapes[-1], mesh.rgb, rng))
 
@@ -44,6 +46,13 @@ def posed_scene(meshes: Mapping[int, Cloud], rng: np.random.Generator, count: in
     masks = frame.objects.reshape(camera.shape) == np.arange(1, count + 1)[:, None, None]
     truths = map(TruePose, numbers, np.linalg.inv(view) @ poses, masks)
     return BopFrame(0, 0, frame.cloud(), [truth for truth in truths if truth.mask.sum() >= 300])
+
+
+def _flawed(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """No real thing, as a real camera measures it, is its mesh. These fit about as well as `realsense`'s objects do."""
+    middle, size = points.mean(axis=0), np.ptp(points, axis=0).max()
+    dents = np.sin(points @ rng.normal(0, 5 / size, (3, 8)) + rng.uniform(0, 2 * np.pi, 8)) @ rng.normal(0, 0.5, (8, 3))
+    return middle + (points - middle) * rng.normal(0.985, 0.03, 3) + rng.uniform(0.0005, 0.004) * dents
 
 
 def _at_rest(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
