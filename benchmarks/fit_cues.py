@@ -34,20 +34,20 @@ from pointuq_edge.runtime.scoring.evidence import match_classes
 from pointuq_edge.simulation.scanner import Scanner
 
 WEIGHTS = ROOT / "pointuq_edge" / "config" / "fit_cues.json"
-_SHAPE, _COLOUR = ["constant", "geometry", "explained", "contradicted"], ["looks", "pattern", "detail", "tint"]
+_SHAPE = ["constant", "geometry", "explained", "contradicted"]
 TERMS = {
-    "whole": [*_SHAPE, *_COLOUR, "points", "unmatched_detail"],
-    "whole_without_colour": [*_SHAPE, "points", "confirmed"],
-    "partial": [*_SHAPE, *_COLOUR, "unseen"],
+    "whole": [*_SHAPE, "points", "looks", "pattern", "unmatched_detail"],
+    "whole_without_colour": [*_SHAPE, "points"],
+    "partial": [*_SHAPE, "unseen", "looks", "pattern", "detail", "unmatched_detail", "tint"],
     "partial_without_colour": ["constant", "geometry", "explained", "unseen", "confirmed", "noise"],
 }
 # Each source's share of the loss. Few real frames show the meshes' objects, so each of those counts for much.
-SOURCES = {"simulated": 1, "left out": 0.2, "realsense": 0.4, "strangers": 0.25}
+SOURCES = {"simulated": 1, "left out": 0.1, "realsense": 0.4, "strangers": 0.12}
 SOURCES |= {"household": 2, "new sides": 0.5, "kitchen": 0.8, "scanned": 1}
 # A pixel (column, row) on each of YCB-Video's objects in the RealSense frames, by its number. Model-labelled.
 REALSENSE = {"1": {2: (470, 330), 4: (172, 190), 5: (283, 175), 9: (72, 305), 15: (390, 145)}}
 REALSENSE["2"] = {2: (245, 70), 4: (145, 180), 5: (190, 160), 9: (165, 265), 15: (380, 118)}
-_MISLABELLED, _RIDGE = 0.005, 3e-4  # the ridge acts on terms of unit deviation
+_MISLABELLED, _RIDGE = 0.005, 5e-4  # the ridge acts on terms of unit deviation
 
 
 class Case(NamedTuple):

@@ -79,7 +79,7 @@ class Fitting:
     weights: Mapping[str, float] = field(default_factory=_WEIGHTS.copy)
 
     # Names.
-    of_whole: Proposals = Proposals(most=8, lag=0.5, least=-0.6)  # renderings are only roughly like a camera's scans
+    of_whole: Proposals = Proposals(most=10, lag=0.7, least=-1.2)  # renderings are only roughly like a camera's scans
     of_partial: Proposals = Proposals(most=3, lag=0.25, least=0.0)
     cues: Mapping[str, Mapping[str, float]] = field(default_factory=_CUES.copy)
 

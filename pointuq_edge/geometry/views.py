@@ -1,6 +1,6 @@
 """A mesh or a whole scan is matched through views of it, since a camera only ever sees one side.
 
-Whole is told from the points alone, so that it needs no flag, and holds for the scans of any store.
+Without a mesh, whole is told from the points alone, so that it needs no flag, and holds for the scans of any store.
 """
 
 from dataclasses import replace
@@ -14,7 +14,7 @@ from pointuq_edge.geometry.rendering import camera_axes, visible_rows
 if TYPE_CHECKING:
     from pointuq_edge.inputs.observation import Observation
 
-# Stores cache the cues of the views, so a change here needs a new Embedder.cache_key.
+VERSION = 2  # the cues of the views are cached, so a change here needs a new one
 _VIEWS = 32
 _VIEW_PIXELS = 96  # along a view's side
 _VIEW_DISTANCE = 8.0  # in radii of the object
@@ -33,7 +33,7 @@ def views_of(seen: "Observation", keep_frame: bool = False) -> list["Observation
 
     Its points must all be returns. A model that keeps its scans' frame was trained on whole shapes, and gets no views.
     """
-    if keep_frame or not is_whole(seen.points):
+    if keep_frame or (seen.mesh is None and not is_whole(seen.points)):
         return [seen]
     centred = seen.points - seen.points.mean(axis=0)
     place = _VIEW_DISTANCE * np.linalg.norm(centred, axis=1).max() * _UP
@@ -44,7 +44,9 @@ def views_of(seen: "Observation", keep_frame: bool = False) -> list["Observation
         rows = rows[np.abs(normals[rows] @ towards) > _GRAZING]
         if len(rows) >= _FEWEST_IN_VIEW:
             rgb = None if seen.rgb is None else seen.rgb[rows]
-            views.append(replace(seen, points=centred[rows] @ axes.T + place, rgb=rgb, crop=None, indices=None))
+            views.append(
+                replace(seen, points=centred[rows] @ axes.T + place, rgb=rgb, crop=None, indices=None, mesh=None)
+            )
     return views
 
 

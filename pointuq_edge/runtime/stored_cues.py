@@ -41,7 +41,7 @@ class StoredCues:
 
     def embed(self, scans: Iterable[StoredScan]) -> None:
         for batch in batches((scan for scan in scans if scan.content not in self.tables), self.batch):
-            described = zip(batch, self._describe([scan.observation(mesh=False) for scan in batch]), strict=True)
+            described = zip(batch, self._describe([scan.observation() for scan in batch]), strict=True)
             tables = {scan.content: np.array(table, np.float32, ndmin=2) for scan, table in described}
             self._cache.write(self._key, tables)
             self.tables |= tables

@@ -209,7 +209,7 @@ struct Sight {
 };
 
 struct LaneMeasures {
-  Floats explained, unseen, confirmed, floating, sunk, pattern, detail, contrast, tint, brightness;
+  Floats explained, unseen, confirmed, floating, sunk, pattern, detail, contrast, tint, hues;
 };
 
 // Whether a point lies in the shadow of every sighting that the model was made from.
@@ -257,21 +257,25 @@ void measure_object(const Problem& problem, const Pass& pass, const Poses& poses
   const Floats floor = kPlainness * kPlainness * (paired + 1);
   out.detail = steps.both / root((steps.own_squared + floor) * (steps.model_squared + floor));
   out.contrast = root(most(own, model));
+  out.hues = root(most(red.own_squared + yellow.own_squared, red.model_squared + yellow.model_squared));
   // Cameras differ most in how strong they make strong colours.
   const auto length = [](Floats a, Floats b) { return root(a * a + b * b); };
   const Floats strength = kGrey + length(red.own, yellow.own) + length(red.model, yellow.model);
-  out.tint = length(red.own - red.model, yellow.own - yellow.model) / strength, out.brightness = light.own - light.model;
+  out.tint = length(red.own - red.model, yellow.own - yellow.model) / strength;
 }
 
 // What lies behind the measured surface may be hidden by it, and where there is no return, nothing is known.
 void measure_model(const Problem& problem, const Pass& pass, const Poses& poses, LaneMeasures& out) {
   const float margin = 2 * pass.gate;
+  const Triple eye = Triple::of(problem.scene->eye), towards = eye * (1 / root(eye.dot(eye) + 1e-30f));
   Floats near_side{}, confirmed{}, floating{}, sunk{};
   for (int i = 0; i < pass.probes; ++i) {
     const Triple point = poses.turned_back(Triple::of(problem.probes[i].point) - poses.translation);
     sunk += where(point.dot(Triple::of(problem.support)) + problem.support[3] < -margin, all(1));
-    const Sight sight(*problem.scene, point);
-    const Floats cosine = -poses.turned_back(Triple::of(problem.probes[i].normal)).dot(sight.ray) / sight.range;
+    // Outlines are as uncertain as depths, so a probe near one moves inwards across the line of sight.
+    const Triple normal = poses.turned_back(Triple::of(problem.probes[i].normal));
+    const Sight sight(*problem.scene, point - (normal - towards * normal.dot(towards)) * all(problem.tolerance));
+    const Floats cosine = -normal.dot(sight.ray) / sight.range;
     const Floats weight = least(positive(2 * cosine), all(1));
     const Ints in_front = sight.range < sight.nearest - margin, behind = sight.range > sight.own + margin;
     near_side += weight;
@@ -304,7 +308,7 @@ void advance(const Problem& problem, const Pass& pass, Hypothesis* hypotheses, i
       Hypothesis& to = hypotheses[first + lane];
       for (int i = 0; i < 4; ++i) entry(to, 0, i) = parts[i]->x[lane], entry(to, 1, i) = parts[i]->y[lane], entry(to, 2, i) = parts[i]->z[lane];
       to.measures = {m.explained[lane], m.unseen[lane],   m.confirmed[lane], m.floating[lane],  m.sunk[lane],
-                     m.pattern[lane],   m.detail[lane], m.contrast[lane], m.tint[lane],      m.brightness[lane]};
+                     m.pattern[lane],   m.detail[lane], m.contrast[lane], m.tint[lane],      m.hues[lane]};
     }
   }
 }

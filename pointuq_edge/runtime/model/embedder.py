@@ -7,6 +7,7 @@ import numpy as np
 
 from pointuq_edge.errors import ModelError
 from pointuq_edge.geometry.preprocessing import Sample
+from pointuq_edge.geometry.views import VERSION as VIEWS_VERSION
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.model import colour
 from pointuq_edge.runtime.model.backends import open_backend
@@ -25,7 +26,7 @@ class Embedder:
     @property
     def cache_key(self) -> str:
         """Differs whenever the table of a scan's cues would."""
-        return f"{self.bundle.fingerprint}+colour{colour.VERSION}"
+        return f"{self.bundle.fingerprint}+colour{colour.VERSION}+views{VIEWS_VERSION}"
 
     def cues(self, observations: Sequence[Observation]) -> Cues:
         """A row for each. It always holds every appearance cue, so that every table has the same width."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pointuq_edge.errors import ModelError, about_scan
+from pointuq_edge.geometry.views import VERSION as VIEWS_VERSION
 from pointuq_edge.geometry.views import views_of
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.maths import unit
@@ -28,7 +29,7 @@ class ImageModel:
     @property
     def cache_key(self) -> str:
         """Differs whenever a scan's row would. Bundles with the same image model share their rows."""
-        return f"{self.knowledge.fingerprint}+{'upright' if self._upright else 'turned'}"
+        return f"{self.knowledge.fingerprint}+{'upright' if self._upright else 'turned'}+views{VIEWS_VERSION}"
 
     def row(self, seen: Observation, cues: Sequence[str] = (PHOTO, DRAWING)) -> np.ndarray:
         """(2 W,), from only the pictures that these cues need."""

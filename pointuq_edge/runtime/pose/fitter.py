@@ -18,7 +18,6 @@ from pointuq_edge.runtime.scoring.scorer import Scorer
 
 Matches = Mapping[str, Match]  # of one object, by class
 _ENOUGH_POINTS = 3000  # an object with more is no surer
-_VIVID = 0.4  # a contrast. The details of a print with more match no better
 
 
 def fit_models(
@@ -75,7 +74,7 @@ def terms_of(match: Match) -> dict[str, float]:
         "contradicted": math.sqrt(found.floating + found.sunk),  # the first few percent say the most
         "pattern": found.explained * found.pattern,
         "detail": found.explained * found.detail,
-        "unmatched_detail": min(found.contrast, _VIVID) * (1 - found.detail),
+        "unmatched_detail": found.hues * (1 - found.detail),
         "tint": found.tint,
         "noise": math.log(match.target.tolerance / match.target.samples.radius),
         "points": math.log(min(match.target.points / _ENOUGH_POINTS, 1)),
