@@ -53,7 +53,7 @@ def _of_sam(grid: Grid, proposals: Iterable[Proposal], vouched: bool = False) ->
             is_thing = confidence >= settings.least_confidence or agreement > 0.5
         else:
             is_thing = confidence >= settings.least_confidence_alone and grid.lies_on_support(cells)
-            is_thing = is_thing and (vouched or grid.stands_out(cells))
+            is_thing = is_thing and (vouched or grid.holds_a_segment(cells) or grid.stands_out(cells))
         if is_thing:
             yield Candidate(_score(grid, cells, confidence, agreement), cells, mask)
 

@@ -11,7 +11,7 @@ from pointuq_edge.inputs.frame import Frame
 from pointuq_edge.segment.contract import Scene
 from pointuq_edge.segment.masks import grown
 
-_OWN_SEGMENT = 0.05  # the IoU above which a segment is a piece of a mask, and not its neighbour
+_MOST = 0.7  # of a segment, which a mask must hold for the segment to be a piece of it
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +56,11 @@ class Grid:
         shared = np.bincount(self.segments[mask & self.has_depth], minlength=len(sizes))
         return 1 - shared[0] / shared.sum(), (shared / (sizes + shared.sum() - shared))[1:]
 
+    def holds_a_segment(self, mask: np.ndarray) -> bool:
+        """Whether it is the rest of something that depth saw a piece of, such as a glass."""
+        sizes = np.bincount(self.segments.ravel())
+        return bool(np.any((np.bincount(self.segments[mask], minlength=len(sizes)) > _MOST * sizes)[1:]))
+
     def smooth_edge(self, mask: np.ndarray) -> float:
         """The share of its edge that the surface runs across. An object ends at a step, or in a crease."""
         edges = np.array([mask != np.roll(mask, -1, axis) for axis in (0, 1)])
@@ -64,8 +69,7 @@ class Grid:
     def stands_out(self, mask: np.ndarray) -> bool:
         """Whether its colours differ from those around it, and it is no segment's shadow or reflection."""
         settings, ring = self.settings, grown(mask, 3) & ~grown(mask, 1)
-        others = np.setdiff1d(self.segments[ring], [0, *np.flatnonzero(self.overlaps(mask)[1] > _OWN_SEGMENT) + 1])
-        if not ring.any() or np.isin(self.segments[ring], others).mean() > settings.most_contact:
+        if not ring.any() or np.mean(self.segments[ring] > 0) > settings.most_contact:
             return False
         gaps = self.colours[mask] - np.median(self.colours[ring], axis=0)
         brightness = gaps.mean(axis=1)
