@@ -6,7 +6,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class SamSettings:
     # When it is asked.
-    least_doubt: float = 0.5  # the built-in segmenter's own, above which "in_doubt" asks
+    least_doubt: float = 0.33  # the probability of another way to cut a frame, above which "in_doubt" asks
 
     # Prompts.
     grid_width: int = 320  # cells. SAM's own masks are 256 wide, so a finer grid shows no more

@@ -1,6 +1,5 @@
 """What every segmenter takes and gives."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -41,8 +40,8 @@ class Scene(NamedTuple):
 
     @property
     def doubt(self) -> float:
-        """The probability that one of the alternatives is right."""
-        return 1 - math.prod(1 - each.probability for each in self.alternatives)
+        """The probability of the likeliest alternative. Many faint ones only say that the scene is crowded."""
+        return max((each.probability for each in self.alternatives), default=0.0)
 
     @staticmethod
     def of(objects: Iterable[Observation], supports: list[Support]) -> "Scene":
