@@ -60,14 +60,16 @@ class Tracking:
 
     # Poses. A misfit is the share of an object and its model that the depth contradicts, less what colours confirm.
     pattern_weight: float = 0.5  # of the correlation of colours, in a misfit
+    shading_angle: float = math.radians(60)  # that weight fades as the camera goes this far round an object at rest
     slip_margin: float = 0.05  # the pose of an object that seems unchanged is refined once its misfit has grown so much
     shift_margin: float = 0.005  # a pose shifts if that lowers its misfit by this much
-    turn_margin: float = 0.03  # and turns for this much, which noise does not give a round thing
+    tilt_margin: float = 0.02  # tilts for this much
+    spin_margin: float = 0.008  # and spins for this much a degree, which a round thing's shading does not give
     jump_margin: float = 0.1  # a search's pose takes over for this much
     confirmations: int = 2  # after this many, the pose of an object at rest stays unambiguous whatever the view
     claimed_share: float = 0.7  # a segment with this much on a tracked model is part of that object
-    doubted_share: float = 0.4  # with more contradicted, the model is searched for anew
-    lost_share: float = 0.7  # and with this much, there is no pose until it is found again
+    doubt_margin: float = 0.25  # a misfit that has grown so much since the last search calls for another
+    lost_share: float = 0.7  # with more contradicted, there is no pose until it is found again
 
     hidden_frames: int = 300  # a track outlives its last sighting by this long while its place is hidden or out of view
     removed_frames: int = 30  # and by this long once its place is seen empty, in case the object is only being moved

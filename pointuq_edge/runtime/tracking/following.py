@@ -35,16 +35,14 @@ class Follower:
         """Segments that lie on one track's model, in the pose that it had, are the parts of one object."""
         if cut.motion is None or not cut.is_segmented:
             return cut
-        things, to_camera = cut.things, np.linalg.inv(self._odometry.pose @ cut.motion)
+        things, motion = cut.things, np.linalg.inv(cut.motion)
         for track in self.tracks.values():  # the largest first
             if track.lock is None or track.unseen or not track.is_named:
                 continue
-            lock = track.lock.moved(to_camera)
-            near = [thing for thing in things if lock.is_near(thing.seen)]
-            if len(near) > 1 and len(parts := [thing for thing in near if lock.explains(thing.seen)]) > 1:
-                rows = np.sort(np.concatenate([part.seen.indices for part in parts]))
-                whole = Thing(Observation.cut_from(frame, rows, None, parts[0].seen.up), likely_id=track.id)
-                things = [whole, *(thing for thing in things if all(thing is not part for part in parts))]
+            if len(parts := track.lock.explained([thing.seen for thing in things], motion)) > 1:
+                rows = np.sort(np.concatenate([part.indices for part in parts]))
+                whole = Thing(Observation.cut_from(frame, rows, None, parts[0].up), likely_id=track.id)
+                things = [whole, *(thing for thing in things if thing.seen not in parts)]
         return cut._replace(things=largest_first(things))
 
     def follow(self, frame: Frame, cut: Cut, is_fresh: bool) -> tuple[list[Track], np.ndarray]:
@@ -60,7 +58,11 @@ class Follower:
         others = {row: Sighting.of(thing.seen, self._config) for row, thing in enumerate(things) if row not in known}
         up = cut.supports[0].normal if frame.up is None and cut.supports else frame.up
         landmarks = [track.fullest for track in self.tracks.values() if not track.removed]
+        before = self._odometry.pose
         camera = self._odometry.advance(cut.motion, frame.pose, list(others.values()), landmarks, up)
+        motion = np.linalg.solve(camera, before)
+        for lock in filter(None, (track.lock for track in self.tracks.values())):
+            lock.move(motion)
 
         due = [] if cut.is_hurried else self._most_due(known, camera[:3, 3])
         sightings = others | {row: Sighting.of(things[row].seen, self._config) for row in due}

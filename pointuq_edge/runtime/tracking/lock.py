@@ -1,7 +1,7 @@
 """A track's pose. It stays where it was until the depth says otherwise, so it neither flips nor creeps round."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,131 +10,158 @@ from pointuq_edge.config.fitting import Stage
 from pointuq_edge.config.tracking import Tracking
 from pointuq_edge.geometry.rigid import angle_between, moved, shift_between, shift_by
 from pointuq_edge.inputs.observation import Observation
+from pointuq_edge.runtime.maths import unit
 from pointuq_edge.runtime.pose.piece import Measures, Piece, Placement
 from pointuq_edge.runtime.pose.search import Location, Match, refine, settle
+from pointuq_edge.runtime.pose.symmetry import Symmetries, likeliest_axis
 from pointuq_edge.runtime.pose.target import NO_SUPPORT, ORIGIN, Target
 
 _CHECK = Stage(points=96, steps=0, probes=1, reach=0, pull=0, colour=0, keep=0)
 
 
-@dataclass(frozen=True, eq=False)
 class Lock:
-    name: str  # the class whose model it is
-    location: Location
-    piece: Piece  # of that model, which is followed
-    config: Tracking
-    confirmations: int = 0  # searches in a row that found this pose and no rival, while it was in view and at rest
-    contradiction: float = 0.0  # the share of it and of the object that the depth contradicts
-    tolerance: float = 0.0  # in metres, of its last refinement
-    misfit: float = -np.inf  # that a quick check found just after that
+    """Its `location` is in the frame of the camera, whose every move it must be told."""
 
-    @staticmethod
-    def of(name: str, match: Match, config: Tracking) -> "Lock | None":
-        if (found := settle(match)) is None:
-            return None
-        is_sure = not (found.is_guess or len(found.rivals))
-        return Lock(name, found, match.piece if found.is_guess else found.model.main, config, int(is_sure))
+    def __init__(self, name: str, match: Match, found: Location, config: Tracking) -> None:
+        self.name, self.location, self._config = name, found, config
+        # Searches in a row that found this pose and no other, while the object was in view and at rest.
+        self.confirmations = int(_is_sure(found))
+        self.is_lost = False  # the depth contradicts it, so it is no more than a guess for the next frame
+        self._follow(match.piece if found.is_guess else found.model.main, match.target)
+        self._first_bearing = self._bearing()  # since the object last turned
+        self._challenger: np.ndarray | None = None  # in its own frame: the other pose that the last search was sure of
+        self._slip = self._searched_slip = 0.0  # just after the last refinement, and the last search
 
-    @property
-    def is_lost(self) -> bool:
-        """It is then no more than a guess for the next frame."""
-        return self.contradiction > self.config.lost_share
+    def move(self, motion: np.ndarray) -> None:
+        self.location = self.location.moved(motion)
 
     @property
     def is_in_doubt(self) -> bool:
-        return self.contradiction > self.config.doubted_share
+        """Whether refinement has left it much worse than its last search did."""
+        return self._slip > self._searched_slip + self._config.doubt_margin
 
-    def is_near(self, seen: Observation) -> bool:
-        piece = self.piece
-        return (
-            math.dist(seen.points[len(seen.points) // 2], moved(piece.centre, self.location.pose))
-            < 0.6 * piece.diameter
-        )
+    def explained(self, segments: list[Observation], motion: np.ndarray) -> list[Observation]:
+        """Those that lie on the model after this motion, if there are several to choose from."""
+        pose = motion @ self.location.pose
+        middle, reach = moved(self._piece.centre, pose), 0.6 * self._piece.diameter
+        near = [seen for seen in segments if math.dist(seen.points[len(seen.points) // 2], middle) < reach]
+        shares = [self._glance(seen, self._tolerance, pose).explained for seen in near] if len(near) > 1 else []
+        return [seen for seen, share in zip(near, shares, strict=False) if share > self._config.claimed_share]
 
-    def explains(self, seen: Observation) -> bool:
-        return self._glance(seen, self.tolerance).measures.explained > self.config.claimed_share
+    def keep_up(self, seen: Observation) -> None:
+        """With an object that seems unchanged. It is refined only if a few of its points fit worse than they did."""
+        if self._slip_of(seen) > self._slip + self._config.slip_margin:
+            self.refine(_target_of(seen, self._piece.settings.samples, self._tolerance), np.zeros(3))
+            self.note(seen)
 
-    def holds(self, seen: Observation) -> bool:
-        """Whether a few of the object's points fit it as well as they did. Then it needs no refinement."""
-        return self._quick_misfit(seen, self.tolerance) < self.misfit + self.config.slip_margin
+    def note(self, seen: Observation, is_searched: bool = False) -> None:
+        """How well it fits now, for later frames to be compared with."""
+        self._slip = self._slip_of(seen)
+        self._searched_slip = self._slip if is_searched else self._searched_slip
 
-    def checked(self, seen: Observation, target: Target) -> "Lock":
-        """With what later checks are compared to."""
-        return replace(self, tolerance=target.tolerance, misfit=self._quick_misfit(seen, target.tolerance))
+    def refine(self, target: Target, step: np.ndarray) -> None:
+        """It makes the least change that fits about as well as any. The object's centroid has moved by `step`."""
+        location, config, held = self.location, self._config, self.location.pose
+        found = refine(self._piece, target, np.array([held, shift_by(step) @ held]))
+        turned = location.model.symmetries.nearest(found[0].pose, held) if found else held
+        tilted = self._spins.nearest(turned, held)
+        shifted = shift_by((tilted - held)[:3] @ np.append(self._piece.centre, 1)) @ held
+        options = self._measured(target, [held, shifted, tilted, turned])
+        misfits, choice = self._misfits(options), 0
+        for row, margin in ((1, config.shift_margin), (2, config.tilt_margin)):
+            # A slip towards the camera hides behind the model as if it were a new side, so here that is no excuse.
+            gain = misfits[choice] - misfits[row] + options[choice].measures.unseen - options[row].measures.unseen
+            choice = row if gain > margin and misfits[row] < misfits[choice] + config.shift_margin else choice
+        margin = config.shift_margin + min(config.spin_margin * angle_between(turned, tilted), config.jump_margin)
+        chosen = options[3 if misfits[3] < misfits[choice] - margin else choice]
 
-    def moved(self, pose: np.ndarray) -> "Lock":
-        return replace(self, location=self.location.moved(pose))
+        self.confirmations *= not self._differs(chosen.pose)
+        self.is_lost, self._tolerance = _contradiction(chosen.measures) > config.lost_share, target.tolerance
+        rivals = chosen.pose @ np.linalg.inv(held) @ location.rivals
+        self.location = replace(location, pose=chosen.pose, fit=chosen.fit, rivals=rivals)
+        if chosen is options[3]:
+            self._first_bearing = self._bearing()
 
-    def followed(self, target: Target, step: np.ndarray) -> "Lock":
-        """In a new frame, in which the object's centroid has moved by the (3,) `step`."""
-        location, config = self.location, self.config
-        piece, held = self.piece, location.pose
-        found = refine(piece, target, np.array([held, shift_by(step) @ held]))
-        best = location.model.symmetries.nearest(found[0].pose, held) if found else held
-        shifted = shift_by((best - held)[:3] @ np.append(piece.centre, 1)) @ held
-        options = self._measured(target, [held, shifted, best])
-        misfits = self._misfits(options)
-        # A slip towards the camera hides behind the model as if it were a new side, so here that is no excuse.
-        gain = misfits[0] - misfits[1] + options[0].measures.unseen - options[1].measures.unseen
-        choice = int(gain > config.shift_margin and misfits[1] < misfits[0] + config.shift_margin)
-        choice = 2 if misfits[2] < misfits[choice] - config.turn_margin else choice
-        chosen = options[choice]
-        rivals = chosen.pose @ np.linalg.inv(held) @ location.rivals if choice else location.rivals
-        return replace(
-            self,
-            location=replace(location, pose=chosen.pose, fit=chosen.fit, rivals=rivals),
-            confirmations=0 if self._differs(chosen.pose) else self.confirmations,
-            contradiction=_contradiction(chosen.measures),
-        )
+    def is_for(self, name: str, match: Match) -> bool:
+        """A class that has been renamed, or has gained scans, keeps its frame."""
+        return name == self.name or match.model is self.location.model
 
-    def corrected(self, name: str, match: Match) -> "Lock":
+    def correct(self, name: str, match: Match) -> None:
         """By a search, which knows nothing of the past. Its pose is taken only if that is clearly the better."""
-        is_same_model = match.model is self.location.model
-        if is_same_model and self.confirmations >= self.config.confirmations and not self.is_in_doubt:
-            return replace(self, name=name)  # a handle that has gone out of sight is still where it was
-        found = Lock.of(name, match, self.config)
-        # A class that has been renamed, or has gained scans, keeps its frame.
-        if found is None or not (is_same_model or name == self.name):
-            return found or self
-        held, nearest = self.location.pose, match.model.symmetries.nearest
-        poses = np.array([nearest(pose, held) for pose in (found.location.pose, *found.location.rivals)])
-        own, other = found._misfits(found._measured(match.target, [held, poses[0]]))
-        if self.is_lost or other < own - self.config.jump_margin or (self.location.is_guess and found.confirmations):
-            return replace(found, location=replace(found.location, pose=poses[0]))
-        if found.location.is_guess and is_same_model and self.confirmations:
-            return replace(self, name=name)  # it shows a side that the model lacks, and has not moved
-        location = replace(found.location, pose=held, fit=self.location.fit, rivals=poses[self._differs(poses)])
-        confirmations = 0 if location.is_guess or len(location.rivals) else self.confirmations + 1
-        return replace(self, name=name, location=location, piece=found.piece, confirmations=confirmations)
+        config, held, nearest = self._config, self.location.pose, match.model.symmetries.nearest
+        self.name, is_same_model = name, match.model is self.location.model
+        is_confirmed = is_same_model and self.confirmations >= config.confirmations and not self.is_lost
+        if is_confirmed and not self.is_in_doubt and not self._differs(nearest(match.placements[0].pose, held)):
+            return
+        if (found := settle(match)) is None:
+            return
+        if not is_same_model or self.location.is_guess:
+            self._follow(match.piece if found.is_guess else found.model.main, match.target)
+        poses = np.array([nearest(pose, held) for pose in (found.pose, *found.rivals)])
+        own, other = self._misfits(self._measured(match.target, [held, poses[0]]))
+        challenger, self._challenger = self._challenger, None
+        is_seconded = challenger is not None and not self._differs(poses[0] @ np.linalg.inv(challenger))
+        is_better = _is_sure(found) and (self.location.is_guess or (is_seconded and other < own - config.tilt_margin))
+        if self.is_lost or is_better or (other < own - config.jump_margin and (_is_sure(found) or not is_confirmed)):
+            self.location, self.confirmations, self.is_lost = replace(found, pose=poses[0]), int(_is_sure(found)), False
+            self._first_bearing = self._bearing()
+        # A handle that has gone out of sight is still where it was, and so is a side that the model lacks.
+        elif _is_sure(found) or not (is_confirmed or (found.is_guess and is_same_model and self.confirmations)):
+            self.location = replace(found, pose=held, fit=self.location.fit, rivals=poses[self._differs(poses)])
+            self.confirmations = self.confirmations + 1 if _is_sure(self.location) else 0
+            if _is_sure(found) and self._differs(poses[0]):
+                self._challenger = np.linalg.solve(held, poses[0])
 
-    def _quick_misfit(self, seen: Observation, tolerance: float) -> float:
-        """At half the tolerance, so that a slip of a millimetre or two shows."""
-        found = self._glance(seen, tolerance / 2)
-        return self._misfits([found])[0] + found.measures.unseen
+    def _follow(self, piece: Piece, target: Target) -> None:
+        self._piece, self._tolerance = piece, target.tolerance
+        self._spins = Symmetries(axis=likeliest_axis(*piece.surfels(), piece.centre))  # what depth fixes least
 
-    def _glance(self, seen: Observation, tolerance: float) -> Placement:
-        few, piece = slice(None, None, len(seen.points) // (4 * _CHECK.points) + 1), self.piece
-        rgb = None if seen.rgb is None else seen.rgb[few].copy()
-        samples = _native.Target(seen.points[few].copy(), rgb, None, ORIGIN, _CHECK.points)
-        target = Target(samples, None, NO_SUPPORT, tolerance, len(seen.points), rgb is not None)
-        return piece.fit(target, [_CHECK], self.location.pose[None])[0]
+    def _slip_of(self, seen: Observation) -> float:
+        """A misfit at half the tolerance, so that a millimetre or two shows."""
+        found = self._glance(seen, self._tolerance / 2, self.location.pose)
+        return 1 - found.explained * (1 + self._config.pattern_weight * found.pattern)
+
+    def _glance(self, seen: Observation, tolerance: float, pose: np.ndarray) -> Measures:
+        target = _target_of(seen, _CHECK.points, tolerance)
+        return self._piece.fit(target, [_CHECK], pose[None])[0].measures
 
     def _measured(self, target: Target, poses: list[np.ndarray]) -> list[Placement]:
-        piece = self.piece
-        return piece.fit(target, [replace(piece.settings.scoring, keep=0)], np.array(poses))
+        return self._piece.fit(target, [replace(self._piece.settings.scoring, keep=0)], np.array(poses))
 
-    def _misfits(self, options: list[Placement]) -> np.ndarray:
-        """Colours count as far as all the options can be compared by them."""
+    def _misfits(self, options: list[Placement]) -> list[float]:
+        """Colours count as far as all the options can be compared by them, and as the camera has stayed put.
+
+        Shading and glare go round with a camera, and would take the pose of a plain bowl's scans along.
+        """
         measures = [each.measures for each in options]
-        by_colour = self.config.pattern_weight * min(each.explained for each in measures)
-        return np.array([_contradiction(each) - by_colour * each.pattern for each in measures])
+        stayed = max(1 - math.acos(min(self._bearing() @ self._first_bearing, 1)) / self._config.shading_angle, 0)
+        stayed = 1 if self._piece.is_whole else stayed
+        by_colour = stayed * self._config.pattern_weight * min(each.explained for each in measures)
+        return [_contradiction(each) - by_colour * each.pattern for each in measures]
+
+    def _bearing(self) -> np.ndarray:
+        """The direction of the camera, in the model's frame."""
+        pose = self.location.pose
+        return unit(moved(self._piece.centre, pose) @ pose[:3, :3])
 
     def _differs(self, poses: np.ndarray) -> np.ndarray:
-        piece, own = self.piece, self.location.pose
+        piece, own = self._piece, self.location.pose
         is_turned = angle_between(poses, own) > piece.settings.different_angle
         return is_turned | (shift_between(poses, own, piece.centre) > piece.settings.different_shift * piece.diameter)
+
+
+def _is_sure(found: Location) -> bool:
+    return not (found.is_guess or len(found.rivals))
 
 
 def _contradiction(found: Measures) -> float:
     """A side that the model has not seen costs nothing, or a bowl's taught side would follow the camera round."""
     return 1 - found.explained - found.unseen + found.floating + found.sunk
+
+
+def _target_of(seen: Observation, samples: int, tolerance: float) -> Target:
+    """Of an object in a depth image, without what lies round it, which would cost several times as much."""
+    few = slice(None, None, len(seen.points) // (4 * samples) + 1)
+    rgb = None if seen.rgb is None else seen.rgb[few].copy()
+    drawn = _native.Target(seen.points[few].copy(), rgb, None, ORIGIN, samples)
+    return Target(drawn, None, NO_SUPPORT, tolerance, len(seen.points), rgb is not None)

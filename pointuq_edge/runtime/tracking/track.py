@@ -1,13 +1,12 @@
 """One object over time: where it is, what has been seen of it, and its pose."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.pose.fitter import Matches
-from pointuq_edge.runtime.pose.search import Location
+from pointuq_edge.runtime.pose.search import Location, settle
 from pointuq_edge.runtime.pose.target import Surroundings
 from pointuq_edge.runtime.scoring.candidates import Candidates
 from pointuq_edge.runtime.scoring.scorer import Prediction
@@ -41,7 +40,7 @@ class Track:
         self.lock: Lock | None = None
         self.awaits_fit = True  # whether models should be searched for when there is time
         self.fitted_at = 0  # its count of sightings when they last were
-        self.step = np.zeros(3)  # of its centroid, since it was last seen
+        self._step = np.zeros(3)  # of its centroid, since it was last seen
         self._full_area, self.glimpses = view.sighting.area, 0
         # Tracks that start together are rechecked in different frames, which keeps every frame's time even.
         self._unchecked = 7 * number % self.config.recheck_frames
@@ -98,7 +97,7 @@ class Track:
     def see(self, sighting: Sighting | None, view: View | None) -> None:
         """Without a sighting, it is as it was. `view` is None unless the sighting was embedded."""
         sighting = sighting or self.latest
-        self.step = step = sighting.centre - self.latest.centre
+        self._step = step = sighting.centre - self.latest.centre
         has_jumped = np.linalg.norm(sighting.centre - self.fullest.centre) > self.fullest.reach
         self.velocity = np.zeros(3) if self.unseen else step if has_jumped else (self.velocity + step) / 2
         self._full_area *= self.config.fullest_fade
@@ -119,22 +118,35 @@ class Track:
         self, label: str | None, matches: Matches, around: Surroundings, thing: Thing, camera: np.ndarray
     ) -> Location | None:
         """Its pose in the frame of the camera, whose own pose is given. `matches` are what a search has just found."""
-        lock, match = self.lock and self.lock.moved(np.linalg.inv(camera)), matches.get(label or "")
-        if match or (lock and not (thing.track_id and lock.holds(thing.seen))):
-            if not (targets := [match.target] if match else around.targets(thing.seen)):
-                return None
-            lock = lock and lock.followed(targets[0], self.step @ camera[:3, :3])
-            if label and match:
-                lock = lock.corrected(label, match) if lock else Lock.of(label, match, self.config)
-            self.awaits_fit |= bool(lock and lock.is_in_doubt and self.sightings - self.fitted_at > 1)
-            before, self.lock = self.lock, lock and lock.checked(thing.seen, targets[0]).moved(camera)
-            if self.proof and before and self.lock:
-                turn = self.lock.location.pose[:3, :3] @ before.location.pose[:3, :3].T
-                self.proof = self.proof._replace(line=turn @ self.proof.line)
-        return lock.location if lock and lock.name == label and not lock.is_lost else None
+        lock, match, seen = self.lock, matches.get(label or ""), thing.seen
+        before = lock and lock.location.pose
+        if lock and thing.track_id:
+            lock.keep_up(seen)
+        elif lock and (targets := [match.target] if match else around.targets(seen)):
+            lock.refine(targets[0], self._step @ camera[:3, :3])
+            lock.note(seen)
+        elif lock:
+            return None
+
+        if label and match:
+            if lock and lock.is_for(label, match):
+                lock.correct(label, match)
+            elif found := settle(match):
+                self.lock = lock = Lock(label, match, found, self.config)
+        if lock is None:
+            return None
+        if self.fitted_at == self.sightings:
+            lock.note(seen, is_searched=True)
+        self.awaits_fit |= lock.is_in_doubt
+        if self.proof and before is not None and before is not lock.location.pose:
+            turn = (camera @ lock.location.pose)[:3, :3] @ (camera @ before)[:3, :3].T
+            self.proof = self.proof._replace(line=turn @ self.proof.line)
+        return lock.location if lock.name == label and not lock.is_lost else None
 
     def miss(self, space: FreeSpace) -> None:
-        self.unseen, self.lock = self.unseen + 1, self.lock and replace(self.lock, confirmations=0)
+        self.unseen += 1
+        if self.lock:
+            self.lock.confirmations = 0
         # Looking costs time, so it is done now and then, and not for what will soon end anyway.
         looks = self.sightings > 2 and (self.unseen == 1 or (self.unseen + self.id) % 8 == 0)
         if self.removed or (looks and space.is_vacated(self.fullest)):
