@@ -160,6 +160,7 @@ def fit(
 BACKGROUND: int
 REVEALED: int
 ARRIVED: int
+NO_RETURN: int
 
 class Keyframe:
     def __init__(
@@ -174,7 +175,7 @@ class Keyframe:
     def origins(self, points: ndarray, motion: ndarray, /) -> ndarray: ...
     def compare(
         self, points: ndarray, rgb: ndarray | None, motion: ndarray, supports: ndarray
-    ) -> tuple[ndarray, ndarray, int]: ...
+    ) -> tuple[ndarray, ndarray, ndarray]: ...
     def carry(
         self, points: ndarray, motion: ndarray, supports: ndarray, windows: Sequence[Sequence[int]], /
     ) -> list[tuple[ndarray, ndarray, int]]: ...

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Tracking:
     # Keyframes. Only these are segmented, and the frames between take over their objects.
-    keyframe_gap: int = 6  # frames, at most. What the checks below miss is found by then
+    keyframe_gap: int = 12  # frames, at most. What the checks below miss is found by then
+    vote_gap: int = 4  # frames between two keyframes that both count against an object's history
     most_revealed: float = 0.2  # the share of a frame that its keyframe may know nothing of
     least_overlap: float = 0.5  # with less of a frame in common, the two are not registered
     most_arrived: float = 0.25  # nor if this much lies where the keyframe saw empty space
@@ -26,6 +27,7 @@ class Tracking:
     view_angle: float = math.radians(10)
     view_shape: float = 0.25  # of the points' covariance, as a share of it
     view_colour: float = 0.1  # in log chroma; sensor noise gives about a third of this
+    doubt_frames: int = 2  # an object whose name is in doubt is embedded this often, until it has all its views
     recheck_frames: int = 20  # an unchanged object is embedded again this often, in case of a subtler swap
 
     overdue: float = 2.0  # times those limits: while several have waited so long, more than one is looked at in a frame
@@ -66,6 +68,7 @@ class Tracking:
     tilt_margin: float = 0.02  # tilts for this much
     spin_margin: float = 0.008  # and spins for this much a degree, which a round thing's shading does not give
     jump_margin: float = 0.1  # a search's pose takes over for this much
+    settling_angle: float = math.radians(25)  # from a view as new as this, a search may tell more of a pose
     confirmations: int = 2  # after this many, the pose of an object at rest stays unambiguous whatever the view
     claimed_share: float = 0.7  # a segment with this much on a tracked model is part of that object
     doubt_margin: float = 0.25  # a misfit that has grown so much since the last search calls for another

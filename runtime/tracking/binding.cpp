@@ -32,7 +32,8 @@ std::vector<Slab> slabs_of(const Planes& p) {
 }  // namespace
 
 void bind_tracking(nb::module_& module) {
-  module.attr("BACKGROUND") = int(kBackground), module.attr("REVEALED") = int(kRevealed), module.attr("ARRIVED") = int(kArrived);
+  module.attr("BACKGROUND") = int(kBackground), module.attr("REVEALED") = int(kRevealed);
+  module.attr("ARRIVED") = int(kArrived), module.attr("NO_RETURN") = int(kNoReturn);
 
   const auto make = [](Keyframe* self, Grid points, Colours rgb, Input<uint8_t, -1> origins, std::array<float, 4> camera, std::array<float, 3> limits) {
     if (3 * origins.size() != points.size()) throw std::invalid_argument("the origins do not match the points");
@@ -50,8 +51,8 @@ void bind_tracking(nb::module_& module) {
     return to_numpy(std::move(found));
   };
   const auto compare = [](const Keyframe& self, Grid points, Colours rgb, Matrix motion, Planes supports) {
-    const auto [seen, recoloured, intrusions] = without_gil([&] { return self.compare(image_of(points, rgb), motion_of(motion), slabs_of(supports)); });
-    return nb::make_tuple(to_numpy(std::vector(seen.begin(), seen.end())), to_numpy(std::vector(recoloured.begin(), recoloured.end())), intrusions);
+    auto [seen, recoloured, intrusions] = without_gil([&] { return self.compare(image_of(points, rgb), motion_of(motion), slabs_of(supports)); });
+    return nb::make_tuple(to_numpy(std::vector(seen.begin(), seen.end())), to_numpy(std::vector(recoloured.begin(), recoloured.end())), to_numpy(std::move(intrusions)));
   };
   const auto carry = [](const Keyframe& self, Grid points, Matrix motion, Planes supports, std::vector<Keyframe::Window> windows) {
     nb::list objects;

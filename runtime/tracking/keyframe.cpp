@@ -204,7 +204,7 @@ Keyframe::Changes Keyframe::compare(const Image& image, const Motion& motion, co
       if (matters && in_colour_ && image.rgb && !has_colour(image.rgb + 3 * pixel, cell, tolerances_.colour * (is_object ? 1 : 2))) {
         ++changes.recoloured[origin], here[i] = !is_object;
       }
-      changes.intrusions += here[i] & here[i - 1] & above[i] & above[i - 1];
+      if (here[i] & here[i - 1] & above[i] & above[i - 1]) changes.intrusions.push_back(pixel);
     }
   }
   return changes;

@@ -59,7 +59,7 @@ class Keyframe {
   // Of a coarse grid of pixels: how many have each origin, and how many of those have changed colour.
   struct Changes {
     std::array<int, 256> seen{}, recoloured{};
-    int intrusions = 0;  // blocks of 2 x 2 that have all arrived, or lie on a support and have all changed colour
+    std::vector<int32_t> intrusions;  // a pixel of each block of 2 x 2 that has arrived, or has changed colour on a support
   };
   Changes compare(const Image& image, const Motion& motion, const std::vector<Slab>& supports) const;
 

@@ -25,7 +25,7 @@ class Thing(NamedTuple):
 
     @property
     def is_firm(self) -> bool:
-        return self.votes + (self.is_named or self.came_later) > 0
+        return self.votes >= (0 if self.is_named or self.came_later else 2)
 
     def is_apart_from(self, other: "Thing") -> bool:
         """Things that have their own names, or that came at different times, are two however long they touch."""
@@ -38,12 +38,14 @@ def reconciled(
     origins: np.ndarray,
     unchanged: dict[int, Thing],
     vote: int,
+    is_final: bool,
     config: Tracking,
 ) -> list[Thing]:
     """The frame's objects, from its segments and from what the last keyframe has carried into it.
 
     `origins` is (segments, 256): how many of each one's pixels come from each of that keyframe's objects, whose numbers
     are the keys of `unchanged`, and how many have arrived or been revealed. `vote` is what this frame counts for.
+    `is_final` says that SAM may have cut the unchanged objects, and was not asked about them again.
     """
     homes = {
         number: int(origins[:, number].argmax())
@@ -59,6 +61,10 @@ def reconciled(
             # It is neither split nor merged. If it has grown or shrunk, it must be matched and looked at anew.
             if parts[row] > config.same_cut * max(size, origins[row].sum() - origins[row, REVEALED]):
                 things[row] = thing._replace(seen=segments[row].seen, votes=min(thing.votes + vote, config.most_votes))
+            elif is_final:
+                held.append(thing)
+        elif is_final:
+            held.append(thing)
         elif thing.is_firm and (thing.is_named or parts.sum() > size / 2):
             is_sure = any(thing.is_apart_from(unchanged[other]) for other in beside)
             held.append(thing if is_sure else thing._replace(votes=thing.votes - vote))

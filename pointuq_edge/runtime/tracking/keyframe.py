@@ -1,13 +1,13 @@
 """A frame that has been segmented. Later frames are registered to it, and take over its objects where they agree."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from pointuq_edge import _native
-from pointuq_edge._native import ARRIVED, BACKGROUND, REVEALED
+from pointuq_edge._native import ARRIVED, BACKGROUND, NO_RETURN, REVEALED
 from pointuq_edge.config.tracking import Tracking
 from pointuq_edge.geometry.cleaning import has_enough_points
 from pointuq_edge.geometry.rigid import moved
@@ -17,6 +17,7 @@ from pointuq_edge.inputs.observation import Observation
 
 _PROBES = 48  # of each object's points, which show where in a later image to look for it
 _ORIGINS = 400  # of a segment's points, whose origins stand for those of all
+_OVERHANG = 0.05  # metres
 _SAME_UP = np.cos(np.radians(10))
 
 
@@ -75,8 +76,9 @@ class Keyframe:
         is_tipped = (frame.up is None) != (self._up is None) or (
             frame.up is not None and self._up @ motion[:3, :3] @ frame.up < _SAME_UP
         )
+        is_disturbed = is_tipped or _is_over_any(frame.points[intrusions], supports, frame)
         shares = recoloured[objects] / np.maximum(counts[objects], 1)
-        return Comparison(motion, supports, shares, counts[REVEALED] / counts.sum(), is_tipped or intrusions > 0)
+        return Comparison(motion, supports, shares, counts[REVEALED] / counts.sum(), is_disturbed)
 
     def carry(self, frame: Frame, comparison: Comparison) -> list[Carried]:
         assert frame.camera is not None
@@ -108,6 +110,12 @@ class Keyframe:
             objects.append(Carried(seen, lost * size, is_unchanged))
         return objects
 
+    def settled(self, frame: Frame, comparison: Comparison, unchanged: Collection[int]) -> np.ndarray:
+        """(N,) booleans: the rows that show nothing new. A flat thing may have been laid on a disturbed background."""
+        is_settled = np.zeros(256, bool)
+        is_settled[[*unchanged, NO_RETURN]], is_settled[BACKGROUND] = True, not comparison.is_disturbed
+        return is_settled[self._cells.origins(frame.points, comparison.motion)]
+
     def origins(self, segments: Sequence[Observation], comparison: Comparison) -> np.ndarray:
         """(segments, 256): how many of each one's pixels are of each object, or are BACKGROUND, REVEALED or ARRIVED."""
         counts = np.zeros((len(segments), 256))
@@ -117,6 +125,14 @@ class Keyframe:
                 self._cells.origins(seen.points[::step].copy(), comparison.motion), None, 256
             )
         return counts
+
+
+def _is_over_any(points: np.ndarray, supports: list[Support], frame: Frame) -> bool:
+    """What moves elsewhere, or flickers on a far wall, is no object."""
+    points = points[frame.workspace.holds(points)]
+    return len(points) > 0 and any(
+        ((each.heights(points) > -each.thickness) & (each.overhang(points) < _OVERHANG)).any() for each in supports
+    )
 
 
 def _grid(frame: Frame) -> np.ndarray:

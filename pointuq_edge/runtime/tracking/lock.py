@@ -29,6 +29,7 @@ class Lock:
         self.is_lost = False  # the depth contradicts it, so it is no more than a guess for the next frame
         self._follow(match.piece if found.is_guess else found.model.main, match.target)
         self._first_bearing = self._bearing()  # since the object last turned
+        self._settled_bearing = self._first_bearing  # when a search's pose was last compared with it
         self._challenger: np.ndarray | None = None  # in its own frame: the other pose that the last search was sure of
         self._slip = self._searched_slip = 0.0  # just after the last refinement, and the last search
 
@@ -91,8 +92,10 @@ class Lock:
         config, held, nearest = self._config, self.location.pose, match.model.symmetries.nearest
         self.name, is_same_model = name, match.model is self.location.model
         is_confirmed = is_same_model and self.confirmations >= config.confirmations and not self.is_lost
-        if is_confirmed and not self.is_in_doubt and not self._differs(nearest(match.placements[0].pose, held)):
+        is_due = self.is_lost or self.is_in_doubt or self._challenger is not None or not is_same_model
+        if not is_due and self._bearing() @ self._settled_bearing > math.cos(config.settling_angle):
             return
+        self._settled_bearing = self._bearing()
         if (found := settle(match)) is None:
             return
         if not is_same_model or self.location.is_guess:

@@ -29,6 +29,7 @@ class Stream:
         self._key: Keyframe | None = None
         self._things: list[Thing] = []  # the keyframe's
         self._age = self._since_vote = 0  # in frames
+        self._unbroken = 0  # frames that have been registered in a row. A first cut's faults should not last long
         self._to_key, self._step = np.eye(4), np.eye(4)  # from the last frame, to the keyframe and to the one before
         self._given: np.ndarray | None = None  # the last frame's pose
 
@@ -46,7 +47,9 @@ class Stream:
             if now.seen and now.is_unchanged
         }
         has_gone = any(not each.is_unchanged and each.lost > config.noticed_pixels for each in carried)
-        is_stale = self._age >= config.keyframe_gap or comparison.revealed > config.most_revealed
+        is_stale = (
+            self._age >= min(self._unbroken // 2 + 1, config.keyframe_gap) or comparison.revealed > config.most_revealed
+        )
         if not (comparison.is_disturbed or has_gone or is_stale) and comparison.supports:
             changed = [
                 Thing(now.seen, likely_id=old.track_id)
@@ -55,22 +58,24 @@ class Stream:
             ]
             return Cut(largest_first([*unchanged.values(), *changed]), comparison.supports, motion, False)
 
-        scene = self._pipeline.segment(frame)
+        has_sam = self._pipeline.sam is not None
+        scene = self._pipeline.segment(frame, key.settled(frame, comparison, unchanged) if has_sam else None)
         # While a hand moves, every frame is segmented, and each says much the same.
-        vote = int(self._since_vote >= config.keyframe_gap)
+        vote = int(self._since_vote >= config.vote_gap)
         self._since_vote *= 1 - vote
         origins = key.origins(scene.objects, comparison)
         segments = list(map(Thing, scene.objects))
         for old, parts in zip(self._things, origins.T, strict=False):
             if segments and parts[row := parts.argmax()] > origins[row, :REVEALED].sum() / 2:
                 segments[row] = Thing(scene.objects[row], likely_id=old.track_id)
-        things = reconciled(frame, segments, origins, unchanged, vote, config)
+        things = reconciled(frame, segments, origins, unchanged, vote, has_sam, config)
         return Cut(largest_first(things), scene.supports, motion, True, self._age > 1)
 
     def remember(self, frame: Frame, cut: Cut, ids: Sequence[int]) -> None:
         """`ids` are those of the tracks that its things were given to."""
         self._step, self._given = np.eye(4) if cut.motion is None else cut.motion, frame.pose
         self._age, self._since_vote = self._age + 1, self._since_vote + 1
+        self._unbroken = 1 if cut.motion is None else self._unbroken + 1
         if cut.is_segmented:
             objects, self._key = [thing.seen for thing in cut.things], None
             if Keyframe.can_be(frame) and len(objects) < BACKGROUND:

@@ -58,11 +58,18 @@ class Track:
             return False
         return bool(self.answer[0].taught[self.answer[0].names.index(label)])
 
+    @property
+    def _is_in_doubt(self) -> bool:
+        """Whether another look, even from the same place, may well give it a name or take one away."""
+        return self.answer is not None and self.answer[1].confidence < self.config.sure_confidence
+
     def urgency(self, eye: np.ndarray) -> float:
         """From 1 up, an object that has not changed is due for a new look from a camera at this place."""
         last = self.views.kept[-1].sighting
         turn = last.angle_to(last.centre - eye)
-        return max(turn / self.config.view_angle, self._unchecked / self.config.recheck_frames)
+        if self._is_in_doubt and len(self.views.kept) < self.config.kept_views:
+            return max(turn / self.config.view_angle, self._unchecked / self.config.doubt_frames)
+        return max(turn / (2 * self.config.view_angle), self._unchecked / self.config.recheck_frames)
 
     def needs_embedding(self, sighting: Sighting) -> bool:
         is_due = self.unseen > 0 or self._unchecked >= self.config.recheck_frames
