@@ -19,15 +19,18 @@ ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("POINTUQ_DATA", ROOT.parent / "shared" / "data"))
 RELEASE = Path(os.environ.get("POINTUQ_RELEASE", ROOT / "build" / "release"))
 _TIME_THE_RELEASE = """
-import logging, pickle, sys, timeit
-from pointuq_edge import Cloud, Recognizer
+import logging, pickle, sys, time, timeit
+from pointuq_edge import Cloud, Recognizer, Tracker
 logging.disable()
 method, calls, taught, teaching = pickle.load(sys.stdin.buffer)
 robot = Recognizer(None, ":memory:", "cpu")
 scans = {name: [Cloud(*s) if isinstance(s, tuple) else s for s in own] for name, own in taught.items()}
 robot.enroll_many(scans, **teaching)
-times = [timeit.timeit(lambda: getattr(robot, method)(given, **more), number=1) for given, more in calls[:3] + calls]
-print(times[-len(calls):])
+for some in (calls[:3], calls):
+    own, clock = (Tracker(robot, "enrolled"), time.process_time) if method == "update" else (robot, time.perf_counter)
+    made = ((Cloud.from_depth(*given) if method == "update" else given, more) for given, more in some)
+    times = [timeit.timeit(lambda: getattr(own, method)(given, **more), timer=clock, number=1) for given, more in made]
+print(times)
 """
 
 
@@ -65,7 +68,8 @@ def release_seconds(
 ) -> list[float]:
     """The last release's time for each (input, keywords), on this process's cores. `make release` installs it.
 
-    A taught scan is a path, or a pair of points and colours.
+    A taught scan is a path, or a pair of points and colours. The method "update" is a tracker's: its inputs are the
+    arguments of `Cloud.from_depth`, and its times are the processor's.
     """
     # It shares our libraries. Without -S, an editable install of today's package would hide it.
     libraries = os.pathsep.join(folder for folder in sys.path if folder.endswith("-packages"))

@@ -17,9 +17,13 @@ class Frame(NamedTuple):
     mask: np.ndarray | None  # (H, W), with 0 for no object
     camera: dict[str, float]
 
-    def cloud(self) -> Cloud:
+    def images(self) -> tuple:
+        """The arguments of `Cloud.from_depth`."""
         intrinsics = [self.camera[name] for name in ("fx", "fy", "cx", "cy")]
-        return Cloud.from_depth(self.depth, intrinsics, self.rgb, self.camera["metres_per_step"])
+        return self.depth, intrinsics, self.rgb, self.camera["metres_per_step"]
+
+    def cloud(self) -> Cloud:
+        return Cloud.from_depth(*self.images())
 
 
 def frame_names(data_set: str) -> list[str]:

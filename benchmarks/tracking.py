@@ -1,68 +1,129 @@
-"""Names and ids as a camera circles five objects, with and without tracking: python -m benchmarks.tracking
+"""Names, ids, poses and time as a camera circles five objects: python -m benchmarks.tracking
 
-With --tuning, it scores only the frames up to 160, on which settings may be chosen, and records nothing.
+With --tuning, it uses only the frames up to 160, on which settings may be chosen, and records nothing.
 """
 
+import logging
 import sys
 import time
+from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
-from benchmarks.common import pin_to_one_core, record
+from benchmarks.common import pin_to_one_core, record, release_seconds
 from benchmarks.frames import frame_names, load_frame, notes
 from pointuq_edge import Recognizer, Tracker
 from pointuq_edge.evaluation.frames import FrameScores, Truth
+from pointuq_edge.geometry.rigid import angle_between
+from pointuq_edge.runtime.detection import Detection
 
 TAUGHT_FROM = ("000", "040", "080", "120", "160")
+ONE_SIDE, NEW_SIDE = ("120", "140", "160", "180", "200"), "400"
 NAMES = {int(number): name for number, name in notes("walk", "objects").items()}
+POSES = notes("walk", "poses")
+_FLIP = 45  # degrees from one frame to the next
+_ROUNDS = 3
 
 
-def teach_walk(robot: Recognizer) -> None:
+def teach_walk(robot: Recognizer, names: Sequence[str] = TAUGHT_FROM) -> dict[str, list[Detection]]:
     scans = {name: [] for name in NAMES.values()}
-    for frame in (load_frame("walk", name) for name in TAUGHT_FROM):
-        for found in robot.detect(frame.cloud(), masks=frame.mask):
+    for frame in (load_frame("walk", name) for name in names):
+        for found in robot.detect(frame.cloud(), masks=frame.mask, pose=POSES[frame.name]):
             scans[NAMES[found.mask_id]].append(found)
     robot.enroll_many(scans, instance=True)
+    return scans
 
 
-def walk(robot: Recognizer, names: list[str]) -> dict[str, dict]:
-    """The ways take turns on each frame, so that their times compare."""
-    poses = notes("walk", "poses")
+def walk(robot: Recognizer, names: list[str], scored_from: str = "") -> dict[str, dict]:
     posed, unposed, hurried = (Tracker(robot, "enrolled") for _ in range(3))
     ways = {
-        "no_tracking": lambda cloud, name: robot.detect(cloud, "enrolled"),
-        "with_poses": lambda cloud, name: posed.update(cloud, poses[name]),
+        "no_tracking": lambda cloud, name: robot.detect(cloud, "enrolled", pose=POSES[name]),
+        "with_poses": lambda cloud, name: posed.update(cloud, POSES[name]),
         "without_poses": lambda cloud, name: unposed.update(cloud),
         "without_poses_every_4th": lambda cloud, name: hurried.update(cloud),
     }
-    scores, times = {way: FrameScores(NAMES.values()) for way in ways}, {way: [] for way in ways}
-    for place, name in enumerate(names):
-        frame = load_frame("walk", name)
-        cloud, order = frame.cloud(), list(ways)[: 4 if place % 4 == 0 else 3]
-        for way in np.roll(order, place):
-            start = time.perf_counter()
-            found = ways[way](cloud, name)
-            times[way].append(1e3 * (time.perf_counter() - start))
-            scores[way].add(cloud, found, Truth(frame.mask, NAMES))
-    return {way: scores[way].figures(in_sequence=True) | _timing(times[way], times["no_tracking"]) for way in ways}
+    scores = {way: FrameScores(NAMES.values()) for way in ways}
+    places = {way: defaultdict(dict) for way in ways}
+    for count, frame in enumerate(load_frame("walk", name) for name in names):
+        cloud = frame.cloud()
+        for way in list(ways)[frame.name < scored_from : 4 if count % 4 == 0 else 3]:
+            found = ways[way](cloud, frame.name)
+            if frame.name >= scored_from:
+                scores[way].add(cloud, found, Truth(frame.mask, NAMES))
+                for each in reversed([each for each in found if each.pose is not None]):
+                    places[way][each.prediction.label][frame.name] = POSES[frame.name] @ each.pose
+    return {way: scores[way].figures(in_sequence=True) | {"still": stillness(places[way])} for way in ways}
 
 
-def _timing(times: list[float], detecting: list[float]) -> dict[str, float]:
+def stillness(places: dict[str, dict[str, np.ndarray]]) -> dict[str, float]:
+    """How far the objects' poses in the fixed frame stray. They are given by name, and then by frame.
+
+    An error in a camera's pose moves all the objects as one. `relative_mm` is what is left without that motion.
+    """
+    if not places:
+        return {}
+    poses = {name: np.array(list(own.values())) for name, own in places.items()}
+    homes = {name: np.median(own[:, :3, 3], axis=0) for name, own in poses.items()}
+    offsets = np.concatenate([np.linalg.norm(own[:, :3, 3] - homes[name], axis=1) for name, own in poses.items()])
+    turns = np.concatenate([angle_between(own, own[len(own) // 2]) for own in poses.values()])
+    flips = sum(int((angle_between(own[1:], own[:-1]) > _FLIP).sum()) for own in poses.values())
+    left, wanted = [], np.array(list(homes.values()))
+    for frame in set.intersection(*map(set, places.values())):
+        seen = np.array([own[frame][:3, 3] for own in places.values()])
+        seen, centred = seen - seen.mean(axis=0), wanted - wanted.mean(axis=0)
+        left += np.linalg.norm(Rotation.align_vectors(centred, seen)[0].apply(seen) - centred, axis=1).tolist()
+    spreads = {"centre_mm": 1e3 * offsets, "relative_mm": 1e3 * np.array(left or [np.nan]), "turn_degrees": turns}
+    figures = {"poses": len(offsets), "within_1_cm": 100 * (offsets < 0.01).mean(), "flips": flips}
+    for name, values in spreads.items():
+        figures |= {f"{name}_median": np.median(values), f"{name}_most": values.max()}
+    return {name: round(float(value), 1) for name, value in figures.items()}
+
+
+def speed(robot: Recognizer, taught: dict[str, list[Detection]], names: list[str]) -> dict[str, dict]:
+    """The two take turns at the whole walk, and each frame counts at its median. Both are given the camera's poses."""
+    frames = [load_frame("walk", name) for name in names]
+    scans = {name: [(each.points, each.observation.rgb) for each in own] for name, own in taught.items()}
+    calls = [(frame.images(), {"pose": POSES[frame.name]}) for frame in frames]
+    rounds = {"last_release": [], "today": []}
+    for _ in range(_ROUNDS):
+        rounds["last_release"].append(release_seconds("update", calls, scans, instance=True, scene=False))
+        tracker, seconds = Tracker(robot, "enrolled"), []
+        for frame in frames:
+            cloud, start = frame.cloud(), time.process_time()
+            tracker.update(cloud, POSES[frame.name])
+            seconds.append(time.process_time() - start)
+        rounds["today"].append(seconds)
+    figures = {who: _timing(1e3 * np.median(seconds, axis=0)) for who, seconds in rounds.items()}
+    ratios = {by: figures["last_release"][f"{by}_ms"] / figures["today"][f"{by}_ms"] for by in ("median", "mean")}
+    return figures | {"times_as_fast": {by: round(ratio, 2) for by, ratio in ratios.items()}}
+
+
+def _timing(times: np.ndarray) -> dict[str, float]:
     median = np.median(times)
-    ratios = {"p99_over_median": np.percentile(times, 99) / median, "over_detect": median / np.median(detecting)}
-    return {name: round(float(value), 2) for name, value in ({"median_ms": median} | ratios).items()}
+    figures = {"median_ms": median, "mean_ms": times.mean(), "first_ms": times[0]}
+    figures["p99_over_median"] = np.percentile(times, 99) / median
+    figures["p99_over_median_after_the_first"] = np.percentile(times[1:], 99) / median
+    return {name: round(float(value), 2) for name, value in figures.items()}
 
 
 def main() -> None:
+    logging.getLogger("pointuq_edge").setLevel(logging.ERROR)
     pin_to_one_core()
-    tuning = "--tuning" in sys.argv
+    tuning, everything = "--tuning" in sys.argv, frame_names("walk")
+    names = [name for name in everything if (name <= TAUGHT_FROM[-1]) == tuning]
     with Recognizer(store=":memory:") as robot:
-        teach_walk(robot)
-        results = walk(robot, [name for name in frame_names("walk") if (name <= TAUGHT_FROM[-1]) == tuning])
+        taught = teach_walk(robot)
+        results = {"walk": walk(robot, names), "speed": speed(robot, taught, names)}
     if tuning:
-        print(*results.items(), sep="\n")
-    else:
-        record("tracking", results)
+        print(*(item for part in results.values() for item in part.items()), sep="\n")
+        return
+    with Recognizer(store=":memory:") as robot:
+        teach_walk(robot, ONE_SIDE)
+        results["new_side"] = walk(robot, [name for name in everything if name >= NEW_SIDE])
+        results["new_side_followed"] = walk(robot, [name for name in everything if name > ONE_SIDE[-1]], NEW_SIDE)
+    record("tracking", results)
 
 
 if __name__ == "__main__":
