@@ -16,9 +16,14 @@ THINGS = {
     "red can": (CAN, (200, 30, 30)),
     "blue can": (CAN, (30, 60, 200)),
     "carton": (box(0.12, 0.05, 0.1), (230, 200, 60)),
+    "two-tone carton": (box(0.12, 0.05, 0.1), None),
     "red carton": (box(0.12, 0.05, 0.1), (200, 30, 30)),
 }
 TABLE = (("teapot", -0.16, 0.05), ("red can", 0.03, -0.12), ("carton", 0.17, 0.1))
+
+
+def _yellow_in_front(places):
+    return np.where(places[:, 1:2] < 0, plain((230, 200, 60))(places), plain((30, 60, 200))(places))
 
 
 @cache
@@ -28,5 +33,5 @@ def shot(things=TABLE, degrees=0, screen=None, seed=0):
     pose = looking_at([0.6 * np.sin(turn), -0.6 * np.cos(turn), 0.45], (0, 0, 0.03))
     shapes = [placed(THINGS[name][0], x, y) for name, x, y in things]
     fixtures = [] if screen is None else [placed(box(screen[1], 0.01, 0.4), screen[0], -0.22)]
-    paints = [plain(THINGS[name][1]) for name, *_ in things]
+    paints = [plain(THINGS[name][1]) if THINGS[name][1] else _yellow_in_front for name, *_ in things]
     return photograph(shapes, np.random.default_rng(seed), paints=paints, pose=pose, camera=CAMERA, fixtures=fixtures)

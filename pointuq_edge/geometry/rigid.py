@@ -3,9 +3,15 @@
 import numpy as np
 
 
+def cross_matrix(axis: np.ndarray) -> np.ndarray:
+    """(3, 3): times a vector, it gives the cross product of the (3,) `axis` with that."""
+    x, y, z = axis.tolist()
+    return np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+
+
 def turns_about(axis: np.ndarray, through: np.ndarray, angles: np.ndarray) -> np.ndarray:
     """(N, 4, 4): by each of the `angles`, in radians, about a line with the unit direction `axis`."""
-    cross, angles = np.cross(np.eye(3), axis), np.asarray(angles)[:, None, None]
+    cross, angles = cross_matrix(axis), np.asarray(angles)[:, None, None]
     turns = np.tile(np.eye(4), (len(angles), 1, 1))
     turns[:, :3, :3] += np.sin(angles) * cross + (1 - np.cos(angles)) * (cross @ cross)
     turns[:, :3, 3] = through - turns[:, :3, :3] @ through

@@ -14,7 +14,7 @@ constexpr float kDark = 20;  // is added to each channel, since the hue of a dar
 
 // ICP. Its reach shrinks from the first figure to the sensor's noise, and it takes a third of the samples meanwhile.
 constexpr float kFirstReach = 0.08f, kShrinking = 0.6f;
-constexpr int kRoughSteps = 7, kFineSteps = 4, kSampleGap = 5;
+constexpr int kRoughSteps = 7, kFineSteps = 4, kSampleGap = 6;
 constexpr float kObjectWeight = 4;  // few samples lie on the objects, and they alone may fix a slide along the table
 constexpr double kDamping = 1e-4;
 
@@ -152,7 +152,7 @@ bool Keyframe::has_colour(const uint8_t* rgb, int cell, float tolerance) const {
       const uint8_t* other = cells_[cell + row * columns_ + column].rgb;
       const Vector gap = (hue_of(other) - hue).abs();
       const float ratio = light / (other[0] + other[1] + other[2] + 3 * kDark);
-      if (gap.x + gap.y + gap.z < tolerance && ratio > 0.5f && ratio < 2) return true;
+      if (gap.x + gap.y + gap.z < tolerance && std::max(ratio, 1 / ratio) < 1 + 8 * tolerance) return true;
     }
   }
   return false;
@@ -199,9 +199,9 @@ Keyframe::Changes Keyframe::compare(const Image& image, const Motion& motion, co
       const int cell = cell_of(point, 0);
       const Origin origin = origin_of(point, cell);
       ++changes.seen[origin], here[i] = origin == kArrived;
-      // Glare wanders over a table as the camera moves, so that must change twice as much.
+      // Glare wanders over a table as the camera moves, so that must change three times as much.
       const bool is_object = origin < kBackground, matters = is_object || (origin == kBackground && lies_on(supports, seen));
-      if (matters && in_colour_ && image.rgb && !has_colour(image.rgb + 3 * pixel, cell, tolerances_.colour * (is_object ? 1 : 2))) {
+      if (matters && in_colour_ && image.rgb && !has_colour(image.rgb + 3 * pixel, cell, tolerances_.colour * (is_object ? 1 : 3))) {
         ++changes.recoloured[origin], here[i] = !is_object;
       }
       if (here[i] & here[i - 1] & above[i] & above[i - 1]) changes.intrusions.push_back(pixel);
@@ -226,15 +226,25 @@ std::vector<Keyframe::Carried> Keyframe::carry(const Image& image, const Motion&
     const auto pixel_of = [&](int place) { return size_t(place / across + top - 1) * width_ + place % across + left - 1; };
     origins.assign(size_t(across) * (bottom - top + 2), kBackground), revealed.clear();
 
+    // Every other pixel of every other row is looked up. Most of the rest lie between four that agree.
+    const auto point_of = [&](int row, int column) { return image.points + 3 * (size_t(row) * width_ + column); };
+    for (int row = top; row < bottom; row += 2) {
+      for (int column = left; column < right; column += 2) origins[place_of(row, column)] = origin_of(point_of(row, column), motion);
+    }
     Carried& own = all[object];
     double depths = 0;
     for (int row = top; row < bottom; ++row) {
       for (int column = left; column < right; ++column) {
-        const double* point = image.points + 3 * (size_t(row) * width_ + column);
-        const Origin origin = origin_of(point, motion);
-        origins[place_of(row, column)] = origin;
+        const int place = place_of(row, column), down = (row - top) & 1, along = (column - left) & 1;
+        const uint8_t* first = &origins[place - down * across - along];
+        const uint8_t* last = first + 2 * down * across;
+        const bool agree = (first[0] == first[2 * along]) & (first[0] == last[0]) & (first[0] == last[2 * along]);
+        if (agree && *first == kBackground) continue;
+        const double *point = point_of(row, column), *looked_up = point_of(row - down, column - along);
+        const bool is_between = agree && *first == object && std::fabs(point[2] - looked_up[2]) < tolerances_.near;
+        const uint8_t origin = origins[place] = is_between || !(down | along) ? *first : uint8_t(origin_of(point, motion));
         if (origin == object) ++own.found, depths += point[2];
-        if (origin == kRevealed && !lies_on(supports, point_at(point))) revealed.push_back(place_of(row, column));
+        if (origin == kRevealed && !lies_on(supports, point_at(point))) revealed.push_back(place);
       }
     }
     if (!own.found) continue;

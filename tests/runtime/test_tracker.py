@@ -229,3 +229,41 @@ def test_poses_stay_put_and_never_flip_while_the_camera_circles(taught, posed):
     assert poses[:, 0, :3, 3] == pytest.approx(np.tile([*TABLE[0][1:], 0], (10, 1)), abs=0.01)
     assert angle_between(poses[:, 0], np.eye(4)).max() < 6
     assert angle_between(poses, poses[0]).max() < (8 if posed else 25)
+
+
+def test_a_name_outlasts_untaught_sides_and_the_track_can_teach_them(robot):
+    things = (("two-tone carton", 0.0, 0.0),)
+    front, back = shot(things), shot(things, 160)
+    robot.enroll("carton", [follow(Tracker(robot), shot(things, degrees))[1] for degrees in (0, 20)], instance=True)
+
+    def name_from_behind():
+        return follow(Tracker(robot, "enrolled"), back)[1].prediction.label
+
+    tracker = Tracker(robot, "enrolled")
+    number = follow(tracker, front)[1].track_id
+    assert (tracker.learn(number), name_from_behind()) == (0, None)
+    for degrees in range(10, 170, 10):
+        found = follow(tracker, shot(things, degrees))[1]
+        assert (found.track_id, found.prediction.label) == (number, "carton")
+    assert 0 < tracker.learn(number) <= 5
+    assert (name_from_behind(), robot.instances()) == ("carton", ["carton"])
+    robot.undo()
+    assert (name_from_behind(), robot.scan_counts()) == (None, {"carton": 2})
+
+
+def test_only_a_surely_named_track_teaches_its_class(robot, tracker):
+    found = follow(tracker, shot())
+    robot.enroll("teapot", [found[1]], instance=True)
+    follow(tracker, shot())
+    robot.forget("teapot")
+    for each in found.values():
+        with pytest.raises(PointUQError, match="not surely"):
+            tracker.learn(each.track_id)
+    assert robot.classes() == []
+
+
+def test_many_new_objects_get_their_poses_over_several_frames(taught):
+    tracker = Tracker(taught, "enrolled")
+    follow(tracker, shot(()))
+    counts = [sum(each.pose is not None for each in follow(tracker, shot()).values()) for _ in range(2)]
+    assert counts == [Tracking.fits_per_frame, 3]

@@ -7,7 +7,7 @@ import numpy as np
 
 from pointuq_edge import _native
 from pointuq_edge.config.fitting import Stage
-from pointuq_edge.geometry.rigid import angle_between, shift_by, turns_about
+from pointuq_edge.geometry.rigid import angle_between, cross_matrix, shift_by, turns_about
 from pointuq_edge.runtime.pose.piece import Measures, Piece
 from pointuq_edge.runtime.pose.target import NO_SUPPORT, Target
 
@@ -57,7 +57,7 @@ class Symmetries:
             return pose @ shift_by(self.axis.through) @ turn @ shift_by(-self.axis.through)
         if self.axis is not None:
             direction, wanted = self.axis.direction, poses[:, :3, :3].swapaxes(1, 2) @ reference[:3, :3]
-            sines = (wanted * np.cross(np.eye(3), direction)).sum(axis=(1, 2))
+            sines = (wanted * cross_matrix(direction)).sum(axis=(1, 2))
             cosines = np.trace(wanted, axis1=1, axis2=2) - wanted @ direction @ direction
             poses = poses @ turns_about(*self.axis, np.arctan2(sines, cosines))
         return poses[angle_between(poses, reference).argmin()]

@@ -68,7 +68,8 @@ class Keyframe:
         if not self.can_be(frame) or _setup_of(frame) != self._setup:
             return None
         config, motion = self._config, self._cells.align(_grid(frame), guess)
-        supports = [_moved_support(each, np.linalg.inv(motion)) for each in self._supports]
+        back = np.linalg.inv(motion)
+        supports = [_moved_support(each, back) for each in self._supports]
         counts, recoloured, intrusions = self._cells.compare(_grid(frame), frame.rgb, motion, _slabs(supports))
         known, objects = counts[:REVEALED].sum(), slice(len(self._sizes))
         if known <= config.least_overlap * counts.sum() or counts[ARRIVED] > config.most_arrived * known:
@@ -90,7 +91,8 @@ class Keyframe:
         margins = config.window_margin * (high - low).max(axis=1, keepdims=True) + 4
         windows = np.hstack([low - margins, high + margins]).astype(int).tolist()
         found = self._cells.carry(_grid(frame), comparison.motion, _slabs(comparison.supports), windows)
-        expected = self._sizes * np.square(self._probes[..., 2] / probes[..., 2]).mean(axis=1)
+        in_view = ((places >= 0) & (places < _grid(frame).shape[1::-1])).all(axis=2)
+        expected = self._sizes * (in_view * np.square(self._probes[..., 2] / probes[..., 2])).mean(axis=1) + 1
 
         objects = []
         for (rows, holes, count), size, up, recoloured in zip(

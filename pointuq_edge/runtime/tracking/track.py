@@ -67,9 +67,11 @@ class Track:
         """From 1 up, an object that has not changed is due for a new look from a camera at this place."""
         last = self.views.kept[-1].sighting
         turn = last.angle_to(last.centre - eye)
-        if self._is_in_doubt and len(self.views.kept) < self.config.kept_views:
-            return max(turn / self.config.view_angle, self._unchecked / self.config.doubt_frames)
-        return max(turn / (2 * self.config.view_angle), self._unchecked / self.config.recheck_frames)
+        config = self.config
+        if self._is_in_doubt and len(self.views.kept) < config.kept_views:
+            return max(turn / config.view_angle, self._unchecked / config.doubt_frames)
+        due = max(turn / (2 * config.view_angle), self._unchecked / config.recheck_frames)
+        return due / 2 if self.lock and not self._is_in_doubt else due  # a pose is checked in every frame
 
     def needs_embedding(self, sighting: Sighting) -> bool:
         is_due = self.unseen > 0 or self._unchecked >= self.config.recheck_frames
