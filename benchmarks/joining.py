@@ -16,9 +16,11 @@ from benchmarks.common import DATA, pin_to_one_core, record
 from benchmarks.frames import load_frame, notes
 from benchmarks.posed_scans import roughly, scanned
 from pointuq_edge import Cloud, Detection, Recognizer
+from pointuq_edge.config import Config
 from pointuq_edge.evaluation.metrics import percent
 from pointuq_edge.geometry.rigid import angle_between, shift_between
 from pointuq_edge.inputs.observation import Observation
+from pointuq_edge.runtime.pose.views import PlacedView, View, align
 from pointuq_edge.runtime.store.entries import MAIN, Place
 
 TAUGHT, ASKED = np.arange(0, 121, 30), np.arange(15, 106, 30)
@@ -50,9 +52,10 @@ def turntable(start: int) -> dict:
             found = {angle: robot.locate(own[angle], "enrolled") for angle in start + ASKED if angle in own}
             turns = [_turn(found[a], found[b], b - a, name) for a, b in combinations(found, 2)]
             by_object[name] = sum(bool(error < 10) for error, _ in turns)
-            rows += turns
+            stale = _repeated(own)
+            rows += [(*turn, not stale & {*pair}) for turn, pair in zip(turns, combinations(found, 2), strict=True)]
         apart = sum(robot.sides(name).apart for name in views)
-    errors, marked = np.array(rows).T
+    errors, marked, sound = np.array(rows).T
     wrong = np.isfinite(errors) & (marked == 0)
     return {
         "turns": len(rows),
@@ -60,11 +63,28 @@ def turntable(start: int) -> dict:
         "wrong_unmarked": percent(wrong & (errors >= 10)),
         "within_20_degrees": percent(errors < 20),
         "beyond_20_degrees_unmarked": percent(wrong & (errors >= 20)),
+        "turns_without_a_repeated_view": int(sound.sum()),
+        "right_of_those": percent((errors < 10)[sound > 0]),
+        "wrong_unmarked_of_those": percent((wrong & (errors >= 10))[sound > 0]),
         "marked": percent(marked > 0),
         "no_pose": percent(np.isinf(errors)),
         "scans_apart": apart,
         "right_of_6": by_object,
     }
+
+
+def _repeated(views: dict[int, Cloud]) -> set[int]:
+    """The angles whose view shows the table where it was 15° earlier: it agrees unmoved far better than is usual."""
+    settings = Config().joining
+    seen = {angle: View.of(cloud.points, cloud.rgb, (0, 0, 0), settings) for angle, cloud in views.items()}
+    unmoved, how = np.eye(4), replace(settings.rounds[1], steps=0)
+    pairs = {angle: (view, PlacedView(seen[angle - 15], unmoved)) for angle, view in seen.items() if angle - 15 in seen}
+    details = {
+        angle: align(view, unmoved[None], [last], how, settings).agreement.detail[0]
+        for angle, (view, last) in pairs.items()
+    }
+    best, usual = max(details.values()), np.median([*details.values()])
+    return {angle for angle, detail in details.items() if best - usual > 0.15 and detail > best - (best - usual) / 3}
 
 
 def _turn(a: Detection, b: Detection, angle: int, name: str) -> tuple[float, bool]:
@@ -76,7 +96,7 @@ def _turn(a: Detection, b: Detection, angle: int, name: str) -> tuple[float, boo
 
 def simulated(seed: int) -> dict:
     """Five scans 72° apart, and two more to ask about. A scan or a pose is right up to the object's symmetries."""
-    rng, rows, seconds = np.random.default_rng(seed), {}, []
+    rng, rows = np.random.default_rng(seed), {}
     for _ in range(SIMULATED):
         thing = scanned(rng, np.array([0, 72, 144, 216, 288, 36, 180]))
         if min(len(scan.points) for scan in thing.scans) < 200:
@@ -92,9 +112,7 @@ def simulated(seed: int) -> dict:
             ],
         }
         for way, given in ways.items():
-            began = time.process_time()
             robot, places = enrolled(given)
-            seconds.append(time.process_time() - began)
             first, *others = [row for row, place in enumerate(places) if place.piece == MAIN]
             to_object, counts = truths[first] @ np.linalg.inv(places[first].pose), rows.setdefault(way, ([], []))
             for row in set(range(5)) - {first}:

@@ -56,17 +56,18 @@ class Joining:
     moved_angle: float = 2.0  # that the camera must have turned, for its pose to count
 
     # A wrong join is worse than none.
-    least_score: float = 0.15
-    least_overlap: float = 0.25
+    strong_score: float = 0.65  # only a matching print or the camera's pose gives this, and a narrow overlap then does
+    least_score: float = 0.15  # or else this much
+    least_overlap: float = 0.25  # over this share of the view
     rival_angle: float = 20.0  # degrees. A pose that differs by more is a rival
     rival_overlap: float = 0.3  # if it overlaps this much
     least_lead: float = 0.12  # over every rival
     harmless_overlap: float = 0.6  # with this much, and no more loss to conflicts, it joins whatever its rivals
-    harmless_loss: float = 0.15
+    harmless_loss: float = 0.12
     least_whole_fit: float = 0.6  # for a scan to take its place on a mesh
 
     # The pose of an object in a scene.
-    sure_lead: float = 0.15  # a clearly different pose that comes closer makes it ambiguous
+    sure_lead: float = 0.2  # a clearly different pose that comes closer makes it ambiguous
     apart_lead: float = 0.1  # that a piece which did not join must have over the main one, to give the pose
 
     # Cost.
@@ -80,8 +81,8 @@ class Joining:
     top_angle: float = 15.0  # above the horizon, from which it sees the top
 
     # Symmetry.
-    symmetry_conflict: float = 0.03  # the share of the views that a turn may move into empty space
+    symmetry_conflict: float = 0.035  # the share of the views that a turn may move into empty space
     symmetry_clash: float = 0.1  # the share whose colours it may change
-    symmetry_detail: float = 0.35  # the correlation of fine colours that it must keep,
-    plain_contrast: float = 0.042  # unless they deviate less than this
+    symmetry_detail: float = 0.4  # the correlation of fine colours that it must keep, where all overlaps
+    plain_contrast: float = 0.042  # fine colours that deviate less than this are noise, and need not be kept
     symmetry_overlap: float = 0.35  # the share that must land on sides that were seen

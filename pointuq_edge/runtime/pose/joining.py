@@ -14,6 +14,7 @@ from pointuq_edge.runtime.pose.piece import Piece
 from pointuq_edge.runtime.pose.registration import Group, Member, Registration, Side, box_frame
 from pointuq_edge.runtime.pose.search import register, search, settle
 from pointuq_edge.runtime.pose.target import Surroundings
+from pointuq_edge.runtime.pose.views import spread_round
 from pointuq_edge.runtime.store.entries import MAIN, SPARE, Place
 
 Scans = Mapping[str, Observation]  # by content, oldest first
@@ -78,6 +79,9 @@ def _evenly(contents: Sequence[str], most: int) -> list[str]:
 def _grouped(scans: Scans, places: Places, waiting: Sequence[str], has_picks: bool, config: Config) -> list[Group]:
     """The main group, which may be empty, and then those that stay apart. All are in the model's frame."""
     placed = [content for content, place in places.items() if place.piece == MAIN]
+    if placed:
+        rows = spread_round([places[each].pose for each in placed], config.joining.most_views)
+        placed = [placed[row] for row in sorted({*rows, len(placed) - 1})]
     sides = {content: side for content in [*placed, *waiting] if (side := Side.of(content, scans[content], config))}
     left = [sides[content] for content in waiting if content in sides]
     main = _grown(Group([Member(sides[each], places[each].pose) for each in placed if each in sides], config), left)

@@ -115,18 +115,20 @@ class Group:
         stages = self.config.fitting.search[: self.config.joining.search_stages]
         return np.linalg.inv(self.piece.advance(view.as_target, stages)[0])
 
-    def explore(self, view: View, starts: np.ndarray, bonus: Bonus | None = None, hidden: bool = False) -> Alignments:
+    def explore(self, view: View, starts: np.ndarray, bonus: Bonus | None = None, in_scene: bool = False) -> Alignments:
         """From (N, 4, 4) starts, and from spins of the best, between which only colour or a handle can choose."""
         settings = self.config.joining
-        rough, fine = settings.rounds_in_scene if hidden else settings.rounds
-        first = align(view, starts, self.views, rough, settings, bonus, hidden)
+        rough, fine = settings.rounds_in_scene if in_scene else settings.rounds
+        first = align(view, starts, self.views, rough, settings, bonus, in_scene)
         spins = self.axis.spins(settings.spins)[1:] @ first.poses[0]
-        spun = align(view, spins, self.views, rough, settings, bonus, hidden)
+        spun = align(view, spins, self.views, rough, settings, bonus, in_scene)
         best = np.argsort(-np.concatenate([first.scores, spun.scores]), kind="stable")[: rough.keep]
-        found = align(view, np.concatenate([first.poses, spun.poses])[best], self.views, fine, settings, bonus, hidden)
+        found = align(
+            view, np.concatenate([first.poses, spun.poses])[best], self.views, fine, settings, bonus, in_scene
+        )
         # Steps slide a round thing back to the best pose, so its neighbours are judged where they stand.
         nudges = turns_about(*self.axis, np.radians([-settings.nudge, settings.nudge])) @ found.poses[0]
-        return found.joined(align(view, nudges, self.views, replace(fine, steps=0), settings, bonus, hidden))
+        return found.joined(align(view, nudges, self.views, replace(fine, steps=0), settings, bonus, in_scene))
 
     def _if_it_stood_still(self, side: Side) -> list[np.ndarray]:
         """Its pose by the camera's, if that is known. A camera that has not moved says nothing of a turned object."""

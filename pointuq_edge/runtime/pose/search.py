@@ -130,10 +130,10 @@ def _settle_among_scans(match: Match, view: View) -> Location | None:
     model, piece, target, placements = match
     main, settings = model.groups[0], model.groups[0].config.joining
     starts = np.linalg.inv([each.pose for each in placements])
-    found = model.groups[model.pieces.index(piece)].explore(view, starts, hidden=True)
+    found = model.groups[model.pieces.index(piece)].explore(view, starts, in_scene=True)
     if piece is not model.main:
         starts = np.concatenate([found.poses[:2], main.searched(view)])
-        if (on_main := main.explore(view, starts, hidden=True)).scores[0] > found.scores[0] - settings.apart_lead:
+        if (on_main := main.explore(view, starts, in_scene=True)).scores[0] > found.scores[0] - settings.apart_lead:
             piece, found = model.main, on_main
     pose = np.linalg.inv(found.poses[0])
     (measured,) = piece.fit(target, [replace(piece.settings.scoring, keep=0)], pose[None])

@@ -44,7 +44,7 @@ def _changes_nothing(group: Group, turns: np.ndarray) -> tuple[np.ndarray, np.nd
     found = Agreement(*np.mean(each, axis=0))
     is_plain = np.mean([view.image.contrast for view, _ in views]) < settings.plain_contrast
     is_seen = found.overlap > settings.symmetry_overlap
-    keeps_detail = is_plain | ~is_seen | (found.detail > settings.symmetry_detail)
+    keeps_detail = is_plain | ~is_seen | (found.detail > settings.symmetry_detail * found.overlap)
     conflicts, clashes = found.floating + found.beyond + found.short_of, (found.clash - found.clash[0]) * found.overlap
     keeps_shape = conflicts - conflicts[0] < settings.symmetry_conflict
     return (keeps_shape & keeps_detail & (clashes < settings.symmetry_clash))[1:], is_seen[1:]

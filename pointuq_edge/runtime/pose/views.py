@@ -97,6 +97,8 @@ class Alignments(NamedTuple):
 
     def is_evident(self, settings: Joining) -> bool:
         """Whether enough speaks for the best pose."""
+        if self.scores[0] > settings.strong_score:
+            return True
         is_good = self.scores[0] > settings.least_score or self.losses[0] < settings.harmless_loss
         return bool(is_good and self.agreement.overlap[0] > settings.least_overlap)
 
@@ -119,9 +121,9 @@ def align(
     how: Round,
     settings: Joining,
     bonus: Bonus | None = None,
-    hidden: bool = False,
+    in_scene: bool = False,
 ) -> Alignments:
-    """Improve (N, 4, 4) guesses at the view's pose among the others. With `hidden`, some of it may be covered."""
+    """Improve (N, 4, 4) guesses at the view's pose among the others. `in_scene`, some of it may be covered."""
     images, cameras = [each.image for each, _ in others], np.array([pose @ each.camera for each, pose in others])
     tolerance = max(view.tolerance, min(each.tolerance for each, _ in others))
     numbers = (
@@ -137,7 +139,7 @@ def align(
     poses, figures = _native.align(view.image, starts @ view.camera, images, cameras, *numbers)
     nearest = np.degrees(np.arccos(np.clip(poses[:, :3, 2] @ cameras[:, :3, 2].T, -1, 1).max(axis=1)))
     poses = _rigid(poses) @ np.linalg.inv(view.camera)
-    weights = {**settings.weights, **({"short_of": settings.hidden_weight} if hidden else {})}
+    weights = {**settings.weights, **({"short_of": settings.hidden_weight} if in_scene else {})}
     # Of a conflict, the first few percent say the most: a handle is no more than that.
     terms = np.where(_IS_CONFLICT, np.sqrt(np.abs(figures) + settings.noise_share) - settings.noise_share**0.5, figures)
     # A highlight stays with the lamp, so details that match from the very same side say less.
