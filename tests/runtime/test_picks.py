@@ -63,6 +63,14 @@ def test_a_stranger_gets_a_suction_point_on_the_middle_of_its_top(robot):
     assert [pick.score for pick in found.picks] == sorted((pick.score for pick in found.picks), reverse=True)
 
 
+def test_a_few_stray_points_do_not_draw_the_cup_from_the_middle(robot):
+    found = seen_on_table(robot, CARTON)[0].original
+    points = found.points.copy()
+    points[:20] = moved(np.array([0.3, 0, 0.01]), np.linalg.inv(VIEW))
+    best = replace(found, observation=replace(found.observation, points=points)).in_fixed_frame().picks[0]
+    assert np.linalg.norm(best.pose[:2, 3]) < 0.02
+
+
 def test_what_lies_on_a_thing_covers_it_and_what_stands_before_it_does_not(robot):
     load, before = placed(box(0.08, 0.06, 0.03), 0, 0, 0.06), placed(CAN, 0.04, -0.1)
     under, on_top, in_front = seen_on_table(robot, CARTON, load, before)

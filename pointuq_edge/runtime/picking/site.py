@@ -63,8 +63,17 @@ class Site:
     @cached_property
     def middle(self) -> np.ndarray:
         """(3,) halfway between the ends of its `body`, along the `axes`."""
-        low, high = self.bounds
-        return (low + high) / 2 @ self.axes
+        return self._ends.mean(axis=1) @ self.axes
+
+    @cached_property
+    def size(self) -> float:
+        return float(np.linalg.norm(np.diff(self._ends)))
+
+    @cached_property
+    def _ends(self) -> np.ndarray:
+        """(3, 2): as the `bounds`, but a few stray points do not move them."""
+        ends = [strays := len(self.body) // 100, len(self.body) - 1 - strays]
+        return np.partition(self.axes @ self.body.T, ends, axis=1)[:, ends]
 
     @cached_property
     def bounds(self) -> tuple[np.ndarray, np.ndarray]:

@@ -39,7 +39,7 @@ def suction_points(site: Site) -> list[tuple[np.ndarray, float]]:
 def _misses(offsets: np.ndarray, directions: np.ndarray, site: Site) -> np.ndarray:
     """By what share of the object's size lines through these offsets miss its middle."""
     across = offsets - np.einsum("...i,...i", offsets, directions)[:, None] * directions
-    return np.sqrt(np.einsum("ij,ij->i", across, across)) / np.linalg.norm(site.bounds[1] - site.bounds[0])
+    return np.sqrt(np.einsum("ij,ij->i", across, across)) / site.size
 
 
 def _patches(
