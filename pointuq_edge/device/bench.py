@@ -21,7 +21,7 @@ from pointuq_edge.errors import PointUQError
 from pointuq_edge.inputs.observation import ImageCrop, Observation
 from pointuq_edge.inputs.reading import read_cloud
 from pointuq_edge.runtime.model.backends import gpu_backends_at_hand
-from pointuq_edge.runtime.model.bundle import Bundle, Sam
+from pointuq_edge.runtime.model.bundle import Bundle, SamGraphs
 from pointuq_edge.runtime.model.image_knowledge import IMAGE_CUES
 from pointuq_edge.runtime.model.image_model import ImageModel
 from pointuq_edge.runtime.model.sam_model import SamModel
@@ -154,7 +154,7 @@ def _consulting(model: ImageModel, scans: list[np.ndarray], seconds: float) -> d
     return results
 
 
-def _sam(sam: Sam, plan: Plan, backend: str, images: Images) -> dict[str, dict[str, float]]:
+def _sam(sam: SamGraphs, plan: Plan, backend: str, images: Images) -> dict[str, dict[str, float]]:
     """What a frame in doubt costs beyond the built-in segmenter: SAM's look at it, and a row of prompts."""
     assert images.rgb is not None
     (height, width), laps = images.depth.shape, list[dict[str, float]]()
