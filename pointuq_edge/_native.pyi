@@ -157,6 +157,13 @@ def fit(
     instructions: str | None = None,
 ) -> tuple[ndarray, ndarray]: ...
 
+class PatchNet:
+    def __init__(self, heads: int, /) -> None: ...
+    def add_layer(self, name: str, weights: ndarray, bias: ndarray, scales: ndarray = ..., /) -> None: ...
+    def run(
+        self, centres: ndarray, patches: ndarray, neighbours: Sequence[ndarray], threads: int, instructions: str, /
+    ) -> tuple[ndarray, ndarray]: ...
+
 BACKGROUND: int
 REVEALED: int
 ARRIVED: int

@@ -133,6 +133,7 @@ NB_MODULE(_native, module) {
     return pointuq::votes_against_z(points.data(), points.shape(0), points.shape(1));
   });
   bind_objects(module);
+  bind_encoder(module);
   bind_pose(module);
   bind_views(module);
   bind_tracking(module);

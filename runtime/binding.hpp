@@ -49,6 +49,7 @@ void check_same_rows(const First& first, const Others&... others) {
 
 namespace pointuq {
 void bind_scene(nb::module_& module);
+void bind_encoder(nb::module_& module);
 void bind_pose(nb::module_& module);
 void bind_views(nb::module_& module);
 void bind_tracking(nb::module_& module);

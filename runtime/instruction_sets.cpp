@@ -2,6 +2,10 @@
 
 #include "kernels.hpp"
 
+#if defined(POINTUQ_NEON) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
+
 namespace pointuq {
 
 const std::vector<const Loops*>& instruction_sets() {
@@ -10,6 +14,9 @@ const std::vector<const Loops*>& instruction_sets() {
 #if defined(POINTUQ_AVX2)
     if (__builtin_cpu_supports("avx2")) sets.push_back(&kAvx2Loops);
 #elif defined(POINTUQ_NEON)
+#if defined(__linux__)
+    if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) sets.push_back(&kDotprodLoops);
+#endif
     sets.push_back(&kNeonLoops);  // Every 64-bit Arm processor has NEON.
 #endif
     sets.push_back(&kScalarLoops);

@@ -21,6 +21,14 @@ struct Boxes {
   Columns low, high;
 };
 
+// A layer's weights, in tiles of kTile outputs: int8 with each output's scale and sum, or else exact.
+constexpr int kTile = 16, kTileRows = 4;
+struct Product {
+  int inputs, outputs;
+  const int8_t* whole;
+  const float *exact, *scales, *sums;
+};
+
 struct Loops {
   const char* name;
   // Lowers each gap to the squared distance from `point`, and returns the widest gap left.
@@ -34,10 +42,16 @@ struct Loops {
   int (*select)(const float* values, int padded_size, float limit, int32_t* positions);
   // For each of kBlock values, how many of the first `count` are smaller.
   void (*rank)(const float* values, int count, int32_t* ranks);
+  // These add x times the weights to y. `scratch` holds kTileRows rows of x as bytes.
+  void (*add_int8_product)(const Product& layer, const float* x, int rows, float* y, int8_t* scratch);
+  void (*add_exact_product)(const Product& layer, const float* x, int rows, float* y, int8_t* scratch);
+  // Adds to each row of y the maxima over its `k` neighbours among the rows of x.
+  void (*add_maxima)(const float* x, int width, const int32_t* neighbours, int rows, int k, float* y);
 };
 
 extern const Loops kScalarLoops;
 extern const Loops kAvx2Loops;
 extern const Loops kNeonLoops;
+extern const Loops kDotprodLoops;
 
 }  // namespace pointuq

@@ -8,6 +8,7 @@ namespace {
 struct Avx2 {
   using Floats = __m256;
   using Counts = __m256i;
+  using Sums = int32_t __attribute__((vector_size(32)));
   static constexpr int kWidth = 8;
 
   static Floats splat(float value) { return _mm256_set1_ps(value); }
@@ -31,6 +32,12 @@ struct Avx2 {
   // A true comparison is all ones, which is -1.
   static Counts count_if_less(Counts counts, Floats a, Floats b) {
     return _mm256_sub_epi32(counts, _mm256_castps_si256(_mm256_cmp_ps(a, b, _CMP_LT_OQ)));
+  }
+
+  static Floats floats(Sums sums) { return __builtin_convertvector(sums, Floats); }
+  static Sums add_dots(Sums sums, int32_t four, const int8_t* weights) {
+    const __m256i pairs = _mm256_maddubs_epi16(_mm256_set1_epi32(four), _mm256_loadu_si256(reinterpret_cast<const __m256i*>(weights)));
+    return sums + Sums(_mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
   }
 };
 

@@ -4,6 +4,7 @@
 // inline function, and hand it to a processor that lacks AVX2.
 #pragma once
 
+#include "encoder/products.hpp"
 #include "loops.hpp"
 
 namespace pointuq {
@@ -112,7 +113,10 @@ struct GenericLoops {
     for (int v = 0; v < kVectors; ++v) V::store(ranks + v * V::kWidth, smaller[v]);
   }
 
-  static constexpr Loops table(const char* name) { return {name, shrink_gaps, measure, find, select, rank}; }
+  static constexpr Loops table(const char* name) {
+    using P = Products<V>;
+    return {name, shrink_gaps, measure, find, select, rank, P::add_int8, P::add_exact, P::add_maxima};
+  }
 };
 
 }  // namespace pointuq

@@ -6,6 +6,7 @@ namespace {
 struct Scalar {
   using Floats = float;
   using Counts = int32_t;
+  using Sums = int32_t;
   static constexpr int kWidth = 1;
 
   static Floats splat(float value) { return value; }
@@ -17,6 +18,12 @@ struct Scalar {
   static float max_lane(Floats v) { return v; }
   static uint32_t between(Floats v, Floats low, Floats high) { return low <= v && v <= high; }
   static Counts count_if_less(Counts counts, Floats a, Floats b) { return counts + (a < b); }
+  static Floats floats(Sums sums) { return sums; }
+  // Adds the products of the bytes of `four` with each lane's four weights.
+  static Sums add_dots(Sums sums, int32_t four, const int8_t* weights) {
+    for (int i = 0; i < 4; ++i) sums += int8_t(four >> 8 * i) * weights[i];
+    return sums;
+  }
 };
 
 }  // namespace

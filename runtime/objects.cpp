@@ -1,12 +1,12 @@
 #include "objects.hpp"
 
 #include <algorithm>
-#include <atomic>
-#include <future>
+#include <cmath>
 #include <stdexcept>
 
 #include "kernels.hpp"
 #include "nth_least.hpp"
+#include "parallel.hpp"
 #include "returns.hpp"
 
 namespace pointuq {
@@ -79,15 +79,7 @@ Prepared prepare(const std::vector<Object>& objects, const Layout& layout, int t
   for (size_t i = 1; i < centres.size(); ++i) out.neighbours.emplace_back(count * centres[i] * layout.neighbours);
   out.variances.resize(count * 3), out.colours.resize(count * kColourWidth), out.outlines.resize(count * kOutlineWidth);
 
-  // The helpers last for this call only, so that a process may fork between calls.
-  std::atomic<size_t> next = 0;
-  const auto work = [&] {
-    for (size_t row; (row = next++) < count;) prepare_one(objects[row], layout, loops, out, row);
-  };
-  std::vector<std::future<void>> helpers;
-  for (int i = 1; i < std::min<int64_t>(threads, count); ++i) helpers.push_back(std::async(work));
-  work();
-  for (std::future<void>& helper : helpers) helper.get();
+  in_parallel(count, threads, [&](size_t row) { prepare_one(objects[row], layout, loops, out, row); });
   return out;
 }
 

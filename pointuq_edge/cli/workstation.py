@@ -140,7 +140,7 @@ def export(
         ("label agreement", f"{result.label_agreement:.1%}"),
     ]
     if cpu is not None:
-        rows.append(("graph for a CPU", f"{cpu.graph_bytes / 1e6:.1f} MB, {cpu.precision}"))
+        rows.append(("encoder for a CPU", f"{cpu.graph_bytes / 1e6:.1f} MB, {cpu.precision}"))
         rows.append(("its error and agreement", f"{cpu.feature_error:.2g} RMS, {cpu.label_agreement:.1%}"))
     if image is not None:
         text = ", with its text tower" if image.reads_text else ""

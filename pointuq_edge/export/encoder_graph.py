@@ -11,9 +11,11 @@ from pointuq_edge.export.folding import folded
 from pointuq_edge.export.graph import write_graph
 from pointuq_edge.export.half import in_half_precision
 from pointuq_edge.export.int8 import quantise
+from pointuq_edge.export.native import runs_natively, write_layers
 from pointuq_edge.export.recipe import Recipe
 from pointuq_edge.geometry.preprocessing import Preprocessing
 from pointuq_edge.runtime.model.backends.cpu import CpuBackend
+from pointuq_edge.runtime.model.backends.native import NativeBackend
 from pointuq_edge.runtime.model.knowledge import BaseKnowledge
 from pointuq_edge.training.inference import Run, batches, embed, in_pytorch
 from pointuq_edge.training.network import Network
@@ -42,9 +44,14 @@ class EncoderWriter:
         runs: list[Run] = [CpuBackend(path, threads=1).run]
         if recipe.precision == "fp16":  # on a CPU, ONNX Runtime widens float16, which hides its rounding
             runs.append(in_pytorch(deployed))
-        found = (embed(run, self._probes, self._how) for run in runs)
-        drifts = np.array([measure_drift(each, self._exact, self._group_sizes, self._knowledge) for each in found])
-        return Drift(float(drifts[:, 0].max()), float(drifts[:, 1].min()))
+        return self._drift(runs)
+
+    def write_native(self, path: Path) -> Drift | None:
+        """None for a network that the kernels do not run."""
+        if not runs_natively(deployed := folded(self._network)):
+            return None
+        write_layers(deployed, path)
+        return self._drift([NativeBackend(path, threads=1).run])
 
     def write_self_check(self, path: Path) -> None:
         rows = np.array([0, len(self._probes) - 1])
@@ -52,3 +59,8 @@ class EncoderWriter:
         np.savez_compressed(
             path, **inputs, features=self._exact.features[rows], descriptors=self._exact.descriptors[rows]
         )
+
+    def _drift(self, runs: list[Run]) -> Drift:
+        found = (embed(run, self._probes, self._how) for run in runs)
+        drifts = np.array([measure_drift(each, self._exact, self._group_sizes, self._knowledge) for each in found])
+        return Drift(float(drifts[:, 0].max()), float(drifts[:, 1].min()))

@@ -98,7 +98,7 @@ def export_bundle(
                 f"{source}: {drift.against(recipe)}, so no bundle was written. {_ADVICE[recipe.precision]}"
             )
         encoder.write_self_check(staged / SELF_CHECK)
-        for_cpu = _write_for_cpu(encoder, Recipe.load(recipe.cpu_target), staged) if recipe.cpu_target else None
+        for_cpu = _write_for_cpu(encoder, staged / CpuEncoder.graph_name) if recipe.native_int8 else None
         image = None
         if towers is not None:
             image, knowledge = write_towers(towers, recipe, staged), _head_for(towers, checkpoint, data, units)
@@ -131,11 +131,13 @@ def _head_for(towers: Towers, checkpoint: Checkpoint, data: Path | None, units: 
     return knowledge if towers.text is None else with_text_tower(knowledge, towers, checkpoint.preprocessing.keep_frame)
 
 
-def _write_for_cpu(encoder: EncoderWriter, recipe: Recipe, folder: Path) -> CpuExport | None:
-    """The graph only saves time, so a bundle does without one that has drifted."""
-    drift = encoder.write(recipe, path := folder / CpuEncoder.graph_name)
+def _write_for_cpu(encoder: EncoderWriter, path: Path) -> CpuExport | None:
+    """It only saves time, so a bundle does without it if it has drifted."""
+    if (drift := encoder.write_native(path)) is None:
+        return None
+    recipe = Recipe.load("cpu-int8")
     if drift.is_within(recipe):
         return CpuExport(recipe.precision, path.stat().st_size, *drift, _ONE_SCAN_SLACK * recipe.max_feature_error)
     path.unlink()
-    note("no_cpu_graph", f"{drift.against(recipe)}, so the CPU will run the same graph as a GPU")
+    note("no_cpu_graph", f"{drift.against(recipe)}, so the CPU will run it in float32")
     return None

@@ -25,14 +25,14 @@ def folded(network: Network) -> Network:
         for at, level in enumerate(encoder.groups):
             # A negative gain would turn the maximum over the neighbours into a minimum.
             if isinstance(level, GroupLevel) and (level.norm.weight >= 0).all():
-                encoder.groups[at] = _FoldedLevel(level)
+                encoder.groups[at] = FoldedLevel(level)
     if isinstance(aae := network.aae, AdaptiveEnhancement):
         aae.out = _linear(aae.residual.weight @ aae.out.weight, aae.residual(aae.out.bias))
         aae.add_module("residual", nn.Identity())
     return network.eval()
 
 
-class _FoldedLevel(nn.Module):
+class FoldedLevel(nn.Module):
     """A `GroupLevel` with its norm inside its products, each of which adds itself to the sum so far."""
 
     def __init__(self, level: GroupLevel) -> None:

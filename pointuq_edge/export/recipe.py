@@ -18,7 +18,7 @@ class Recipe:
     precision: str  # fp32, fp16 or int8
     max_feature_error: float
     min_label_agreement: float
-    cpu_target: str | None = None  # of a second graph of the encoder, which the CPU runs in place of the first
+    native_int8: bool = False  # whether a CPU gets the encoder in int8 too, within the limits of cpu-int8
 
     @staticmethod
     def load(target: str) -> "Recipe":

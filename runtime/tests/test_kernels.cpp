@@ -6,6 +6,7 @@
 #include <random>
 #include <tuple>
 
+#include "encoder/patchnet.hpp"
 #include "kernels.hpp"
 #include "objects.hpp"
 
@@ -66,6 +67,25 @@ bool prepares_objects(const pointuq::Loops& loops, std::mt19937& random) {
          std::inner_product(middle, middle + 5, middle, 0.0) > 0.999;
 }
 
+// Rows that span 0 to 127 exactly lose nothing to rounding. The first row and column would saturate, if any could.
+bool multiplies(const pointuq::Loops& loops, std::mt19937& random) {
+  constexpr int kRows = 6, kInputs = 48, kOutputs = 32;
+  pointuq::Table x(kRows, kInputs);
+  std::vector<int8_t> weights(kInputs * kOutputs);
+  for (size_t i = 0; i < weights.size(); ++i) weights[i] = i % kOutputs ? int(random() % 255) - 127 : 127;
+  for (int row = 0; row < kRows; ++row) {
+    for (int i = 0; i < kInputs; ++i) x[row][i] = (i == 0 ? 0 : i == 1 || row == 0 ? 127 : int(random() % 128)) - row;
+  }
+  const std::vector<float> exact(weights.begin(), weights.end()), ones(kOutputs, 1);
+  pointuq::Table expected(kRows, kOutputs);
+  for (int at = 0; at < kRows * kOutputs; ++at) {
+    expected.values[at] = 1;
+    for (int i = 0; i < kInputs; ++i) expected.values[at] += x[at / kOutputs][i] * exact[i * kOutputs + at % kOutputs];
+  }
+  return pointuq::Layer(weights.data(), kInputs, ones, ones)(x, loops).values == expected.values &&
+         pointuq::Layer(exact.data(), kInputs, ones)(x, loops).values == expected.values;
+}
+
 }  // namespace
 
 void check_poses(int& passed, int& failed);
@@ -76,6 +96,7 @@ int main() {
   int passed = 0, failed = 0;
   for (const pointuq::Loops* loops : pointuq::instruction_sets()) {
     std::printf("checking %s\n", loops->name);
+    ++(multiplies(*loops, random) ? passed : failed);
     ++(prepares_objects(*loops, random) ? passed : failed);
     for (int size : {1, 5, 31, 32, 33, 100, 257}) {
       for (bool on_grid : {false, true}) {  // A grid is full of ties and repeated points.

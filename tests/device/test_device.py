@@ -75,7 +75,7 @@ def test_doctor_passes_a_sound_install_and_names_a_damaged_store(cli, tmp_path):
 def test_doctor_survives_a_library_that_aborts(cli, tmp_path, monkeypatch):
     (tmp_path / "onnxruntime.py").write_text("import os, sys\nprint('index out of range', file=sys.stderr)\nos.abort()")
     monkeypatch.syspath_prepend(tmp_path)
-    result = cli("doctor", "--json")
+    result = cli("doctor", "--model", Path(__file__).parents[1] / "released/format_2/bundle", "--json")
     findings = json.loads(result.out)
     assert (result.code, findings["cpu"]["status"], findings["store"]["status"]) == (1, "broken", "ok")
     assert "index out of range" in findings["cpu"]["detail"] and "pip install" in findings["cpu"]["detail"]

@@ -3,6 +3,7 @@
 import platform
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +11,8 @@ from pointuq_edge import PointUQError, Recognizer
 from pointuq_edge.runtime.model.backends import engine_builder, engine_cache, onnx_runtime
 from pointuq_edge.runtime.model.bundle import Bundle
 from pointuq_edge.runtime.model.folder import DEFAULT_BUNDLE
+
+WITHOUT_INT8 = Path(__file__).parents[1] / "released/format_2/bundle"
 
 
 def test_onnx_runtime_waits_for_its_backend():
@@ -21,11 +24,12 @@ from pointuq_edge.device.machine import describe_machine
 from pointuq_edge.runtime.model import backends, bundle, folder
 version = describe_machine()["onnxruntime"]
 backends.gpu_backends_at_hand(bundle.Bundle.load(folder.DEFAULT_BUNDLE))
-assert "onnxruntime" not in sys.modules
 Recognizer(backend="cpu")
+assert "onnxruntime" not in sys.modules
+Recognizer(sys.argv[1], backend="cpu")
 assert sys.modules["onnxruntime"].__version__ == version
 """
-    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    result = subprocess.run([sys.executable, "-c", script, WITHOUT_INT8], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
 
 
@@ -47,9 +51,9 @@ def test_a_release_that_would_abort_is_refused(tmp_path, monkeypatch, version, o
     monkeypatch.setattr(platform, "machine", lambda: "aarch64")
     if refused:
         with pytest.raises(PointUQError, match=f"{version} crashes .* pip install 'onnxruntime[<>]"):
-            Recognizer()
+            Recognizer(WITHOUT_INT8)
     else:
-        Recognizer().close()
+        Recognizer(WITHOUT_INT8).close()
 
 
 # Root may read any folder, so a link to itself stands for one that is shut.

@@ -25,9 +25,9 @@ def test_a_bare_export_gives_the_shipped_bundles_answers(cli, robot, teapots, tm
     assert Bundle.load(out).knowledge.settings == Bundle.load(DEFAULT_BUNDLE).knowledge.settings
     assert onnx.load(out / "encoder.onnx").opset_import[0].version == 17
     assert result["for_cpu"]["precision"] == "int8" == Bundle.load(out).for_cpu.precision
-    with Recognizer(out) as exported:  # whose int8 graph was calibrated on fewer scans
+    with Recognizer(out) as exported:
         expected = dict(robot.classify(teapots[0]).ranking)
-        assert dict(exported.classify(teapots[0]).ranking) == pytest.approx(expected, abs=0.02)
+        assert dict(exported.classify(teapots[0]).ranking) == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_graph_that_froze_a_value_of_the_traced_clouds_writes_no_bundle(other_model, tmp_path, monkeypatch):

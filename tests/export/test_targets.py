@@ -13,12 +13,8 @@ from pointuq_edge.export.recipe import Recipe
 from pointuq_edge.runtime.model.backends import (
     cuda,
     engine_cache,
-    gpu_backends_at_hand,
-    onnx_runtime,
     open_backend,
-    relative_error,
 )
-from pointuq_edge.runtime.model.backends.cpu import CpuBackend
 from pointuq_edge.runtime.model.backends.cuda_runtime import describe_gpu
 from pointuq_edge.runtime.model.backends.onnx_runtime import is_gpu_build
 from pointuq_edge.runtime.model.backends.padding import PaddedBackend
@@ -79,35 +75,15 @@ def test_int8_for_tensorrt_is_signed_and_symmetric(exported):
     assert len(zeros) > 30 and all(zero.dtype == np.int8 and not zero.any() for zero in zeros)
 
 
-def test_the_shipped_bundle_gives_the_cpu_int8_and_a_gpu_float32(monkeypatch):
-    bundle = Bundle.load(DEFAULT_BUNDLE)
-    inputs, expected = bundle.self_check()
-    assert relative_error(CpuBackend(bundle.graph, 1).run(inputs), expected) < bundle.tolerance
-    assert bundle.tolerance < relative_error(open_backend(bundle, "cpu", 1).run(inputs), expected) < 0.1
-    assert {node.op_type for node in onnx.load(bundle.graph).graph.node} <= ENCODER - {"QuantizeLinear"}
-    monkeypatch.setattr(onnx_runtime, "is_gpu_build", lambda: True)
-    assert gpu_backends_at_hand(bundle) == ["cuda"]
-
-
-def test_the_shipped_int8_cannot_saturate_without_vnni_and_runs_as_integers(tmp_path):
+def test_int8_for_a_cpu_cannot_saturate_without_vnni_and_runs_as_integers(exported, tmp_path):
     """AVX2 adds two products of a byte and a weight in 16 bits."""
-    path = Bundle.load(DEFAULT_BUNDLE).for_cpu.graph
+    path = exported("cpu-int8").graph
     constants = map(numpy_helper.to_array, onnx.load(path).graph.initializer)
     assert 2 * 255 * max(int(np.abs(each).max()) for each in constants if each.dtype == np.int8) < 2**15
     options = onnxruntime.SessionOptions()
     options.optimized_model_filepath = str(tmp_path / "optimised.onnx")
     onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
     assert "DequantizeLinear" not in {node.op_type for node in onnx.load(tmp_path / "optimised.onnx").graph.node}
-
-
-def test_a_second_graph_that_drifts_too_far_is_left_out(tmp_path, cli, few_probes):
-    limits = 'device = "cpu"\nmax_feature_error = 0.001\nmin_label_agreement = 0.9\n'
-    (tmp_path / "strict.toml").write_text(f'{limits}precision = "int8"')
-    (tmp_path / "both.toml").write_text(f'{limits}precision = "fp32"\ncpu_target = "{tmp_path}/strict.toml"')
-    result = cli("export", "--target", tmp_path / "both.toml", "--out", tmp_path / "bundle")
-    assert result.code == 0 and "the same graph as a GPU" in " ".join(result.err.split())
-    assert Bundle.load(tmp_path / "bundle").for_cpu.precision == "fp32"
-    assert len(list((tmp_path / "bundle").glob("*.onnx"))) == 1
 
 
 def test_a_bundle_that_drifts_too_far_is_refused(tmp_path, cli, few_probes):

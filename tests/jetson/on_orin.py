@@ -17,6 +17,7 @@ from pointuq_edge.simulation.tabletop import photograph, placed
 from tests.support import pcd_bytes, write_scans
 
 ORIN = Path(os.environ["ORIN"]).resolve()
+WITHOUT_INT8 = Path(__file__).parents[1] / "released/format_2/bundle"
 
 
 @pytest.fixture
@@ -34,12 +35,9 @@ def json_lines(result):
     return [json.loads(line) for line in result.stdout.splitlines()]
 
 
-@pytest.mark.parametrize("precision", ["fp32", "int8"])
-def test_it_enrolls_and_classifies_as_the_workstation_does(on_orin, tmp_path, teapots, dumbbells, precision):
-    bundle = tmp_path / "bundle"
-    assert (
-        export_bundle(DEFAULT_CHECKPOINT, bundle, {"fp32": "cpu", "int8": "cpu-int8"}[precision]).precision == precision
-    )
+@pytest.mark.parametrize(("target", "tolerance"), [("any", 0.02), ("cpu", 1e-3), ("cpu-int8", 0.02)])
+def test_it_enrolls_and_classifies_as_the_workstation_does(on_orin, tmp_path, teapots, dumbbells, target, tolerance):
+    export_bundle(DEFAULT_CHECKPOINT, bundle := tmp_path / "bundle", target)
     for name, scans in {"teapot": teapots, "dumbbell": dumbbells}.items():
         write_scans(tmp_path / "classes" / name, scans[:5])
     queries = write_scans(tmp_path / "queries", [teapots[5], dumbbells[5]])
@@ -52,9 +50,7 @@ def test_it_enrolls_and_classifies_as_the_workstation_does(on_orin, tmp_path, te
     with Recognizer(bundle, tmp_path / "workstation.db") as robot:
         robot.enroll_many({folder.name: [folder] for folder in (tmp_path / "classes").iterdir()})
         expected = [robot.classify(file).novelty for file in sorted(queries.iterdir())]
-    assert [answer["novelty"] for answer in answers] == pytest.approx(
-        expected, abs=0.02 if precision == "int8" else 1e-3
-    )
+    assert [answer["novelty"] for answer in answers] == pytest.approx(expected, abs=tolerance)
 
 
 def test_the_shipped_model_finds_and_names_what_is_on_a_table(on_orin, tmp_path):
@@ -69,9 +65,11 @@ def test_a_faulty_onnx_runtime_aborts_here_and_doctor_gives_the_remedy(on_orin):
     faulty = ORIN / "faulty"
     assert on_orin("emulated-python", "-c", "import onnxruntime", path=faulty).returncode == -signal.SIGABRT
 
-    result = on_orin("pointuq-edge", "doctor", "--json", path=faulty)
+    result = on_orin("pointuq-edge", "doctor", "--model", WITHOUT_INT8, "--json", path=faulty)
     findings = json.loads(result.stdout)
-    assert all(fact in findings["machine"]["detail"] for fact in ("instructions neon", "python 3.10", "l4t 36.4"))
+    assert all(
+        fact in findings["machine"]["detail"] for fact in ("instructions neon+dotprod", "python 3.10", "l4t 36.4")
+    )
     assert result.returncode == 1 and findings["cpu"]["status"] == "broken"
     assert (
         "only 0-7 of 0-11 are online" in findings["cpu"]["detail"] and "onnxruntime<1.19" in findings["cpu"]["detail"]

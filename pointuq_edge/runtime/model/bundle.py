@@ -59,9 +59,9 @@ class ExportedModel:
 
 @dataclass(frozen=True)
 class CpuEncoder(ExportedModel):
-    """The encoder again, at a precision that suits a CPU and no GPU."""
+    """The encoder's layers in int8, which our own kernels run."""
 
-    graph_name, check_name, outputs = "encoder_cpu.onnx", SELF_CHECK, OUTPUTS
+    graph_name, check_name, outputs = "encoder_int8.npz", SELF_CHECK, OUTPUTS
     role = "encoder"
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from pointuq_edge.errors import BackendError, PointUQError
 from pointuq_edge.remarks import warn
-from pointuq_edge.runtime.model.bundle import ExportedModel
+from pointuq_edge.runtime.model.bundle import CpuEncoder, ExportedModel
 
 BACKENDS = ("tensorrt", "cuda", "cpu")
 
@@ -62,6 +62,10 @@ def _create(model: ExportedModel, name: str, threads: int, may_build: bool) -> B
         from pointuq_edge.runtime.model.backends.cuda import CudaBackend
 
         return CudaBackend(model)
+    if isinstance(model, CpuEncoder):
+        from pointuq_edge.runtime.model.backends.native import NativeBackend
+
+        return NativeBackend(model.graph, threads)
     from pointuq_edge.runtime.model.backends.cpu import CpuBackend
 
     return CpuBackend(model.graph, threads)

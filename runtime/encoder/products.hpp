@@ -1,0 +1,107 @@
+// The network's inner loops, written once over a vector type `V`. As in loops_generic.hpp, no standard library.
+#pragma once
+
+#include "../loops.hpp"
+
+namespace pointuq {
+
+template <class V>
+struct Products {
+  using Floats = typename V::Floats;
+  static constexpr int kVectors = kTile / V::kWidth;
+
+  // A row stands for least + step * (0 to 127). With seven bits, signed and unsigned products agree, and the sum of
+  // two fits 16 bits, so AVX2 never saturates.
+  struct Range {
+    float least, step;
+  };
+
+  static Range quantise(const float* __restrict x, int size, int8_t* __restrict bytes) {
+    Floats low = V::load(x), high = low;
+    for (int at = 0; at < size; at += V::kWidth) low = V::min(low, V::load(x + at)), high = V::max(high, V::load(x + at));
+    const float least = -V::max_lane(-low), step = (V::max_lane(high) - least) / 127 + 1e-20f, per_step = 1 / step;
+    for (int at = 0; at < size; ++at) bytes[at] = int8_t(int32_t((x[at] - least) * per_step + 0.5f));
+    return {least, step};
+  }
+
+  template <int Rows>
+  static void add_int8_rows(const Product& layer, const float* x, float* y, int8_t* bytes) {
+    const int inputs = layer.inputs, outputs = layer.outputs;
+    Range ranges[Rows];
+    for (int row = 0; row < Rows; ++row) ranges[row] = quantise(x + row * inputs, inputs, bytes + row * inputs);
+    const int8_t* weights = layer.whole;
+    for (int tile = 0; tile < outputs; tile += kTile) {
+      typename V::Sums sums[Rows][kVectors] = {};
+      for (int at = 0; at < inputs; at += 4, weights += 4 * kTile) {
+#pragma GCC unroll 4
+        for (int row = 0; row < Rows; ++row) {
+          int32_t four;
+          __builtin_memcpy(&four, bytes + row * inputs + at, 4);
+#pragma GCC unroll 4
+          for (int v = 0; v < kVectors; ++v) sums[row][v] = V::add_dots(sums[row][v], four, weights + 4 * v * V::kWidth);
+        }
+      }
+#pragma GCC unroll 4
+      for (int row = 0; row < Rows; ++row) {
+#pragma GCC unroll 4
+        for (int v = 0; v < kVectors; ++v) {
+          const int at = tile + v * V::kWidth;
+          const Floats sum = V::floats(sums[row][v]) * ranges[row].step + V::load(layer.sums + at) * ranges[row].least;
+          V::store(y + row * outputs + at, V::load(y + row * outputs + at) + sum * V::load(layer.scales + at));
+        }
+      }
+    }
+  }
+
+  template <int Rows>
+  static void add_exact_rows(const Product& layer, const float* x, float* y, int8_t*) {
+    const int inputs = layer.inputs, outputs = layer.outputs;
+    const float* weights = layer.exact;
+    for (int tile = 0; tile < outputs; tile += kTile) {
+      Floats sums[Rows][kVectors] = {};
+      for (int at = 0; at < inputs; ++at, weights += kTile) {
+#pragma GCC unroll 4
+        for (int row = 0; row < Rows; ++row) {
+#pragma GCC unroll 4
+          for (int v = 0; v < kVectors; ++v) sums[row][v] += V::load(weights + v * V::kWidth) * x[row * inputs + at];
+        }
+      }
+#pragma GCC unroll 4
+      for (int row = 0; row < Rows; ++row) {
+#pragma GCC unroll 4
+        for (int v = 0; v < kVectors; ++v) {
+          float* out = y + row * outputs + tile + v * V::kWidth;
+          V::store(out, V::load(out) + sums[row][v]);
+        }
+      }
+    }
+  }
+
+  template <auto several, auto one>
+  static void by_rows(const Product& layer, const float* x, int rows, float* y, int8_t* scratch) {
+    for (int64_t row = 0; row < rows;) {
+      const bool fills_a_tile = row + kTileRows <= rows;
+      (fills_a_tile ? several : one)(layer, x + row * layer.inputs, y + row * layer.outputs, scratch);
+      row += fills_a_tile ? kTileRows : 1;
+    }
+  }
+
+  static constexpr auto add_int8 = by_rows<add_int8_rows<kTileRows>, add_int8_rows<1>>;
+  static constexpr auto add_exact = by_rows<add_exact_rows<kTileRows>, add_exact_rows<1>>;
+
+  static void add_maxima(const float* x, int width, const int32_t* neighbours, int rows, int k, float* y) {
+    for (int row = 0; row < rows; ++row, neighbours += k) {
+      for (int tile = 0; tile < width; tile += kTile, y += kTile) {
+        Floats most[kVectors];
+        for (Floats& lanes : most) lanes = V::splat(-__builtin_inff());
+        for (int i = 0; i < k; ++i) {
+          const float* values = x + int64_t(neighbours[i]) * width + tile;
+          for (int v = 0; v < kVectors; ++v) most[v] = V::max(most[v], V::load(values + v * V::kWidth));
+        }
+        for (int v = 0; v < kVectors; ++v) V::store(y + v * V::kWidth, V::load(y + v * V::kWidth) + most[v]);
+      }
+    }
+  }
+};
+
+}  // namespace pointuq
