@@ -4,11 +4,13 @@ DEVICE ?= cpu
 JOBS ?= 2
 # The git ref that the speed benchmarks compare with.
 RELEASE ?= 1a706d3
+# The Pythons that `make wheels` builds for: those of JetPack 6 and 7.
+PYTHONS ?= 3.10 3.12
 BIN := $(VENV)/bin
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
 BUILD_INPUTS := pyproject.toml constraints.txt CMakeLists.txt $(wildcard runtime/*.cpp runtime/*.hpp export/*.toml)
 
-.PHONY: demo test lint release test-kernels test-neon test-jetson arm-tools model benchmarks
+.PHONY: demo test lint release test-kernels test-neon test-jetson arm-tools wheels model benchmarks
 
 demo: $(VENV)/.robot
 	@$(BIN)/pointuq-edge demo
@@ -41,6 +43,10 @@ test-neon: arm-tools
 test-jetson: arm-tools $(VENV)/.dev
 	tests/jetson/install build/orin
 	ORIN=build/orin $(BIN)/pytest tests/jetson/on_orin.py
+
+# Wheels for x86-64 and 64-bit Arm in dist/, each installed and run. It needs micromamba.
+wheels: arm-tools
+	export/wheels.sh $(PYTHONS)
 
 arm-tools:
 	@which cmake aarch64-linux-gnu-g++ qemu-aarch64 >/dev/null || { $(AS_ROOT) apt-get update -qq && \
