@@ -54,7 +54,7 @@ class Follower:
         if is_fresh:
             for track in self.tracks.values():
                 track.views, track.awaits_fit = track.views.without_findings(), True
-        known = {row: self.tracks[thing.track_id] for row, thing in enumerate(things) if thing.track_id}
+        known = {row: self.tracks[thing.track_id] for row, thing in enumerate(things) if thing.track_id in self.tracks}
         others = {row: Sighting.of(thing.seen, self._config) for row, thing in enumerate(things) if row not in known}
         up = cut.supports[0].normal if frame.up is None and cut.supports else frame.up
         landmarks = [track.fullest for track in self.tracks.values() if not track.removed]

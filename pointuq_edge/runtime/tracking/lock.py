@@ -51,7 +51,8 @@ class Lock:
 
     def keep_up(self, seen: Observation) -> None:
         """With an object that seems unchanged. It is refined only if a few of its points fit worse than they did."""
-        if self._slip_of(seen) > self._slip + self._config.slip_margin:
+        change = (self._slip_of(seen) - self._slip) / self._config.slip_margin
+        if self.is_lost or not -3 < change < 1:  # a much better fit shows that the last one was of a poor frame
             self.refine(_target_of(seen, self._piece.settings.samples, self._tolerance), np.zeros(3))
             self.note(seen)
 

@@ -8,6 +8,7 @@ import numpy as np
 from pointuq_edge._native import BACKGROUND, REVEALED
 from pointuq_edge.geometry.scene.records import Support
 from pointuq_edge.inputs.frame import Frame
+from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.pipeline import Pipeline
 from pointuq_edge.runtime.tracking.history import Thing, reconciled
 from pointuq_edge.runtime.tracking.keyframe import Comparison, Keyframe
@@ -18,9 +19,7 @@ class Cut(NamedTuple):
     supports: list[Support]
     motion: np.ndarray | None  # (4, 4) from this frame to the last one, if the two could be registered
     is_segmented: bool
-    is_hurried: bool = (
-        False  # whether segmenting has made it slower than the frame before, so that other work should wait
-    )
+    is_hurried: bool = False  # whether segmenting has made it slower than the last frame, so that other work waits
 
 
 class Stream:
@@ -47,9 +46,8 @@ class Stream:
             if now.seen and now.is_unchanged
         }
         has_gone = any(not each.is_unchanged and each.lost > config.noticed_pixels for each in carried)
-        is_stale = (
-            self._age >= min(self._unbroken // 2 + 1, config.keyframe_gap) or comparison.revealed > config.most_revealed
-        )
+        gap = min(self._unbroken // 2 + 1, config.keyframe_gap)
+        is_stale = self._age >= gap or comparison.revealed > config.most_revealed
         if not (comparison.is_disturbed or has_gone or is_stale) and comparison.supports:
             changed = [
                 Thing(now.seen, likely_id=old.track_id)
@@ -58,17 +56,8 @@ class Stream:
             ]
             return Cut(largest_first([*unchanged.values(), *changed]), comparison.supports, motion, False)
 
-        has_sam = self._pipeline.sam is not None
-        scene = self._pipeline.segment(frame, key.settled(frame, comparison, unchanged) if has_sam else None)
-        # While a hand moves, every frame is segmented, and each says much the same.
-        vote = int(self._since_vote >= config.vote_gap)
-        self._since_vote *= 1 - vote
-        origins = key.origins(scene.objects, comparison)
-        segments = list(map(Thing, scene.objects))
-        for old, parts in zip(self._things, origins.T, strict=False):
-            if segments and parts[row := parts.argmax()] > origins[row, :REVEALED].sum() / 2:
-                segments[row] = Thing(scene.objects[row], likely_id=old.track_id)
-        things = reconciled(frame, segments, origins, unchanged, vote, has_sam, config)
+        scene = self._pipeline.segment(frame, self._pipeline.sam and key.settled(frame, comparison, unchanged))
+        things = self._with_history(frame, scene.objects, key.origins(scene.objects, comparison), unchanged)
         return Cut(largest_first(things), scene.supports, motion, True, self._age > 1)
 
     def remember(self, frame: Frame, cut: Cut, ids: Sequence[int]) -> None:
@@ -82,6 +71,18 @@ class Stream:
                 self._key = Keyframe(frame, objects, cut.supports, self._config)
             self._things = [thing._replace(track_id=number) for thing, number in zip(cut.things, ids, strict=True)]
             self._age, self._to_key = 1, np.eye(4)
+
+    def _with_history(
+        self, frame: Frame, objects: list[Observation], origins: np.ndarray, unchanged: dict[int, Thing]
+    ) -> list[Thing]:
+        segments = list(map(Thing, objects))
+        for old, parts in zip(self._things, origins.T, strict=False):
+            if segments and parts[row := parts.argmax()] > origins[row, :REVEALED].sum() / 2:
+                segments[row] = Thing(objects[row], likely_id=old.track_id)
+        # While a hand moves, every frame is segmented, and each says much the same.
+        vote = int(self._since_vote >= self._config.vote_gap)
+        self._since_vote *= 1 - vote
+        return reconciled(frame, segments, origins, unchanged, vote, self._pipeline.sam is not None, self._config)
 
     def _compare(self, frame: Frame) -> Comparison | None:
         """The caller's poses are only the first guess, so a bad one does no harm."""

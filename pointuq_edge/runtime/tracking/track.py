@@ -65,9 +65,8 @@ class Track:
 
     def urgency(self, eye: np.ndarray) -> float:
         """From 1 up, an object that has not changed is due for a new look from a camera at this place."""
-        last = self.views.kept[-1].sighting
+        last, config = self.views.kept[-1].sighting, self.config
         turn = last.angle_to(last.centre - eye)
-        config = self.config
         if self._is_in_doubt and len(self.views.kept) < config.kept_views:
             return max(turn / config.view_angle, self._unchecked / config.doubt_frames)
         due = max(turn / (2 * config.view_angle), self._unchecked / config.recheck_frames)
@@ -129,7 +128,9 @@ class Track:
         """Its pose in the frame of the camera, whose own pose is given. `matches` are what a search has just found."""
         lock, match, seen = self.lock, matches.get(label or ""), thing.seen
         before = lock and lock.location.pose
-        if lock and thing.track_id:
+        if lock and self.glimpses:
+            return lock.location if lock.name == label and not lock.is_lost else None  # a sliver tells nothing
+        if lock and thing.track_id == self.id:
             lock.keep_up(seen)
         elif lock and (targets := [match.target] if match else around.targets(seen)):
             lock.refine(targets[0], self._step @ camera[:3, :3])
