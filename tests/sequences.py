@@ -6,7 +6,7 @@ import numpy as np
 
 from pointuq_edge.simulation import demo_objects
 from pointuq_edge.simulation.paint import plain
-from pointuq_edge.simulation.solids import box, solid
+from pointuq_edge.simulation.solids import box, rotation, solid
 from pointuq_edge.simulation.tabletop import Camera, looking_at, photograph, placed
 
 CAMERA = Camera(intrinsics=(262.5, 262.5, 119.5, 89.5), shape=(180, 240))
@@ -28,10 +28,10 @@ def _yellow_in_front(places):
 
 @cache
 def shot(things=TABLE, degrees=0, screen=None, seed=0):
-    """`screen` is the middle and the width of a board that stands in front of the things."""
-    turn = np.radians(degrees)
-    pose = looking_at([0.6 * np.sin(turn), -0.6 * np.cos(turn), 0.45], (0, 0, 0.03))
-    shapes = [placed(THINGS[name][0], x, y) for name, x, y in things]
+    """A thing is a name, a place and perhaps a turn. `screen` is the middle and the width of a board in front."""
+    angle = np.radians(degrees)
+    pose = looking_at([0.6 * np.sin(angle), -0.6 * np.cos(angle), 0.45], (0, 0, 0.03))
+    shapes = [placed(THINGS[name][0] @ rotation(2, sum(turn)), x, y) for name, x, y, *turn in things]
     fixtures = [] if screen is None else [placed(box(screen[1], 0.01, 0.4), screen[0], -0.22)]
     paints = [plain(THINGS[name][1]) if THINGS[name][1] else _yellow_in_front for name, *_ in things]
     return photograph(shapes, np.random.default_rng(seed), paints=paints, pose=pose, camera=CAMERA, fixtures=fixtures)

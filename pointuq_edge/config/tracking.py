@@ -18,6 +18,8 @@ class Tracking:
     same_hue: float = 0.12  # between their shares of red, green and blue, summed
     window_margin: float = 0.15  # of an object's size: how far round it new surface is looked for
     changed_share: float = 0.25  # an object has changed if this much of it is gone, or has another colour
+    left_share: float = 0.015  # or if something has moved, and the camera sees through this much of it
+    least_newcomer: float = 0.35  # of an object: what arrives against it is a part of its own if smaller
     gone_share: float = 0.7  # and with this much gone, the rest is no object
     noticed_pixels: int = 150  # a loss of fewer waits for the next keyframe, since scraps flicker
     same_cut: float = 0.85  # the share of their pixels that two cuts of one object have in common

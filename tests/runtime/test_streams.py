@@ -122,6 +122,15 @@ def test_a_change_is_noticed_in_the_same_frame(tracker, spy, things, kept):
     assert all(after[number].prediction.label == TABLE[number - 1][0] for number in kept)
 
 
+def test_a_thing_that_is_turned_in_place_stays_whole(tracker, spy):
+    started(tracker, spy)
+    for turn in np.radians([45, 90, 135]):
+        frame = shot(((*TABLE[0], turn), *TABLE[1:]))
+        found = by_truth(tracker, frame)
+        assert sorted(found) == [1, 2, 3]
+        assert overlap(found[1], frame, 1) > 0.9
+
+
 def test_a_nudge_too_small_for_a_keyframe_moves_the_pose(tracker, spy):
     before = started(tracker, spy)[1]
     after = by_truth(tracker, shot((("teapot", -0.155, 0.045), *TABLE[1:])))[1]

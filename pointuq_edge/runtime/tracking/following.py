@@ -27,9 +27,9 @@ class Follower:
         self._odometry = Odometry()
 
     @property
-    def named(self) -> set[int]:
-        """The ids of the tracks in view that have taught names."""
-        return {number for number, track in self.tracks.items() if not track.unseen and track.is_named}
+    def names(self) -> dict[int, str]:
+        """By their ids, the taught names of the tracks in view."""
+        return {number: name for number, track in self.tracks.items() if not track.unseen and (name := track.name)}
 
     def claimed(self, frame: Frame, cut: Cut) -> Cut:
         """Segments that lie on one track's model, in the pose that it had, are the parts of one object."""
@@ -37,7 +37,7 @@ class Follower:
             return cut
         things, motion = cut.things, np.linalg.inv(cut.motion)
         for track in self.tracks.values():  # the largest first
-            if track.lock is None or track.unseen or not track.is_named:
+            if track.lock is None or track.unseen or not track.name:
                 continue
             if len(parts := track.lock.explained([thing.seen for thing in things], motion)) > 1:
                 rows = np.sort(np.concatenate([part.indices for part in parts]))
@@ -50,7 +50,7 @@ class Follower:
 
         `is_fresh` says that the classes have changed, so that their models must be fitted again.
         """
-        things, named = cut.things, self.named
+        things, named = cut.things, self.names
         if is_fresh:
             for track in self.tracks.values():
                 track.views, track.awaits_fit = track.views.without_findings(), True

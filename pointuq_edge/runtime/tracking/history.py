@@ -20,16 +20,16 @@ class Thing(NamedTuple):
     likely_id: int | None = None  # or else the track whose surface it shares most
     votes: int = 0  # how much more often the segmenter has cut it so than otherwise
     came_later: bool = False  # whether it was put against an object that was already there
-    is_named: bool = False
+    name: str | None = None  # its track's, if that was taught
     is_recut: bool = False  # whether it is cut otherwise than before, although nothing has changed
 
     @property
     def is_firm(self) -> bool:
-        return self.votes >= (0 if self.is_named or self.came_later else 2)
+        return self.votes >= (0 if self.name or self.came_later else 2)
 
     def is_apart_from(self, other: "Thing") -> bool:
-        """Things that have their own names, or that came at different times, are two however long they touch."""
-        return self.came_later or other.came_later or (self.is_named and other.is_named)
+        """Things that have different names, or that came at different times, are two however long they touch."""
+        return self.came_later or other.came_later or (None not in (self.name, other.name) and self.name != other.name)
 
 
 def reconciled(
@@ -56,6 +56,9 @@ def reconciled(
     things, held = [thing._replace(is_recut=each) for thing, each in zip(segments, is_recut.tolist(), strict=True)], []
     for number, thing in unchanged.items():
         row, parts, size = homes.get(number), origins[:, number], len(thing.seen.points)
+        arrived = 0 if row is None else origins[row, ARRIVED] / size
+        if config.left_share < arrived < config.least_newcomer:
+            continue  # a handle has come round from behind, so it has moved
         beside = [n for n, home in homes.items() if home == row and n != number and unchanged[n].is_firm]
         if row is not None and parts[row] > config.same_cut * (parts.sum() + origins[row, [*beside, ARRIVED]].sum()):
             # It is neither split nor merged. If it has grown or shrunk, it must be matched and looked at anew.
@@ -65,7 +68,7 @@ def reconciled(
                 held.append(thing)
         elif is_final:
             held.append(thing)
-        elif thing.is_firm and (thing.is_named or parts.sum() > size / 2):
+        elif thing.is_firm and (thing.name or parts.sum() > size / 2):
             is_sure = any(thing.is_apart_from(unchanged[other]) for other in beside)
             held.append(thing if is_sure else thing._replace(votes=thing.votes - vote))
     if not held:

@@ -15,7 +15,7 @@ from pointuq_edge.geometry.scene.records import Support
 from pointuq_edge.inputs.frame import Frame
 from pointuq_edge.inputs.observation import Observation
 
-_PROBES = 48  # of each object's points, which show where in a later image to look for it
+_PROBES = 96  # of each object's points, which show where in a later image it should be
 _ORIGINS = 400  # of a segment's points, whose origins stand for those of all
 _OVERHANG = 0.05  # metres
 _SAME_UP = np.cos(np.radians(10))
@@ -52,6 +52,7 @@ class Keyframe:
             usual = config.same_surface + config.same_surface_by_range * supports[0].centre[2] ** 2
             noise = max(config.same_surface_by_noise * supports[0].thickness / usual, 1)
         tolerances = noise * config.same_surface, noise * config.same_surface_by_range, config.same_hue
+        self._tolerances = tolerances[:2]
         self._cells = _native.Keyframe(_grid(frame), frame.rgb, origins, frame.camera[:4], tolerances)
         self._setup, self._up, self._supports, self._config = _setup_of(frame), frame.up, supports, config
         self._ups, self._sizes = [seen.up for seen in objects], [len(seen.points) for seen in objects]
@@ -94,10 +95,13 @@ class Keyframe:
         in_view = ((places >= 0) & (places < _grid(frame).shape[1::-1])).all(axis=2)
         expected = self._sizes * (in_view * np.square(self._probes[..., 2] / probes[..., 2])).mean(axis=1) + 1
 
+        # A thing that is turned in place leaves most of itself where it was, but not its handle.
+        altered = comparison.recoloured >= config.changed_share
+        if comparison.is_disturbed:
+            altered |= (in_view & self._seen_through(frame, places, probes[..., 2])).mean(axis=1) > config.left_share
+
         objects = []
-        for (rows, holes, count), size, up, recoloured in zip(
-            found, expected, self._ups, comparison.recoloured, strict=True
-        ):
+        for (rows, holes, count), size, up, is_altered in zip(found, expected, self._ups, altered, strict=True):
             if frame.workspace.is_bounded:
                 rows = rows[inside := frame.workspace.holds(frame.points[rows])]
                 count -= int(np.count_nonzero(~inside))
@@ -108,9 +112,17 @@ class Keyframe:
                     frame, rows, np.append(rows, holes), None if up is None else back[:3, :3] @ up
                 )
                 seen = seen if has_enough_points(seen.points) else None
-            is_unchanged = seen is not None and max(lost, recoloured) < config.changed_share
+            is_unchanged = seen is not None and lost < config.changed_share and not is_altered
             objects.append(Carried(seen, lost * size, is_unchanged))
         return objects
+
+    def _seen_through(self, frame: Frame, places: np.ndarray, depths: np.ndarray) -> np.ndarray:
+        """For points at these columns and rows, and these depths: whether all the rays round each go past it."""
+        z = _grid(frame)[..., 2]
+        around = places[..., None, :].astype(int) + np.array([[-2, 0], [2, 0], [0, -2], [0, 2]])
+        columns, rows = np.moveaxis(around.clip(0, np.array(z.shape[::-1]) - 1), -1, 0)
+        near, by_range = self._tolerances
+        return (z[rows, columns] > (depths + near + by_range * depths**2)[..., None]).all(axis=-1)
 
     def settled(self, frame: Frame, comparison: Comparison, unchanged: Collection[int]) -> np.ndarray:
         """(N,) booleans: the rows that show nothing new. A flat thing may have been laid on a disturbed background."""

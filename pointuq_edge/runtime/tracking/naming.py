@@ -26,7 +26,7 @@ def examine(
     if candidates is not None and not is_fresh:
         # A name that has never been checked comes first, and is the only reason to add to a keyframe's time.
         predictions_of([track for track in waiting if not track.fitted_at], candidates, pipeline.scorer)
-        unchecked = [track for track in waiting if not track.fitted_at and track.is_named]
+        unchecked = [track for track in waiting if not track.fitted_at and track.name]
         rest = [] if cut.is_hurried else [track for track in waiting if track not in unchecked]
         waiting = (unchecked + rest)[: pipeline.config.tracking.fits_per_frame]
     if candidates is None or not waiting:

@@ -1,6 +1,6 @@
 """Cuts a camera's frames into objects. The segmenter runs on a few, and the objects' history may overrule it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -32,8 +32,8 @@ class Stream:
         self._to_key, self._step = np.eye(4), np.eye(4)  # from the last frame, to the keyframe and to the one before
         self._given: np.ndarray | None = None  # the last frame's pose
 
-    def cut(self, frame: Frame, named: Collection[int]) -> Cut:
-        """`named` are the ids of the tracks that have taught names. `remember` must follow."""
+    def cut(self, frame: Frame, names: Mapping[int, str]) -> Cut:
+        """`names` are the tracks' taught names, by their ids. `remember` must follow."""
         key, comparison = self._key, self._compare(frame)
         if key is None or comparison is None:
             scene = self._pipeline.segment(frame)
@@ -41,7 +41,7 @@ class Stream:
         config, carried = self._config, key.carry(frame, comparison)
         motion, self._to_key = np.linalg.solve(self._to_key, comparison.motion), comparison.motion
         unchanged = {
-            number: old._replace(seen=now.seen, is_named=old.track_id in named, is_recut=False)
+            number: old._replace(seen=now.seen, name=names.get(old.track_id or 0), is_recut=False)
             for number, (old, now) in enumerate(zip(self._things, carried, strict=True))
             if now.seen and now.is_unchanged
         }

@@ -52,11 +52,11 @@ class Track:
         return min(hidden, self.config.removed_frames - self.removed) if self.removed else hidden
 
     @property
-    def is_named(self) -> bool:
-        """Whether it has the name of a class that was taught."""
+    def name(self) -> str | None:
+        """Its label, if that is a class that was taught."""
         if self.answer is None or (label := self.answer[1].label) is None:
-            return False
-        return bool(self.answer[0].taught[self.answer[0].names.index(label)])
+            return None
+        return label if self.answer[0].taught[self.answer[0].names.index(label)] else None
 
     @property
     def _is_in_doubt(self) -> bool:
