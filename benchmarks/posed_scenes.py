@@ -20,13 +20,13 @@ def posed_scene(
     """Some of the meshes, at rest and close enough to hide each other, through a random camera and light."""
     numbers, poses, shapes, paints, taken = rng.choice(list(meshes), count, replace=False).tolist(), [], [], [], []
     for number in numbers:
-        mesh, pose = meshes[number], _at_rest(meshes[number].points, rng)
+        mesh, pose = meshes[number], at_rest(meshes[number].points, rng)
         footprint = (mesh.points @ pose[:3, :3].T + pose[:3, 3])[::10, :2]
         pose[:2, 3] += (place := _free_place(footprint, taken, rng))
         taken.append(footprint + place)
         vertices = (_flawed(mesh.points, rng) if flawed else mesh.points) @ pose[:3, :3].T + pose[:3, 3]
         poses.append(pose), shapes.append(vertices[mesh.faces])
-        paints.append(random_paint(rng) if mesh.rgb is None else _own_paint(vertices, shapes[-1], mesh.rgb, rng))
+        paints.append(random_paint(rng) if mesh.rgb is None else own_paint(vertices, shapes[-1], mesh.rgb, rng))
 
     tilt, focal = rng.uniform(0.3, 1.2), rng.choice([525, 615, 1000])
     view = looking_at(
@@ -55,7 +55,7 @@ def _flawed(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return middle + (points - middle) * rng.normal(0.985, 0.03, 3) + rng.uniform(0.0005, 0.004) * dents
 
 
-def _at_rest(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def at_rest(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """It topples from a random side until its middle sinks no further. Half of all are first set on an axis."""
     middle = points.mean(axis=0)
     hull = points[ConvexHull(points).vertices] - middle
@@ -85,7 +85,7 @@ def _free_place(footprint: np.ndarray, taken: list[np.ndarray], rng: np.random.G
             return place
 
 
-def _own_paint(vertices: np.ndarray, triangles: np.ndarray, rgb: np.ndarray, rng: np.random.Generator) -> Paint:
+def own_paint(vertices: np.ndarray, triangles: np.ndarray, rgb: np.ndarray, rng: np.random.Generator) -> Paint:
     """A camera does not see a mesh's colours: its saturation, contrast and hue differ, and the print may too."""
     grey = rgb.mean(axis=1, keepdims=True)
     colours = (grey + rng.uniform(0.5, 1.3) * (rgb - grey)).clip(0, 255) / 255 * np.exp(rng.normal(0, 0.06, 3))
