@@ -60,8 +60,8 @@ class Segmenting:
     merge_probabilities: tuple[float, ...] = (0.9, 0.85, 0.8, 0.8, 0.7, 0.6, 0.5, 0.5)
     merge_gaps: tuple[float, ...] = (0, 0, 0, 0.03, 0.12, 0.12, 0.12, 0.12)
     least_objectness: float = 0.5  # the probability that a region is of an object, and not of a wall or a ripple
-    least_wholeness: float = 0.3  # and that it is most of one
-    least_adoption: float = 0.15  # and that a piece which is not belongs to a neighbour
+    least_wholeness: float = 0.45  # and that it is most of one
+    least_adoption: float = 0.04  # and that a piece which is not belongs to a neighbour
     least_doubt: float = 0.1  # and that another way to cut is right, for it to be offered
     smallest_part: float = 0.12  # of an object, for a split there to be offered
 

@@ -9,7 +9,7 @@ from pointuq_edge.simulation.paint import Light, Paint, plain, random_colour, ra
 from pointuq_edge.simulation.sensors import waves
 from pointuq_edge.simulation.solids import box, lathe, rotation, solid, superquadric
 from pointuq_edge.simulation.tabletop import Camera, Frame, looking_at, photograph, placed
-from pointuq_edge.simulation.things import arranged, book, random_goods, random_thing
+from pointuq_edge.simulation.things import arranged, book, on_or_in, random_goods, random_product, random_thing
 
 Generator = np.random.Generator
 
@@ -23,8 +23,8 @@ class Room(NamedTuple):
 
 
 def random_frame(rng: Generator, kind: str | None = None) -> Frame:
-    """One of `ROOMS`, through a random camera and in a random light."""
-    return photograph_room(ROOMS[kind or rng.choice(list(ROOMS), p=(0.33, 0.33, 0.03, 0.12, 0.17, 0.02))](rng), rng)
+    """One of `ROOMS`, or else of the usual ones, through a random camera and in a random light."""
+    return photograph_room(ROOMS[kind or rng.choice(list(_USUAL), p=list(_USUAL.values()))](rng), rng)
 
 
 def photograph_room(room: Room, rng: Generator) -> Frame:
@@ -107,6 +107,16 @@ def _pile(rng: Generator) -> Room:
     make = random_goods if rng.random() < 0.65 else random_thing
     shapes = arranged(rng, count, (half[0], half[1]), rng.uniform(0.8, 1.9), make=make)
     return Room(shapes, [placed(box(1.4, 1.4, 0.03), 0, 0, -0.03)], _viewpoint(rng, (0.65, 1.05), (0.45, 1.3), np.pi))
+
+
+def _counter(rng: Generator) -> Room:
+    """Products that stand close together, some with another thing on them or in them."""
+    half = rng.uniform((0.22, 0.16), (0.4, 0.3))
+    shapes = arranged(rng, rng.integers(5, 16), (half[0], half[1]), rng.uniform(0.2, 1), make=random_product, highest=0)
+    shapes += [on_or_in(rng, each) for each in shapes if each[..., 2].max() < 0.14 and rng.random() < 0.35]
+    top = placed(box(*2 * half + rng.uniform(0, 0.5, 2), 0.03), 0, 0, -0.03)
+    floor = placed(box(9, 9, 0.01), 0, 0, -rng.uniform(0.35, 0.8))
+    return Room(shapes, [top, floor], _viewpoint(rng, (0.55, 1.1), (0.35, 1.1), np.pi))
 
 
 def _floor(rng: Generator) -> Room:
@@ -193,4 +203,5 @@ def _furniture(rng: Generator) -> np.ndarray:
     return np.concatenate(parts)
 
 
-ROOMS = {"table": _table, "pile": _pile, "floor": _floor, "shelf": _shelf, "tote": tote, "nothing": _nothing}
+ROOMS = {"table": _table, "pile": _pile, "floor": _floor, "shelf": _shelf, "tote": tote, "nothing": _nothing, "counter": _counter}
+_USUAL = {"table": 0.33, "pile": 0.33, "floor": 0.03, "shelf": 0.12, "tote": 0.17, "nothing": 0.02}

@@ -63,6 +63,15 @@ def _pot(rng: Generator) -> np.ndarray:
     return np.concatenate([body, *(part for part in (handle, spout, knob) if rng.random() < 0.75)])
 
 
+def _jug(rng: Generator) -> np.ndarray:
+    """A bottle of detergent or of milk, with a cap and a handle at its shoulder."""
+    width, depth, height = rng.uniform((0.08, 0.06, 0.14), (0.15, 0.12, 0.25))
+    body = superquadric([width, depth, height], *rng.uniform(2, 4, 2))
+    cap = solid(rng.uniform(0.014, 0.032, 2), [0.35 * height, 0.5 * height + rng.uniform(0.02, 0.06)])
+    handle = arc(rng.uniform(0.2, 0.33) * height, rng.uniform(0.016, 0.03), 1.4 * np.pi)
+    return np.concatenate([body, cap, handle + np.array([0.3 * width, 0, rng.uniform(0.1, 0.28) * height])])
+
+
 def _screen(rng: Generator) -> np.ndarray:
     """A laptop, or a monitor on its stand."""
     width, lean = rng.uniform(0.3, 0.42), rotation(0, -rng.uniform(0, 0.5))
@@ -154,6 +163,25 @@ def random_goods(rng: Generator) -> np.ndarray:
     if rng.random() < 0.35:
         return random_thing(rng)
     return rng.uniform(0.65, 1.05) * make(rng) @ rotation(0, np.pi / 2 * (rng.random() < lying))
+
+
+def random_product(rng: Generator) -> np.ndarray:
+    """More often with a handle or a waist, where a thing is easily cut in two."""
+    if rng.random() < 0.55:
+        return random_goods(rng) if rng.random() < 0.3 else random_thing(rng)
+    make = rng.choice(np.array([_jug, _jug, _tool, _tool, _tub, _cap, _footed_bowl, EVERYDAY_SHAPES["can"]]))
+    return rng.uniform(0.75, 1.1) * make(rng)
+
+
+def on_or_in(rng: Generator, base: np.ndarray) -> np.ndarray:
+    """A can, a box or a lump that stands on the middle of a thing, or in it if it is open."""
+    low, high = base.min(axis=(0, 1)), base.max(axis=(0, 1))
+    shape = rng.choice(np.array([EVERYDAY_SHAPES["can"], EVERYDAY_SHAPES["box"], _tub, _lump]))(rng)
+    width = min((high - low)[:2].min() * rng.uniform(0.3, 1.2), 0.12)
+    shape = shape * min(width / np.ptp(shape[..., 0]), 1.2)
+    middle, surface = (low + high)[:2] / 2 + rng.normal(0, 0.008, 2), sample_surface(base, 2000)
+    under = np.linalg.norm(surface[:, :2] - middle, axis=1) < width / 2
+    return placed(shape, *middle, surface[under, 2].max(initial=0) + _CLEAR, rng.uniform(0, np.pi))
 
 
 def arranged(

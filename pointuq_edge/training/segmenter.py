@@ -24,7 +24,7 @@ from pointuq_edge.segment.regions import Regions, Supervoxels, merge, oversegmen
 from pointuq_edge.simulation.rooms import random_frame
 from pointuq_edge.simulation.tabletop import Frame
 
-_SCENES = 1300
+_ROOMS = [None] * 1300 + ["counter"] * 450 + ["pile"] * 200  # the kind of each, by its seed
 _PAIRS_A_ROUND = 60  # drawn from each round, so that the many easy early pairs do not swamp the few hard late ones
 _WIDTHS = 96, 48
 _CONFIG = Segmenting()
@@ -103,7 +103,7 @@ def pair_examples(
         odds = np.minimum(_PAIRS_A_ROUND * weights / (weights.sum() + 1e-9), 1)
         drawn = rng.random(len(odds)) < odds
         rows = matters[drawn]
-        met.append(Examples(features[rows], same[rows, None], np.sqrt(weights / odds)[drawn] * np.sqrt(weights[drawn])))
+        met.append(Examples(features[rows].astype(np.float16), same[rows, None], np.sqrt(weights / odds)[drawn] * np.sqrt(weights[drawn])))
         scores = same * rng.uniform(0.6, 1, len(same)) if network is None else network(features)[:, 0]
         if len(met) <= fenced_rounds:
             ends = (np.bincount(regions, sides) > 0)[pairs]
@@ -127,7 +127,7 @@ def fit(examples: list[Examples], steps: int, decay: float) -> Network:
         torch.from_numpy(np.concatenate(each, dtype=np.float32)) for each in zip(*examples, strict=True)
     )
     mean, deviation = features.mean(dim=0), features.std(dim=0) + 1e-3
-    features, weights = (features - mean) / deviation, weights[:, None] / weights.mean()
+    features, weights = features.sub_(mean).div_(deviation), weights[:, None] / weights.mean()
     widths = [features.shape[1], *_WIDTHS, answers.shape[1]]
     linears = [torch.nn.Linear(*pair) for pair in pairwise(widths)]
     model = torch.nn.Sequential(*(each for linear in linears for each in (linear, torch.nn.ReLU())))[:-1]
@@ -137,7 +137,7 @@ def fit(examples: list[Examples], steps: int, decay: float) -> Network:
     for _ in range(steps):
         rows = torch.randint(len(features), (512,))
         # Real scenes are not quite like simulated ones, so no fine distinction should be relied on.
-        blurred = features[rows] + 0.12 * torch.randn(len(rows), features.shape[1])
+        blurred = features[rows] + 0.16 * torch.randn(len(rows), features.shape[1])
         loss = torch.nn.functional.binary_cross_entropy_with_logits(model(blurred), answers[rows], weights[rows])
         optimiser.zero_grad()
         loss.backward()
@@ -151,10 +151,10 @@ def fit(examples: list[Examples], steps: int, decay: float) -> Network:
     return Network([layer.numpy().copy() for layer in layers])
 
 
-def train(scenes: list[LabelledScene], steps: int = 16_000) -> Networks:
+def train(scenes: list[LabelledScene], steps: int = 18_000) -> Networks:
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
-    affinity = fit([each for scene in scenes[::4] for each in pair_examples(scene, None, rng)[0]], steps // 8, 0.01)
+    affinity = fit([each for scene in scenes[::6] for each in pair_examples(scene, None, rng)[0]], steps // 8, 0.01)
     of_pairs: list[Examples] = []
     of_regions: list[Examples] = []
     for share in (0.25, 1):
@@ -174,4 +174,4 @@ def scenes_of(frames: Iterable[Frame]) -> list[LabelledScene]:
 if __name__ == "__main__":
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     torch.set_num_threads(1)
-    train(scenes_of(random_frame(np.random.default_rng(seed)) for seed in range(_SCENES))).save(SHIPPED_WEIGHTS)
+    train(scenes_of(random_frame(np.random.default_rng(seed), kind) for seed, kind in enumerate(_ROOMS))).save(SHIPPED_WEIGHTS)
