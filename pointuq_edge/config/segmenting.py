@@ -83,7 +83,7 @@ class Segmenting:
     widest_utensil: float = 0.025  # metres. Depth would show anything broader, so a level one is print
     alone: float = 0.12  # of a level blob's outline, at most, that meets anything but its support
     attached: float = 0.35  # a blob that touches other things with this share of its outline is no object of its own
-    most_holes: float = 0.8  # of a blob. With less depth than that, it is the dark beyond a table
+    most_holes: float = 0.8  # of a blob. One that has even less depth is the dark beyond a table
     unseen_width: float = 0.05  # metres of a thing that may have returned no depth
 
     # The user's masks.

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pointuq_edge import _native
 from pointuq_edge.geometry.cleaning import is_return
 from pointuq_edge.inputs.cloud import Cloud
 from pointuq_edge.inputs.frame import Frame
@@ -53,8 +54,7 @@ class Observation:
     ) -> "Observation":
         """The object at these rows. In an organised frame, `pixels` may add those of it that have no depth."""
         return Observation(
-            frame.points.take(rows, axis=0),
-            None if frame.rgb is None else frame.rgb.take(rows, axis=0),
+            *_native.gather_rows(frame.points, frame.rgb, rows),
             up=up if frame.up is None else frame.up,
             indices=rows,
             mask_id=mask_id,
@@ -98,17 +98,6 @@ def _seen_in(frame: Frame, pixels: np.ndarray | None) -> dict:
     fields = {"camera": frame.camera, "pose": frame.pose, "stamp": frame.stamp, "source": frame.source}
     if frame.rgb is None or frame.shape is None or pixels is None or not len(pixels):
         return fields
-    image, width = frame.rgb.reshape(*frame.shape, 3), frame.shape[1]
-    top, bottom = int(pixels.min()) // width, int(pixels.max()) // width + 1
-    band = np.zeros((bottom - top, width), bool)  # of whole rows, which spares a division for each pixel
-    band.ravel()[pixels - top * width] = True
-    first, last = np.flatnonzero(band.any(axis=0))[[0, -1]].tolist()
-    margin = 1 + int(_MARGIN * max(bottom - top, last + 1 - first))
-    above, columns = min(margin, top), slice(max(first - margin, 0), last + 1 + margin)
-    part = image[top - above : bottom + margin, columns].copy()
-    mask = np.zeros(part.shape[:2], bool)
-    mask[above : above + len(band)] = band[:, columns]
-    return fields | {
-        "crop": ImageCrop(part, mask),
-        "window": Window(top - above, columns.start, len(mask), len(mask[0])),
-    }
+    mask, top, left = _native.silhouette(pixels, *frame.shape, _MARGIN)
+    part = frame.rgb.reshape(*frame.shape, 3)[top : top + len(mask), left : left + mask.shape[1]].copy()
+    return fields | {"crop": ImageCrop(part, mask.view(bool)), "window": Window(top, left, *mask.shape)}

@@ -82,6 +82,8 @@ def _clusters(layer: Layer, is_main: bool, config: Segmenting) -> np.ndarray:
 
 def _segments(layer: Layer, labels: np.ndarray) -> dict[int, Segment]:
     """By their voxels' label."""
+    if labels.max(initial=-1) < 0:
+        return {}
     voxels = layer.voxels
     rows, ends, boxes = _native.group_rows(layer.rows, voxels.of_point, voxels.centres, labels)
     groups = enumerate(zip([0, *ends.tolist()], ends.tolist(), boxes[:, 5].tolist(), strict=False))
@@ -99,20 +101,20 @@ def _cut_out(frame: Frame, segment: Segment) -> Observation:
 
 def _alternatives(frame: Frame, options: list[Option], objects: dict[Segment, Observation]) -> Iterator[Alternative]:
     """Those of the options that colour has left standing, the likeliest first."""
-    taken = np.zeros(len(frame.points), np.uint8)  # 1 in an object, and 2 in a part of one
-    for seen in objects.values():
-        taken[seen.indices] = 1
     for segments, part, probability in sorted(options, key=lambda option: -option.probability):
         if not all(segment in objects for segment in segments):
             continue
         if part is None:
             pieces = [np.sort(np.concatenate([segment.rows for segment in segments]))]
-        elif segments:
-            taken[part.rows] = 2
-            in_part = taken[segments[0].rows] == 2
-            pieces = [segments[0].rows[~in_part], segments[0].rows[in_part]]
         else:
-            pieces = [part.rows[taken[part.rows] == 0]]
+            taken = np.zeros(len(frame.points), bool)
+            taken[part.rows] = True
+            if segments:
+                pieces = [segments[0].rows[taken.take(segments[0].rows) == side] for side in (False, True)]
+            else:
+                for seen in objects.values():
+                    taken[seen.indices] = False
+                pieces = [part.rows[taken[part.rows]]]
         if not all(has_enough_points(frame.points[piece[:: len(piece) // 64 + 1]]) for piece in pieces):
             continue
         rows, replaced = tuple(piece.astype(np.intp) for piece in pieces), tuple(map(objects.__getitem__, segments))

@@ -76,7 +76,9 @@ def with_colour(
         rows, holes = blob.pixels[has_depth], blob.pixels[~has_depth]
         if host is not None and is_attached:
             host.rows, host.holes = np.sort(np.append(host.rows, rows)), np.append(host.holes, holes)
-        elif len(rows) and (_has_relief(blob, spacing, config) or _is_a_utensil(blob, spacing, config)):
+        elif len(holes) > config.most_holes * len(blob.pixels):
+            continue
+        elif _has_relief(blob, spacing, config) or _is_a_utensil(blob, spacing, config):
             found.append(Segment(rows, 0.0, _surface_under(frame.points[rows[len(rows) // 2]], surfaces), holes))
         else:
             doubtful.append(blob)
@@ -115,7 +117,7 @@ def _is_part_of(blob: Blob, host: Segment, spacing: float, config: Segmenting) -
 
 def _lies_apart(blob: Blob, spacing: float, config: Segmenting) -> bool:
     """Not a cable, a seam or a soft shadow, and not the fringe of something else."""
-    is_free = blob.contact + blob.cut_off < config.attached and blob.holes < config.most_holes
+    is_free = blob.contact + blob.cut_off < config.attached
     return is_free and blob.edge > config.soft_edge and blob.width * spacing > config.thinnest
 
 

@@ -55,6 +55,6 @@ Segmenter = Callable[[Frame], Scene]
 
 def without_black_image(frame: Frame) -> Frame:
     """A lens cap, or a camera's first frame, says nothing of where one object ends."""
-    if frame.rgb is None or np.any(frame.rgb[:: len(frame.rgb) // 4999 + 1] > _BLACK):
+    if frame.rgb is None or any((frame.rgb[:: len(frame.rgb) // few + 1] > _BLACK).any() for few in (31, 4999)):
         return frame
     return replace(frame, rgb=None)

@@ -10,8 +10,7 @@ from pointuq_edge.geometry.cleaning import MIN_POINTS
 from pointuq_edge.inputs.frame import Frame
 from pointuq_edge.segment.height_map import HeightMap
 
-# In a relief and in an image of contrasts, as scene.hpp has them.
-NO_DEPTH, _UNCLAIMED, _CLEARANCE, _EDGE = -128, 127, 16, 30
+NO_DEPTH, _UNCLAIMED = -128, 127  # in a relief, as scene.hpp has them
 
 
 class Voxels(NamedTuple):
@@ -50,9 +49,8 @@ def find_foreground(frame: Frame, surfaces: list[HeightMap], config: Segmenting)
         contrasts = _native.support_contrasts(frame.rgb.reshape(*frame.shape, 3), relief, config.grain_margin)
     for surface, side, rows, points in lifted:
         if contrasts is not None:
-            is_high = relief.take(rows) > int(config.ripple_height * _CLEARANCE)
-            kept = np.flatnonzero(is_high | (contrasts.take(rows) >= _EDGE // 2))
-            rows, points = rows.take(kept), points.take(kept, axis=0)
+            kept = _native.drop_ripples(rows, points, relief, contrasts, config.ripple_height)
+            rows, points = rows[:kept], points[:kept]
         if len(rows) >= MIN_POINTS:
             layers.append(Layer(rows, _voxelise(points, side, frame.rgb, rows, config.most_voxels), surface))
     return Foreground(layers, relief, contrasts)

@@ -203,5 +203,13 @@ def _furniture(rng: Generator) -> np.ndarray:
     return np.concatenate(parts)
 
 
-ROOMS = {"table": _table, "pile": _pile, "floor": _floor, "shelf": _shelf, "tote": tote, "nothing": _nothing, "counter": _counter}
+ROOMS = {
+    "table": _table,
+    "pile": _pile,
+    "floor": _floor,
+    "shelf": _shelf,
+    "tote": tote,
+    "nothing": _nothing,
+    "counter": _counter,
+}
 _USUAL = {"table": 0.33, "pile": 0.33, "floor": 0.03, "shelf": 0.12, "tote": 0.17, "nothing": 0.02}

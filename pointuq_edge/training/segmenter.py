@@ -103,7 +103,13 @@ def pair_examples(
         odds = np.minimum(_PAIRS_A_ROUND * weights / (weights.sum() + 1e-9), 1)
         drawn = rng.random(len(odds)) < odds
         rows = matters[drawn]
-        met.append(Examples(features[rows].astype(np.float16), same[rows, None], np.sqrt(weights / odds)[drawn] * np.sqrt(weights[drawn])))
+        met.append(
+            Examples(
+                features[rows].astype(np.float16),
+                same[rows, None],
+                np.sqrt(weights / odds)[drawn] * np.sqrt(weights[drawn]),
+            )
+        )
         scores = same * rng.uniform(0.6, 1, len(same)) if network is None else network(features)[:, 0]
         if len(met) <= fenced_rounds:
             ends = (np.bincount(regions, sides) > 0)[pairs]
@@ -174,4 +180,6 @@ def scenes_of(frames: Iterable[Frame]) -> list[LabelledScene]:
 if __name__ == "__main__":
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     torch.set_num_threads(1)
-    train(scenes_of(random_frame(np.random.default_rng(seed), kind) for seed, kind in enumerate(_ROOMS))).save(SHIPPED_WEIGHTS)
+    train(scenes_of(random_frame(np.random.default_rng(seed), kind) for seed, kind in enumerate(_ROOMS))).save(
+        SHIPPED_WEIGHTS
+    )

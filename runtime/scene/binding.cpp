@@ -8,6 +8,8 @@ using namespace scene;
 
 namespace {
 
+template <class T, int... Shape>
+using Output = nb::ndarray<T, nb::shape<Shape...>, nb::c_contig, nb::device::cpu>;
 using Edges = Input<int32_t, -1, 2>;
 
 template <class Array>
@@ -26,9 +28,8 @@ void bind_scene(nb::module_& module) {
   using Corners = Input<float, -1, 6>;
   using Borders = Input<float, -1, kBorderWidth>;
   using Seen = std::tuple<Input<float, -1, -1>, Input<float, 3, 3>>;
-  using Owners = nb::ndarray<int16_t, nb::shape<-1>, nb::c_contig, nb::device::cpu>;
-  using Relief = nb::ndarray<int8_t, nb::shape<-1>, nb::c_contig, nb::device::cpu>;
-  using Picture = std::tuple<Input<uint8_t, -1, -1, 3>, Relief, Owners>;
+  using Relief = Output<int8_t, -1>;
+  using Picture = std::tuple<Input<uint8_t, -1, -1, 3>, Relief, Output<int16_t, -1>>;
   using Faceted = std::tuple<Points, Rows, Input<float, -1, kFacetWidth>>;
   const auto any = nb::arg();
   const auto or_none = nb::arg().none();
@@ -65,6 +66,23 @@ void bind_scene(nb::module_& module) {
       return group_rows(rows.data(), voxels.data(), row_count(rows), centres.data(), labels.data(), row_count(labels));
     });
     return nb::make_tuple(to_numpy(std::move(found.rows)), to_numpy(std::move(found.ends)), to_numpy(std::move(found.boxes), 6));
+  });
+
+  const auto gathered = [](Scan points, std::optional<Input<uint8_t, -1, 3>> rgb, Input<int64_t, -1> rows) {
+    if (rgb) check_same_rows(points, *rgb);
+    Gathered found = without_gil([&] { return gather_rows(points.data(), rgb ? rgb->data() : nullptr, row_count(points), rows.data(), rows.size()); });
+    return nb::make_tuple(to_numpy(std::move(found.points), 3), rgb ? nb::cast(to_numpy(std::move(found.rgb), 3)) : nb::none());
+  };
+  module.def("gather_rows", gathered, any, or_none, any);
+
+  module.def("silhouette", [](Input<int64_t, -1> pixels, int height, int width, double margin) {
+    Silhouette found = without_gil([&] { return silhouette(pixels.data(), pixels.size(), height, width, margin); });
+    return nb::make_tuple(to_numpy(std::move(found.mask), found.width), found.top, found.left);
+  });
+
+  module.def("drop_ripples", [](Output<int32_t, -1> rows, Output<float, -1, 3> points, Relief relief, Input<uint8_t, -1> contrasts, float highest) {
+    check_same_rows(rows, points), check_same_rows(relief, contrasts);
+    return without_gil([&] { return drop_ripples(rows.data(), points.data(), row_count(rows), relief.data(), contrasts.data(), row_count(relief), highest); });
   });
 
   module.def("complete", [](Picture picture, Rows pixels, int margin) {
@@ -110,7 +128,7 @@ void bind_scene(nb::module_& module) {
 
   module.def("sample_frame", [](Scan scan, Bounds bounds, int count, bool is_image) {
     Sample sample = without_gil([&] { return (is_image ? sample_image : sample_frame)({scan.data(), row_count(scan), bounds}, count); });
-    return nb::make_tuple(to_numpy(std::move(sample.rows)), sample.share);
+    return nb::make_tuple(to_numpy(std::move(sample.rows)), sample.share, sample.middle, to_numpy(std::move(sample.points), 3));
   });
 
   module.def("lift", [](Scan scan, Bounds bounds, Input<double, 4, 3> placing, Input<float, -1, -1, 2> cells, float cell,

@@ -25,6 +25,18 @@ uint64_t quick_hash(const double* point) {
   return (mixed ^ mixed >> 29) * 0x9E3779B97F4A7C15ull;
 }
 
+Sample with_points(Sample sample, const Frame& frame) {
+  for (int32_t row : sample.rows) {
+    for (int axis = 0; axis < 3; ++axis) sample.middle[axis] += frame.points[3 * size_t(row) + axis];
+  }
+  for (double& each : sample.middle) each = std::round(10 * each / std::max<size_t>(sample.rows.size(), 1)) / 10;
+  sample.points.resize(3 * sample.rows.size());
+  for (size_t i = 0; i < sample.rows.size(); ++i) {
+    for (int axis = 0; axis < 3; ++axis) sample.points[3 * i + axis] = float(frame.points[3 * size_t(sample.rows[i]) + axis] - sample.middle[axis]);
+  }
+  return sample;
+}
+
 constexpr int kChunk = 256;
 constexpr int kWidestRangeImage = 320;  // cells
 
@@ -90,7 +102,7 @@ Sample sample_frame(Frame frame, int count) {
   for (auto [hash, row] : found) {
     if (hash <= bar && sample.rows.size() < size_t(count)) sample.rows.push_back(row);
   }
-  return sample;
+  return with_points(std::move(sample), frame);
 }
 
 Sample sample_image(Frame frame, int count) {
@@ -99,11 +111,14 @@ Sample sample_image(Frame frame, int count) {
   Sample sample;
   for (double stretch = std::max(frame.size / double(count), 1.0);;) {
     sample = {{}, 1 / stretch};
-    for (uint32_t i = 0; (i + 1) * stretch <= frame.size; ++i) {
-      const int row = int(i * stretch) + int(int(stretch) * ((i * i * 0x9E3779B9u) * 0x1p-32));
-      if (counts(frame, row)) sample.rows.push_back(row);
+    std::vector<int32_t>& rows = sample.rows;
+    rows.resize(size_t(frame.size / stretch));
+    for (uint32_t i = 0; i < rows.size(); ++i) {
+      rows[i] = std::min(int(i * stretch) + int(int(stretch) * ((i * i * 0x9E3779B9u) * 0x1p-32)), frame.size - 1);
+      __builtin_prefetch(frame.points + 3 * size_t(rows[i]) + 1, 0, 2);
     }
-    if (stretch == 1 || sample.rows.size() + 1 > 0.8 * count) return sample;
+    rows.erase(std::remove_if(rows.begin(), rows.end(), [&](int32_t row) { return !counts(frame, row); }), rows.end());
+    if (stretch == 1 || rows.size() + 1 > 0.8 * count) return with_points(std::move(sample), frame);
     stretch = std::max(stretch * (sample.rows.size() + 1) / count * 0.99, 1.0);
   }
 }
@@ -135,6 +150,18 @@ Lifted lift(Frame frame, HeightMap surface, int8_t* relief) {
     lifted.rows.insert(lifted.rows.end(), rows, rows + count), lifted.points.insert(lifted.points.end(), points, points + 3 * count);
   }
   return lifted;
+}
+
+int drop_ripples(int32_t* rows, float* points, int size, const int8_t* relief, const uint8_t* contrasts, int pixels, float highest) {
+  check_rows(rows, size, pixels);
+  const int bar = int(highest * kClearance);
+  size_t kept = 0;
+  for (size_t i = 0; i < size_t(size); ++i) {
+    const int32_t row = rows[kept] = rows[i];
+    std::memmove(points + 3 * kept, points + 3 * i, 3 * sizeof(float));
+    kept += (relief[row] > bar) | (contrasts[row] >= kEdge / 2);
+  }
+  return int(kept);
 }
 
 Ranges range_image(const double* points, int size, int columns, int step, const double* placing, Vector sensor, const float* boxes,

@@ -5,6 +5,7 @@
 #include "cloud.hpp"
 #include "numbering.hpp"
 #include "scene.hpp"
+#include "simd.hpp"
 #include "spread.hpp"
 
 namespace pointuq::scene {
@@ -17,14 +18,41 @@ void for_each_pair(Graph graph, Visit visit) {
   for (int64_t i = 0; i < graph.pair_count; ++i) visit(graph.pairs[2 * i], graph.pairs[2 * i + 1]);
 }
 
-// How unlike two neighbouring voxels are, from 0 to 255.
-uint8_t contrast(const Surface& surface, int32_t a, int32_t b) {
-  const Vector step = Vector::at(surface.centres, b) - Vector::at(surface.centres, a);
-  const Vector turn = Vector::at(surface.normals, a) - Vector::at(surface.normals, b);
-  const Vector shade = Vector::at(surface.colours, a) - Vector::at(surface.colours, b);
-  const float concave = step.dot(turn) > 0;
-  const float squared = (1 + 2 * concave) * turn.dot(turn) + 4 * shade.dot(shade);
-  return uint8_t(std::min(255.0f, 128 * std::sqrt(squared)));
+// Padded, so that each row is one load.
+std::vector<Quad> quads_of(const float* table, int size) {
+  std::vector<Quad> quads(size);
+  for (size_t row = 0; row < quads.size(); ++row) quads[row] = Quad{table[3 * row], table[3 * row + 1], table[3 * row + 2], 0};
+  return quads;
+}
+
+float total(Quad values) { return values[0] + values[1] + values[2]; }
+
+// Sums over the steps from a point to its neighbours. The last lane of `steps` counts them.
+struct Neighbourhood {
+  Quad squares, products, steps;
+};
+
+// A block at a time and one column for each sum, so that the eigenvectors are found side by side.
+POINTUQ_SIMD void normals_of(const Neighbourhood* sums, const Quad* points, int size, Vector sensor, float* __restrict axes) {
+  constexpr int kLanes = 64;
+  for (int first = 0; first < size; first += kLanes) {
+    const int count = std::min(kLanes, size - first);
+    float in[9][kLanes], out[3][kLanes];
+    for (int i = 0; i < count; ++i) {
+      const auto& [squares, products, steps] = sums[first + i];
+      const Quad mean = steps / (steps[3] + 1), diagonal = squares - mean * steps, mixed = products - mean * Quad{steps[1], steps[2], steps[0], 0};
+      for (int axis = 0; axis < 3; ++axis) in[axis][i] = diagonal[axis], in[3 + axis][i] = mixed[axis], in[6 + axis][i] = points[first + i][axis];
+    }
+    for (int i = 0; i < count; ++i) {
+      const Vector axis = thinnest_axis({{in[0][i], in[1][i], in[2][i]}, {in[3][i], in[4][i], in[5][i]}});
+      const Vector sight = (sensor - Vector{in[6][i], in[7][i], in[8][i]}).unit();
+      const Vector normal = axis * std::copysign(1.0f, axis.dot(sight)) + sight * float(axis.dot(axis) == 0);
+      out[0][i] = normal.x, out[1][i] = normal.y, out[2][i] = normal.z;
+    }
+    for (int i = 0; i < count; ++i) {
+      for (int axis = 0; axis < 3; ++axis) axes[3 * size_t(first + i) + axis] = out[axis][i];
+    }
+  }
 }
 
 }  // namespace
@@ -36,48 +64,48 @@ std::vector<int32_t> components(Graph graph) {
 }
 
 std::vector<float> normals(const float* points, Graph graph, Vector sensor) {
-  struct Sums {
-    Moments moments;
-    Vector steps;
-    float count = 1;
-  };
-  std::vector<Sums> sums(graph.size);
+  const std::vector<Quad> places = quads_of(points, graph.size);
+  std::vector<Neighbourhood> sums(graph.size);
   for_each_pair(graph, [&](int32_t a, int32_t b) {
-    const Vector step = Vector::at(points, b) - Vector::at(points, a);
-    sums[a].moments.add(step), sums[a].steps = sums[a].steps + step, ++sums[a].count;
-    sums[b].moments.add(step), sums[b].steps = sums[b].steps - step, ++sums[b].count;
+    const Quad step = places[b] - places[a], squares = step * step, products = step * Quad{step[1], step[2], step[0], step[3]}, one{0, 0, 0, 1};
+    sums[a].squares += squares, sums[a].products += products, sums[a].steps += one + step;
+    sums[b].squares += squares, sums[b].products += products, sums[b].steps += one - step;
   });
   std::vector<float> axes(3 * sums.size());
-  for (size_t row = 0; row < sums.size(); ++row) {
-    const auto& [moments, steps, count] = sums[row];
-    Moments drift;
-    drift.add(steps);
-    drift = drift * (1 / count);
-    const Vector axis = thinnest_axis({moments.diagonal - drift.diagonal, moments.mixed - drift.mixed});
-    const Vector sight = (sensor - Vector::at(points, row)).unit();
-    const Vector normal = axis.dot(axis) == 0 ? sight : axis * std::copysign(1.0f, axis.dot(sight));
-    axes[3 * row] = normal.x, axes[3 * row + 1] = normal.y, axes[3 * row + 2] = normal.z;
-  }
+  normals_of(sums.data(), places.data(), graph.size, sensor, axes.data());
   return axes;
 }
 
 std::vector<int32_t> supervoxels(Surface surface, int fewest, int most) {
   const Graph graph = surface.graph;
+  const auto places = quads_of(surface.centres, graph.size), axes = quads_of(surface.normals, graph.size), colours = quads_of(surface.colours, graph.size);
+  // The pairs in the order of how unlike their voxels are, from 0 to 255. A concave turn counts more.
   std::vector<uint8_t> contrasts(graph.pair_count);
   size_t starts[257] = {}, next = 0;
-  for_each_pair(graph, [&](int32_t a, int32_t b) { ++starts[(contrasts[next++] = contrast(surface, a, b)) + 1]; });
+  for_each_pair(graph, [&](int32_t a, int32_t b) {
+    const Quad turn = axes[a] - axes[b], shade = colours[a] - colours[b];
+    const int weight = 1 + 2 * (total((places[b] - places[a]) * turn) > 0);
+    ++starts[(contrasts[next++] = uint8_t(std::min(255.0f, 128 * std::sqrt(total(float(weight) * turn * turn + 4 * shade * shade))))) + 1];
+  });
   std::partial_sum(starts, starts + 257, starts);
   std::vector<std::pair<int32_t, int32_t>> sorted(graph.pair_count);
   for (size_t i = 0; i < sorted.size(); ++i) sorted[starts[contrasts[i]]++] = {graph.pairs[2 * i], graph.pairs[2 * i + 1]};
 
-  DisjointSets sets(graph.size);
-  std::vector<int32_t> sizes(graph.size, 1);
-  for (auto [a, b] : sorted) {
-    a = sets.root(a), b = sets.root(b);
-    const int32_t joint = sizes[a] + sizes[b];
-    if ((a != b) & ((joint <= most) | (std::min(sizes[a], sizes[b]) < fewest))) sizes[sets.join_roots(a, b)] = joint;
+  // Sets stay small and most pairs join nothing, so each voxel knows its set at once. A set's voxels form a ring.
+  std::vector<int32_t> sets(graph.size), sizes(graph.size, 1);
+  std::iota(sets.begin(), sets.end(), 0);
+  std::vector<int32_t> ring = sets;
+  for (const auto& [one, other] : sorted) {
+    const int32_t a = sets[one], b = sets[other], joint = sizes[a] + sizes[b];
+    if (!((a != b) & ((joint <= most) | (std::min(sizes[a], sizes[b]) < fewest)))) continue;
+    const int32_t larger = sizes[a] < sizes[b] ? b : a, smaller = a + b - larger;
+    for (int32_t voxel = smaller, left = sizes[smaller]; left > 0; voxel = ring[voxel], --left) sets[voxel] = larger;
+    std::swap(ring[a], ring[b]), sizes[larger] = joint;
   }
-  return std::move(sets).labels();
+  std::vector<int32_t> numbers(graph.size, -1);
+  int32_t count = 0;
+  for (int32_t& set : sets) set = numbers[set] < 0 ? numbers[set] = count++ : numbers[set];
+  return sets;
 }
 
 std::vector<int32_t> best_pairs(Graph graph, const float* scores, float least) {

@@ -6,6 +6,7 @@
 #include "colour.hpp"
 #include "numbering.hpp"
 #include "scene.hpp"
+#include "simd.hpp"
 
 namespace pointuq::scene {
 namespace {
@@ -21,6 +22,14 @@ uint64_t cell_key(const float* point, float cells_per_unit) {
     return int32_t(scaled) - (scaled < float(int32_t(scaled))) + 0xFF800;
   };
   return cell_key(floored(point[0]), floored(point[1]), floored(point[2]));
+}
+
+POINTUQ_SIMD bool cell_keys(const float* points, int size, float cells_per_unit, uint64_t* __restrict keys) {
+  int vast = 0;
+  for (int i = 0; i < 3 * size; ++i) vast |= !(std::fabs(points[i]) <= 4e12f);
+  if (vast) return false;
+  for (int i = 0; i < size; ++i) keys[i] = cell_key(points + 3 * i, cells_per_unit);
+  return true;
 }
 
 void check_side(float side) {
@@ -56,35 +65,44 @@ std::vector<int32_t> touching(std::vector<uint64_t> keys) {
 
 Voxels voxel_grid(const float* points, int size, float side, const uint8_t* rgb, const int32_t* rows) {
   check_side(side);
-  check_coordinates(points, size, 4e12f);
   struct Sums {
     double place[3];  // doubles add floats all but exactly, so the order of the rows has no effect
     uint32_t colour[3], count;
   };
   Voxels voxels;
   voxels.of_point.resize(size);
-  Numbering cells(size / 4);
-  for (size_t i = 0; i < size_t(size); ++i) voxels.of_point[i] = cells.add(cell_key(points + 3 * i, 1 / side));
+  Numbering cells(size / 6);
+  std::vector<Sums> sums;
+  constexpr int kChunk = 512;
+  for (int first = 0; first < size; first += kChunk) {
+    const int count = std::min(kChunk, size - first);
+    uint64_t keys[kChunk];
+    if (!cell_keys(points + 3 * size_t(first), count, 1 / side, keys)) throw std::invalid_argument("coordinates must be finite, and not vast");
+    // In an image, a few points in a row share a voxel. Only the first of each such run is looked up.
+    int32_t starts[kChunk + 1] = {0}, numbers[kChunk], runs = 1;
+    for (int i = 1; i < count; ++i) starts[runs] = i, runs += keys[i] != keys[i - 1];
+    for (int run = 0; run < runs; ++run) numbers[run] = cells.add(keys[starts[run]]);
+    sums.resize(cells.keys.size());
+    for (int i = 0, run = 0; i < count; ++i) {
+      const size_t row = first + i;
+      Sums& sum = sums[voxels.of_point[row] = numbers[run += keys[i] != keys[std::max(i - 1, 0)]]];
+      ++sum.count;
+      for (int axis = 0; axis < 3; ++axis) sum.place[axis] += points[3 * row + axis];
+      for (int channel = 0; rgb && channel < 3; ++channel) sum.colour[channel] += rgb[3 * size_t(rows[row]) + channel];
+    }
+  }
   const std::vector<int32_t> order = cells.in_order();
   std::vector<int32_t> ranks(order.size());
   std::vector<uint64_t> keys(order.size());
-  for (size_t rank = 0; rank < order.size(); ++rank) ranks[order[rank]] = int32_t(rank), keys[rank] = cells.keys[order[rank]];
-
-  std::vector<Sums> sums(order.size());
-  for (size_t i = 0; i < size_t(size); ++i) {
-    Sums& sum = sums[voxels.of_point[i] = ranks[voxels.of_point[i]]];
-    ++sum.count;
-    for (int axis = 0; axis < 3; ++axis) sum.place[axis] += points[3 * i + axis];
-    for (int channel = 0; rgb && channel < 3; ++channel) sum.colour[channel] += rgb[3 * size_t(rows[i]) + channel];
-  }
   voxels.counts.resize(sums.size()), voxels.centres.resize(3 * sums.size()), voxels.colours.resize(3 * sums.size());
   for (size_t voxel = 0; voxel < sums.size(); ++voxel) {
-    const auto& [place, colour, count] = sums[voxel];
-    voxels.counts[voxel] = count;
+    const auto& [place, colour, count] = sums[order[voxel]];
+    ranks[order[voxel]] = int32_t(voxel), keys[voxel] = cells.keys[order[voxel]], voxels.counts[voxel] = count;
     for (int axis = 0; axis < 3; ++axis) voxels.centres[3 * voxel + axis] = float(place[axis] / count);
     const Vector mean = opponent_colour(colour[0], colour[1], colour[2], count);
     voxels.colours[3 * voxel] = mean.x, voxels.colours[3 * voxel + 1] = mean.y, voxels.colours[3 * voxel + 2] = mean.z;
   }
+  for (int32_t& voxel : voxels.of_point) voxel = ranks[voxel];
   voxels.pairs = touching(std::move(keys));
   return voxels;
 }

@@ -87,6 +87,16 @@ struct Pixel {
   int y, x;
 };
 
+// An object's rows mostly follow one another, and so can be copied a stretch at a time.
+template <class Visit>
+void for_each_run(const int64_t* rows, size_t count, int64_t size, Visit visit) {
+  for (size_t first = 0, end; first < count; first = end) {
+    if (rows[first] < 0 || rows[first] >= size) throw std::invalid_argument("a row lies outside the points");
+    for (end = first + 1; end < count && rows[end] == rows[end - 1] + 1 && rows[end] < size;) ++end;
+    visit(rows[first], rows[end - 1] + 1);
+  }
+}
+
 }  // namespace
 
 Groups group_rows(const int32_t* rows, const int32_t* voxels, int size, const float* centres, const int32_t* labels,
@@ -116,6 +126,35 @@ Groups group_rows(const int32_t* rows, const int32_t* voxels, int size, const fl
     if (labels[voxels[i]] >= 0) groups.rows[next[labels[voxels[i]]]++] = rows[i];
   }
   return groups;
+}
+
+Gathered gather_rows(const double* points, const uint8_t* rgb, int size, const int64_t* rows, size_t count) {
+  Gathered found;
+  found.points.reserve(3 * count), found.rgb.reserve(rgb ? 3 * count : 0);
+  for_each_run(rows, count, size, [&](int64_t first, int64_t end) {
+    found.points.insert(found.points.end(), points + 3 * first, points + 3 * end);
+    if (rgb) found.rgb.insert(found.rgb.end(), rgb + 3 * first, rgb + 3 * end);
+  });
+  return found;
+}
+
+Silhouette silhouette(const int64_t* pixels, size_t count, int height, int width, double margin) {
+  if (count < 1 || height < 1 || width < 1 || !(margin >= 0 && margin <= 1)) throw std::invalid_argument("a mask needs a pixel");
+  std::vector<std::pair<Pixel, int>> runs;
+  Span down, across;
+  for_each_run(pixels, count, int64_t(height) * width, [&](int64_t first, int64_t end) {
+    for (int length; first < end; first += length) {
+      const Pixel start{int(first / width), int(first % width)};
+      length = int(std::min<int64_t>(end - first, width - start.x));
+      runs.emplace_back(start, length), down.add(start.y), across.add(start.x), across.add(start.x + length - 1);
+    }
+  });
+  const int reach = 1 + int(margin * (std::max(down.last - down.first, across.last - across.first) + 1));
+  const int top = std::max(down.first - reach, 0), left = std::max(across.first - reach, 0);
+  const int rows = std::min(down.last + 1 + reach, height) - top, columns = std::min(across.last + 1 + reach, width) - left;
+  Silhouette found{std::vector<uint8_t>(size_t(rows) * columns), top, left, columns};
+  for (const auto& [start, length] : runs) std::fill_n(&found.mask[size_t(start.y - top) * columns + start.x - left], length, 1);
+  return found;
 }
 
 Completed complete(ReliefImage image, const int32_t* seeds, int seed_count, int margin) {

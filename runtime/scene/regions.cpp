@@ -6,6 +6,7 @@
 #include "cloud.hpp"
 #include "numbering.hpp"
 #include "scene.hpp"
+#include "simd.hpp"
 #include "spread.hpp"
 
 namespace pointuq::scene {
@@ -134,7 +135,7 @@ Vector mean_of(const double* sums, int column) {
   return Vector{float(sums[column]), float(sums[column + 1]), float(sums[column + 2])} * float(1 / sums[kCount]);
 }
 
-Region describe(const Sums& sums, Vector low, Vector high, float border, const Chords& own, const View& view) {
+POINTUQ_SIMD Region describe(const Sums& sums, Vector low, Vector high, float border, const Chords& own, const View& view) {
   const Shape shape(sums);
   const Spread spread(shape.covariance);
   const Vector colour = mean_of(sums.data(), kColour), sight = view.sensor - shape.centre;
@@ -203,21 +204,29 @@ struct Facing {
   Facing(const Scene& scene, const Region& one, const Region& other) {
     const Probe *mine = &scene.probes[one.first_probe], *theirs = &scene.probes[other.first_probe];
     from = mine, to = theirs;
-    for (const Probe* probe = mine; probe != mine + one.probe_count; ++probe) {
-      float most = -kInfinity, least = kInfinity, mismatch = kInfinity;
-      for (const Probe* far = theirs; far != theirs + other.probe_count; ++far) {
-        const Vector step = far->place - probe->place;
-        const float distance = step.norm(), height = step.dot(probe->normal);
-        most = std::max(most, height - kProtrusionSlack * distance);
-        least = std::min(least, height + kProtrusionSlack * distance);
-        const float agreement = probe->normal.dot(far->normal), square = agreement * agreement;
-        mismatch = std::min(mismatch, (1 - agreement) * 25 + std::fabs(height) / (0.003f + 0.05f * distance));
-        oblique += 4 * square * (1 - square);
-        if (distance < gap) gap = distance, from = probe, to = far;
+    // Four of one's probes at a time. A short last group repeats a probe, and does not count the repeats.
+    for (int first = 0; first < one.probe_count; first += 4) {
+      Quad x, y, z, nx, ny, nz, nearest{}, obliques{};
+      for (int i = 0; i < 4; ++i) {
+        const Probe& probe = mine[std::min(first + i, one.probe_count - 1)];
+        x[i] = probe.place.x, y[i] = probe.place.y, z[i] = probe.place.z, nx[i] = probe.normal.x, ny[i] = probe.normal.y, nz[i] = probe.normal.z;
       }
-      before += most / one.probe_count, behind += least / one.probe_count;
-      continued += 1 / ((1 + mismatch * mismatch) * one.probe_count);
+      Quad least = nearest + kInfinity, most = -least, mismatch = least, gaps = least;
+      for (int j = 0; j < other.probe_count; ++j) {
+        const auto& [place, normal, colour, offset] = theirs[j];
+        const Quad dx = place.x - x, dy = place.y - y, dz = place.z - z, height = dx * nx + dy * ny + dz * nz;
+        const Quad distance = roots(dx * dx + dy * dy + dz * dz), agreement = normal.x * nx + normal.y * ny + normal.z * nz;
+        most = greatest(most, height - kProtrusionSlack * distance), least = smallest(least, height + kProtrusionSlack * distance);
+        mismatch = smallest(mismatch, (1 - agreement) * 25 + greatest(height, -height) / (0.003f + 0.05f * distance));
+        obliques += 4 * agreement * agreement * (1 - agreement * agreement);
+        nearest = distance < gaps ? Quad{} + float(j) : nearest, gaps = smallest(gaps, distance);
+      }
+      for (int i = 0; i < std::min(4, one.probe_count - first); ++i) {
+        before += most[i], behind += least[i], continued += 1 / (1 + mismatch[i] * mismatch[i]), oblique += obliques[i];
+        if (gaps[i] < gap) gap = gaps[i], from = mine + first + i, to = theirs + int(nearest[i]);
+      }
     }
+    before /= one.probe_count, behind /= one.probe_count, continued /= one.probe_count;
     oblique /= one.probe_count * other.probe_count;
   }
 };
@@ -225,19 +234,20 @@ struct Facing {
 // How alike two regions' colours are, and the share of the second's that the first has too.
 std::pair<float, float> compare_palettes(const Sums& one, const Sums& other) {
   const float per_one = 1 / one[kCount], per_other = 1 / other[kCount];
-  float likeness = 0, shared = 0;
-  for (int bin = kPalette; bin < kPalette + kPaletteWidth; ++bin) {
-    const float first = float(one[bin]) * per_one, second = float(other[bin]) * per_other;
-    likeness += std::sqrt(first * second), shared += second * std::min(8 * first, 1.0f);
+  Quad likeness{}, shared{};
+  for (int bin = kPalette; bin < kPalette + kPaletteWidth; bin += 4) {
+    Quad first, second;
+    for (int i = 0; i < 4; ++i) first[i] = float(one[bin + i]) * per_one, second[i] = float(other[bin + i]) * per_other;
+    likeness += roots(first * second), shared += second * smallest(8 * first, Quad{} + 1);
   }
-  return {likeness, shared};
+  return {likeness[0] + likeness[1] + likeness[2] + likeness[3], shared[0] + shared[1] + shared[2] + shared[3]};
 }
 
 float overlap(float low_a, float high_a, float low_b, float high_b, float side) {
   return std::max(std::min(high_a, high_b) - std::max(low_a, low_b) + side, 0.0f) / (high_b - low_b + side);
 }
 
-void describe_pair(const Scene& scene, int32_t larger, int32_t smaller, const BorderSums& border, const View& view,
+POINTUQ_SIMD void describe_pair(const Scene& scene, int32_t larger, int32_t smaller, const BorderSums& border, const View& view,
                    float* features) {
   const Region &a = scene.regions[larger], &b = scene.regions[smaller];
   Sums sums;
@@ -341,6 +351,7 @@ Tallies tally(Surface surface, const int32_t* labels, Vector sensor) {
                       colour.y * colour.y + colour.z * colour.z, facings[voxel], fills[voxel], tx * tx, ty * ty, tx * ty,
                       tx * moment, ty * moment, moment * moment, normal.z * normal.z};
     double* sums = &tallies.sums[size_t(labels[voxel]) * kSumWidth];
+#pragma GCC unroll 28  // so that the terms stay in registers
     for (int i = 0; i < kPalette; ++i) sums[i] += own[i];
     ++sums[kPalette + palette_bin(colour)];
     float* box = &tallies.boxes[6 * size_t(labels[voxel])];
@@ -351,9 +362,14 @@ Tallies tally(Surface surface, const int32_t* labels, Vector sensor) {
   }
 
   Borders borders(3 * count);
-  for (int64_t i = 0; i < graph.pair_count; ++i) {
-    const int32_t a = graph.pairs[2 * i], b = graph.pairs[2 * i + 1];
-    if (labels[a] == labels[b]) continue;
+  // Which pairs cross a border cannot be predicted, so they are listed first, with no branch.
+  std::vector<const int32_t*> crossing(graph.pair_count + 1);
+  size_t crossings = 0;
+  for (const int32_t* pair = graph.pairs; pair != graph.pairs + 2 * graph.pair_count; pair += 2) {
+    crossing[crossings] = pair, crossings += labels[pair[0]] != labels[pair[1]];
+  }
+  for (size_t i = 0; i < crossings; ++i) {
+    const int32_t a = crossing[i][0], b = crossing[i][1];
     const Vector from = Vector::at(surface.centres, a), to = Vector::at(surface.centres, b), step = (to - from).unit();
     const Vector normal_a = Vector::at(surface.normals, a), normal_b = Vector::at(surface.normals, b);
     const Vector colour_a = Vector::at(surface.colours, a), colour_b = Vector::at(surface.colours, b);
@@ -362,7 +378,8 @@ Tallies tally(Surface surface, const int32_t* labels, Vector sensor) {
                             std::min(facings[a], facings[b]), std::min(fills[a], fills[b]), (from.z + to.z) / 2,
                             float(concavity > 0.15f), float(colour_step > 0.15f), std::min(colour_a.x, colour_b.x)};
     BorderSums& sums = borders.between(labels[a], labels[b]);
-    for (int column = 0; column < kBorderWidth; ++column) sums[column] += own[column];
+#pragma GCC unroll 11
+    for (int column = 0; column < kWideConcavity; ++column) sums[column] += own[column];
   }
   for (size_t number = 0; number < borders.sums.size(); ++number) {
     const auto [a, b] = borders.pair(number);

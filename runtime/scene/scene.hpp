@@ -32,6 +32,8 @@ struct Frame {
 struct Sample {
   std::vector<int32_t> rows;
   double share;  // of the frame's points that it holds
+  std::array<double, 3> middle{};
+  std::vector<float> points{};  // measured from the middle
 };
 
 Sample sample_frame(Frame frame, int count);
@@ -56,6 +58,9 @@ constexpr int8_t kClearance = 16, kNoDepth = -128, kUnclaimed = 127;
 
 // Gives the points that clear the surface. It writes the relief of those that are unclaimed and lie over it.
 Lifted lift(Frame frame, HeightMap surface, int8_t* relief);
+
+// Keeps the points that are above `highest` in relief, or whose colour is not their support's. Returns how many those are.
+int drop_ripples(int32_t* rows, float* points, int size, const int8_t* relief, const uint8_t* contrasts, int pixels, float highest);
 
 // The depth of the nearest surface in each direction from a sensor, or infinity where it saw none.
 struct RangeImage {
@@ -255,6 +260,22 @@ struct Groups {
 // Row i lies in voxel `voxels[i]`, and each voxel has a centre and a label.
 Groups group_rows(const int32_t* rows, const int32_t* voxels, int size, const float* centres, const int32_t* labels,
                   int voxel_count);
+
+struct Gathered {
+  std::vector<double> points;
+  std::vector<uint8_t> rgb;
+};
+
+// These rows of a frame's points, and of its colours unless they are null.
+Gathered gather_rows(const double* points, const uint8_t* rgb, int size, const int64_t* rows, size_t count);
+
+struct Silhouette {
+  std::vector<uint8_t> mask;
+  int top, left, width;
+};
+
+// The mask of some pixels, in a window whose margin is one pixel and this share of their longer side.
+Silhouette silhouette(const int64_t* pixels, size_t count, int height, int width, double margin);
 
 // A colour image, and what is known of each pixel.
 struct ReliefImage {

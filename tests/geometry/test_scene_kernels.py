@@ -61,6 +61,21 @@ def test_a_box_is_the_tightest_and_its_quaternion_turns_alike(valley):
         )
 
 
+def test_rows_are_gathered_and_masked_as_numpy_would():
+    rng = np.random.default_rng(0)
+    points, rgb, mask = rng.random((600, 3)), rng.integers(0, 256, (600, 3), np.uint8), np.zeros((20, 30), bool)
+    mask[5:12, 20:] = rng.random((7, 10)) < 0.7
+    mask[5, 29] = mask[11, 20] = True
+    for rows in (np.flatnonzero(mask), rng.permutation(np.flatnonzero(mask))):
+        for found, whole in zip(_native.gather_rows(points, rgb, rows), (points, rgb), strict=True):
+            assert np.array_equal(found, whole[rows])
+        window, top, left = _native.silhouette(rows, 20, 30, 0.1)
+        assert (top, left) == (3, 18) and np.array_equal(window, mask[3:14, 18:])
+    assert _native.silhouette(np.arange(25, 65), 20, 30, 0)[0].sum() == 40  # a run that wraps round
+    with pytest.raises(ValueError):
+        _native.gather_rows(points, None, np.array([599, 600]))
+
+
 def test_a_pair_outside_the_points_is_refused():
     with pytest.raises(ValueError):
         _native.components(3, np.array([[0, 3]], np.int32))

@@ -76,16 +76,13 @@ class Plane:
 
 def sample_frame(points: np.ndarray, workspace: Workspace, config: Segmenting, is_image: bool = False) -> Sample:
     """An image is sampled on a lattice of its pixels. Other clouds go by a hash, so their order has no effect."""
-    rows, share = _native.sample_frame(points, workspace.bounds, config.sample_points, is_image)
-    chosen = points.take(rows, axis=0)
-    middle = np.round(np.ones(len(rows)) @ chosen / max(len(rows), 1), 1)
-    chosen = (chosen - middle).astype(np.float32)
+    rows, share, middle, chosen = _native.sample_frame(points, workspace.bounds, config.sample_points, is_image)
     for most in config.facet_points:
         facet_of, facets = _native.facets(chosen, most)
         flat = (facets[:, 9] >= 6) & (facets[:, 6] < config.facet_flatness * facets[:, 7]) & facets[:, 3:6].any(axis=1)
         if 2 * facets[flat, 9].sum() >= len(rows):
             break
-    return Sample(rows, share, middle, chosen, facet_of, facets, flat)
+    return Sample(rows, share, np.array(middle), chosen, facet_of, facets, flat)
 
 
 def find_planes(sample: Sample, config: Segmenting) -> list[Plane]:
