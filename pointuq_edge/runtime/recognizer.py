@@ -247,12 +247,12 @@ class Recognizer:
     def object_model(self, name: str) -> Cloud | None:
         """The known surface of an instance, in the frame that its poses start from. Any other class has None."""
         model = self.model_of(name)
-        return model and model.cloud()
+        return None if model is None else model.cloud()
 
     def sides(self, name: str) -> Sides | None:
         """Which sides of an instance its model has seen. Any other class has None."""
         model = self.model_of(name)
-        return model and Sides.of(model, self._bundle.config.joining)
+        return None if model is None else Sides.of(model, self._bundle.config.joining)
 
     @public
     def add_pick(self, of: str, /, pose: Any, name: str | None = None) -> str:
@@ -431,7 +431,7 @@ class Recognizer:
     def model_of(self, name: str) -> ObjectModel | None:
         """Internal: what `object_model` gives, with its normals and pieces."""
         taught = self._taught(name)
-        return taught and self._library.model_of(taught, wait=True)
+        return None if taught is None else self._library.model_of(taught, wait=True)
 
     def _placements_of(self, name: str) -> dict[str, Place] | None:
         """Written with a change, they hold the model's frame even if the store had none."""
