@@ -77,7 +77,8 @@ class Follower:
 
         # Something else may stand at a track's place, and a track's object may stand elsewhere.
         space = FreeSpace(frame.points, camera)
-        matched = known | {row: t for row, t in placed.items() if row in steady or t.accepts(views[row], space)}
+        sure = [*steady, *(row for row, t in placed.items() if things[row].is_proven and things[row].likely_id == t.id)]
+        matched = known | {row: t for row, t in placed.items() if row in sure or t.accepts(views[row], space)}
         strangers = {row: view for row, view in views.items() if row not in matched}
         matched |= match_by_looks(strangers, [track for track in tracks if track not in matched.values()], space)
         left = {row: track for row, track in placed.items() if row not in matched and track not in matched.values()}

@@ -18,6 +18,7 @@ class Thing(NamedTuple):
     seen: Observation
     track_id: int | None = None  # if it is known to be that track's object, unchanged
     likely_id: int | None = None  # or else the track whose surface it shares most
+    is_proven: bool = False  # whether that is so much of it that it is that object, however it looks now
     votes: int = 0  # how much more often the segmenter has cut it so than otherwise
     came_later: bool = False  # whether it was put against an object that was already there
     name: str | None = None  # its track's, if that was taught

@@ -26,7 +26,8 @@ class Carried(NamedTuple):
 
     seen: Observation | None  # None if too little is left
     lost: float  # how many of its pixels are no longer where they were
-    is_unchanged: bool
+    is_there: bool  # whether most of it is where it was, in the same colours
+    is_unchanged: bool  # and no part has moved away
 
 
 class Comparison(NamedTuple):
@@ -96,12 +97,12 @@ class Keyframe:
         expected = self._sizes * (in_view * np.square(self._probes[..., 2] / probes[..., 2])).mean(axis=1) + 1
 
         # A thing that is turned in place leaves most of itself where it was, but not its handle.
-        altered = comparison.recoloured >= config.changed_share
+        has_left = np.zeros(len(places), bool)
         if comparison.is_disturbed:
-            altered |= (in_view & self._seen_through(frame, places, probes[..., 2])).mean(axis=1) > config.left_share
+            has_left = (in_view & self._seen_through(frame, places, probes[..., 2])).mean(axis=1) > config.left_share
 
         objects = []
-        for (rows, holes, count), size, up, is_altered in zip(found, expected, self._ups, altered, strict=True):
+        for number, ((rows, holes, count), size, up) in enumerate(zip(found, expected, self._ups, strict=True)):
             if frame.workspace.is_bounded:
                 rows = rows[inside := frame.workspace.holds(frame.points[rows])]
                 count -= int(np.count_nonzero(~inside))
@@ -112,8 +113,8 @@ class Keyframe:
                     frame, rows, np.append(rows, holes), None if up is None else back[:3, :3] @ up
                 )
                 seen = seen if has_enough_points(seen.points) else None
-            is_unchanged = seen is not None and lost < config.changed_share and not is_altered
-            objects.append(Carried(seen, lost * size, is_unchanged))
+            is_there = seen is not None and max(lost, comparison.recoloured[number]) < config.changed_share
+            objects.append(Carried(seen, lost * size, is_there, is_there and not has_left[number]))
         return objects
 
     def _seen_through(self, frame: Frame, places: np.ndarray, depths: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pointuq_edge import _native
 from pointuq_edge.config.fitting import Stage
@@ -28,8 +29,7 @@ class Lock:
         self.confirmations = int(_is_sure(found))
         self.is_lost = False  # the depth contradicts it, so it is no more than a guess for the next frame
         self._follow(match.piece if found.is_guess else found.model.main, match.target)
-        self._first_bearing = self._bearing()  # since the object last turned
-        self._settled_bearing = self._first_bearing  # when a search's pose was last compared with it
+        self._settled_bearing = self._bearing()  # when a search's pose was last compared with it
         self._challenger: np.ndarray | None = None  # in its own frame: the other pose that the last search was sure of
         self._slip = self._searched_slip = 0.0  # just after the last refinement, and the last search
 
@@ -68,7 +68,7 @@ class Lock:
         turned = location.model.symmetries.nearest(found[0].pose, held) if found else held
         tilted = self._spins.nearest(turned, held)
         shifted = shift_by((tilted - held)[:3] @ np.append(self._piece.centre, 1)) @ held
-        options = self._measured(target, [held, shifted, tilted, turned])
+        options = _measured(self._piece, target, [held, shifted, tilted, turned])
         misfits, choice = self._misfits(options), 0
         for row, margin in ((1, config.shift_margin), (2, config.tilt_margin)):
             # A slip towards the camera hides behind the model as if it were a new side, so here that is no excuse.
@@ -99,16 +99,19 @@ class Lock:
         self._settled_bearing = self._bearing()
         if (found := settle(match)) is None:
             return
-        if not is_same_model or self.location.is_guess:
-            self._follow(match.piece if found.is_guess else found.model.main, match.target)
+        piece = match.piece if found.is_guess else found.model.main
+        if not is_same_model:
+            self._follow(found.model.main, match.target)
         poses = np.array([nearest(pose, held) for pose in (found.pose, *found.rivals)])
-        own, other = self._misfits(self._measured(match.target, [held, poses[0]]))
+        own, other = self._misfits(
+            [*_measured(self._piece, match.target, [held]), *_measured(piece, match.target, poses[:1])]
+        )
         challenger, self._challenger = self._challenger, None
         is_seconded = challenger is not None and not self._differs(poses[0] @ np.linalg.inv(challenger))
         is_better = _is_sure(found) and (self.location.is_guess or (is_seconded and other < own - config.tilt_margin))
         if self.is_lost or is_better or (other < own - config.jump_margin and (_is_sure(found) or not is_confirmed)):
             self.location, self.confirmations, self.is_lost = replace(found, pose=poses[0]), int(_is_sure(found)), False
-            self._first_bearing = self._bearing()
+            self._follow(piece, match.target)
         # A handle that has gone out of sight is still where it was, and so is a side that the model lacks.
         elif _is_sure(found) or not (is_confirmed or (found.is_guess and is_same_model and self.confirmations)):
             self.location = replace(found, pose=held, fit=self.location.fit, rivals=poses[self._differs(poses)])
@@ -119,6 +122,7 @@ class Lock:
     def _follow(self, piece: Piece, target: Target) -> None:
         self._piece, self._tolerance = piece, target.tolerance
         self._spins = Symmetries(axis=likeliest_axis(*piece.surfels(), piece.centre))  # what depth fixes least
+        self._first_bearing = self._bearing()  # since the object last turned
 
     def _slip_of(self, seen: Observation) -> float:
         """A misfit at half the tolerance, so that a millimetre or two shows."""
@@ -128,9 +132,6 @@ class Lock:
     def _glance(self, seen: Observation, tolerance: float, pose: np.ndarray) -> Measures:
         target = _target_of(seen, _CHECK.points, tolerance)
         return self._piece.fit(target, [_CHECK], pose[None])[0].measures
-
-    def _measured(self, target: Target, poses: list[np.ndarray]) -> list[Placement]:
-        return self._piece.fit(target, [replace(self._piece.settings.scoring, keep=0)], np.array(poses))
 
     def _misfits(self, options: list[Placement]) -> list[float]:
         """Colours count as far as all the options can be compared by them, and as the camera has stayed put.
@@ -152,6 +153,10 @@ class Lock:
         piece, own = self._piece, self.location.pose
         is_turned = angle_between(poses, own) > piece.settings.different_angle
         return is_turned | (shift_between(poses, own, piece.centre) > piece.settings.different_shift * piece.diameter)
+
+
+def _measured(piece: Piece, target: Target, poses: ArrayLike) -> list[Placement]:
+    return piece.fit(target, [replace(piece.settings.scoring, keep=0)], np.array(poses))
 
 
 def _is_sure(found: Location) -> bool:

@@ -11,7 +11,7 @@ from pointuq_edge.inputs.frame import Frame
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.pipeline import Pipeline
 from pointuq_edge.runtime.tracking.history import Thing, reconciled
-from pointuq_edge.runtime.tracking.keyframe import Comparison, Keyframe
+from pointuq_edge.runtime.tracking.keyframe import Carried, Comparison, Keyframe
 
 
 class Cut(NamedTuple):
@@ -45,7 +45,7 @@ class Stream:
             for number, (old, now) in enumerate(zip(self._things, carried, strict=True))
             if now.seen and now.is_unchanged
         }
-        has_gone = any(not each.is_unchanged and each.lost > config.noticed_pixels for each in carried)
+        has_gone = any(not each.is_there and each.lost > config.noticed_pixels for each in carried)
         gap = min(self._unbroken // 2 + 1, config.keyframe_gap)
         is_stale = self._age >= gap or comparison.revealed > config.most_revealed
         if not (comparison.is_disturbed or has_gone or is_stale) and comparison.supports:
@@ -57,7 +57,7 @@ class Stream:
             return Cut(largest_first([*unchanged.values(), *changed]), comparison.supports, motion, False)
 
         scene = self._pipeline.segment(frame, self._pipeline.sam and key.settled(frame, comparison, unchanged))
-        things = self._with_history(frame, scene.objects, key.origins(scene.objects, comparison), unchanged)
+        things = self._with_history(frame, scene.objects, key.origins(scene.objects, comparison), carried, unchanged)
         return Cut(largest_first(things), scene.supports, motion, True, self._age > 1)
 
     def remember(self, frame: Frame, cut: Cut, ids: Sequence[int]) -> None:
@@ -73,12 +73,17 @@ class Stream:
             self._age, self._to_key = 1, np.eye(4)
 
     def _with_history(
-        self, frame: Frame, objects: list[Observation], origins: np.ndarray, unchanged: dict[int, Thing]
+        self,
+        frame: Frame,
+        objects: list[Observation],
+        origins: np.ndarray,
+        carried: list[Carried],
+        unchanged: dict[int, Thing],
     ) -> list[Thing]:
         segments = list(map(Thing, objects))
-        for old, parts in zip(self._things, origins.T, strict=False):
+        for old, now, parts in zip(self._things, carried, origins.T, strict=False):
             if segments and parts[row := parts.argmax()] > origins[row, :REVEALED].sum() / 2:
-                segments[row] = Thing(objects[row], likely_id=old.track_id)
+                segments[row] = Thing(objects[row], likely_id=old.track_id, is_proven=now.is_there)
         # While a hand moves, every frame is segmented, and each says much the same.
         vote = int(self._since_vote >= self._config.vote_gap)
         self._since_vote *= 1 - vote
