@@ -4,6 +4,8 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
@@ -60,17 +62,33 @@ def load_household() -> Household:
     return Household(objects, grown, tests, names, kinds, split["episodes"])
 
 
-def accuracy(classes: Mapping[str, Iterable], queries: Sequence, truth: Sequence[str], **options: bool) -> float:
-    with Recognizer(store=":memory:", **options) as robot:
-        robot.enroll_many(classes, instance=True, scene=False)
+def accuracies(
+    classes: Mapping[str, Iterable], asked: Mapping[str, Sequence], truth: Sequence[str], **options: bool
+) -> dict[str, float]:
+    """For each set of queries, and for the first with no fit. Joining is slow, so the classes are enrolled once."""
+
+    def accuracy(robot: Recognizer, queries: Sequence) -> float:
         top = [answer.ranking[0][0] for answer in robot.classify_many(queries, "enrolled")]
-    return mean_per_class(np.array(truth), np.array(top))
+        return mean_per_class(np.array(truth), np.array(top))
+
+    with TemporaryDirectory() as folder, Recognizer(store=Path(folder) / "store.db", **options) as robot:
+        robot.enroll_many(classes, instance=True, scene=False)
+        with Recognizer(store=robot.store_file, fit=False, **options) as unfitted:
+            no_fit = accuracy(unfitted, next(iter(asked.values())))
+        return {name: accuracy(robot, queries) for name, queries in asked.items()} | {"no_fit": no_fit}
 
 
-def look_alikes(data: Household, teach: dict, ask: dict, **options: bool) -> float:
-    queries, truth = [ask[key] for key in data.tests], [data.names[key] for key in data.tests]
-    draws = ({name: [teach[key] for key in keys] for name, keys in data.taught(e).items()} for e in data.episodes)
-    return percent([accuracy(classes, queries, truth, **options) for classes in draws])
+def mean_of(runs: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    return {name: percent([run[name] for run in runs]) for name in runs[0]}
+
+
+def look_alikes(data: Household, **options: bool) -> dict[str, float]:
+    cuts = {"true_masks": data.objects, "asked_with_grown_masks": data.grown}
+    asked = {name: [cut[key] for key in data.tests] for name, cut in cuts.items()}
+    draws = ({name: [data.objects[k] for k in keys] for name, keys in data.taught(e).items()} for e in data.episodes)
+    return mean_of(
+        [accuracies(classes, asked, [data.names[key] for key in data.tests], **options) for classes in draws]
+    )
 
 
 def dinov2(data: Household) -> float:
@@ -160,7 +178,7 @@ def ablations(data: Household) -> dict[str, float]:
     return {name: percent([score(*how, episode) for episode in data.episodes]) for name, how in rows.items()}
 
 
-def groceries() -> dict[str, float]:
+def groceries() -> dict[str, dict]:
     with np.load(DATA / "objects" / "groceries.npz") as arrays:
         points, colours = (np.split(arrays[name], arrays["offsets"][1:-1]) for name in ("points", "rgb"))
         labels, angles = arrays["labels"], arrays["angle"]
@@ -171,18 +189,22 @@ def groceries() -> dict[str, float]:
         for scan, gain in zip(scans, gains, strict=True)
     ]
 
-    def score(asked: list[Cloud], **options: bool) -> float:
-        shares = []
+    def score(lights: Mapping[str, list[Cloud]], **options: bool) -> dict[str, float]:
+        runs = []
         for turned in ((angles - start) % 360 for start in (0, 90, 180, 270)):
             classes = {
                 str(name): [scans[row] for row in np.flatnonzero((labels == name) & (turned <= 60))]
                 for name in set(labels)
             }
             rows = np.flatnonzero((turned >= 120) & (turned <= 300))
-            shares.append(accuracy(classes, [asked[row] for row in rows], labels[rows], **options))
-        return percent(shares)
+            asked = {light: [clouds[row] for row in rows] for light, clouds in lights.items()}
+            runs.append(accuracies(classes, asked, labels[rows], **options))
+        return mean_of(runs)
 
-    return {"same_light": score(scans), "another_light": score(relit), "without_colour": score(scans, use_rgb=False)}
+    return {
+        "colour": score({"same_light": scans, "another_light": relit}),
+        "without_colour": score({"same_light": scans}, use_rgb=False),
+    }
 
 
 def main() -> None:
@@ -191,11 +213,10 @@ def main() -> None:
     results = {
         "look_alikes": {
             "scans": len(data.tests),
-            "true_masks": look_alikes(data, data.objects, data.objects),
+            **look_alikes(data),
             "dinov2_small_on_masked_crops": dinov2(data),
-            "asked_with_grown_masks": look_alikes(data, data.objects, data.grown),
-            "all_masks_grown": look_alikes(data, data.grown, data.grown),
         },
+        "without_colour": look_alikes(data, use_rgb=False),
         "ablations": ablations(data),
         "strangers": strangers(data),
         "strangers_without_colour": strangers(data, use_rgb=False),

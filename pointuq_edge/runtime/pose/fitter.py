@@ -39,7 +39,7 @@ def fit_models(
 
 
 def _proposals(similarities: np.ndarray, candidates: Candidates, settings: Fitting) -> list[int]:
-    """The models that a fit might make the answer. Most strangers have none, and most known objects one."""
+    """The models that a fit might make the answer. Many strangers have none, and most known objects one."""
     columns, best = [], similarities.max()
     for rank, column in enumerate(np.argsort(-similarities, kind="stable")[: settings.of_whole.most].tolist()):
         limits = settings.of_whole if candidates.wholes[column] else settings.of_partial
