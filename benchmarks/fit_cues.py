@@ -21,6 +21,7 @@ from benchmarks.posed_scenes import posed_scene
 from pointuq_edge import Cloud, Recognizer
 from pointuq_edge.config import Config
 from pointuq_edge.config.fitting import Fitting
+from pointuq_edge.config.scoring import Settings
 from pointuq_edge.evaluation.bop import read_objects
 from pointuq_edge.evaluation.frames import match_objects
 from pointuq_edge.export.configure import configure
@@ -219,7 +220,7 @@ def regression(cases: Sequence[Case], terms: Sequence[str]) -> tuple[np.ndarray,
 
 def show(kind: str, cases: Sequence[Case], chances: np.ndarray) -> None:
     """How these weights do on the cases that they were fitted to, of the objects that had a proposal."""
-    least = Config().scoring.least_odds
+    least = Settings.least_odds_by_shape if kind.endswith("without_colour") else Settings.least_odds
     for source in dict.fromkeys(case.source for case in cases):
         own = [
             (case, row[: len(case.proposals)])

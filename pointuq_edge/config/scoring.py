@@ -118,7 +118,8 @@ class Settings:
     by_mesh: Standard = Standard(0.0, 0.6, 0.0, 0.2)  # an instance whose colours are a mesh's
 
     # An instance whose model was fitted has log odds against "none of them", and needs no standard.
-    least_odds: float = 3.0  # for its name to be given: a wrong name costs three times what "unknown" does
+    least_odds: float = 1.5  # for its name to be given. Most names lie far above, and about nine in ten are right
+    least_odds_by_shape: float = 3.0  # the same without colour, where few lie far above
     fit_width: float = 0.15  # the novelty that one unit of log odds stands for
     refuted: float = -3.0  # log odds below which it gives way to the classes that it would otherwise beat
 

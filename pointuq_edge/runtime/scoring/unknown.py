@@ -58,7 +58,8 @@ def _by_odds(
     share = softmax(contest.logits.astype(np.float64))[rows, winner]
     unknown = (1 - sigmoid(sure_lead) / np.maximum(share, 1e-12)).clip(0)
     novelty = np.maximum(usual - settings.fit_width * own, 0)
-    least = np.maximum(usual - settings.fit_width * (lead - np.log(settings.least_odds)), novelty)
+    needed = np.where(contest.by_looks[rows, best], settings.least_odds, settings.least_odds_by_shape)
+    least = np.maximum(usual - settings.fit_width * (lead - np.log(needed)), novelty)
     return novelty, unknown, np.where(contest.logits[rows, winner] < contest.logits.max(axis=1), np.inf, least)
 
 
@@ -110,6 +111,8 @@ def _novelty(contest: Contest, candidates: Candidates, settings: Settings) -> np
 
 def _standard_for(model: int, by_looks: bool, candidates: Candidates, settings: Settings) -> Standard:
     """What this model must show, given whether its appearance could be compared with the scan's."""
+    if (taught := candidates.models[model]).shows_several and not taught.prototype.rows_of("colour", 1).any():
+        return settings.by_shape  # shape alone may have taken a thin thing's noisy scans for several
     if not candidates.instances[model]:
         return settings.as_base if candidates.trained[model] else settings.as_kind
     if not by_looks:
