@@ -1,4 +1,4 @@
-"""Every number that joining scans uses. They were chosen on simulated scans, and on `groceries` from 180° on."""
+"""Every number that joining scans uses. They were chosen on simulated scans, `groceries` and `walk`'s first frames."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
