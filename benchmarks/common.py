@@ -27,7 +27,8 @@ robot = Recognizer(None, ":memory:", "cpu")
 scans = {name: [Cloud(*s) if isinstance(s, tuple) else s for s in own] for name, own in taught.items()}
 robot.enroll_many(scans, **teaching)
 for some in (calls[:3], calls):
-    own, clock = (Tracker(robot, "enrolled"), time.process_time) if method == "update" else (robot, time.perf_counter)
+    own = Tracker(robot, "enrolled") if method == "update" else robot
+    clock = time.perf_counter if method == "detect" else time.process_time
     made = ((Cloud.from_depth(*given) if method == "update" else given, more) for given, more in some)
     times = [timeit.timeit(lambda: getattr(own, method)(given, **more), timer=clock, number=1) for given, more in made]
 print(times)
@@ -50,17 +51,17 @@ def pin_to_one_core() -> None:
         os.sched_setaffinity(int(thread.name), core)
 
 
-def seconds_each(call: Callable, inputs: Iterable) -> list[float]:
+def seconds_each(call: Callable, inputs: Iterable, clock: Callable[[], float] = time.perf_counter) -> list[float]:
     times = []
     for each in inputs:
-        start = time.perf_counter()
+        start = clock()
         call(each)
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return times
 
 
 def median_ms(call: Callable, inputs: Iterable) -> float:
-    return round(1e3 * float(np.median(seconds_each(call, inputs))), 3)
+    return round(1e3 * float(np.median(seconds_each(call, inputs, time.process_time))), 3)
 
 
 def release_seconds(
@@ -69,7 +70,7 @@ def release_seconds(
     """The last release's time for each (input, keywords), on this process's cores. `make release` installs it.
 
     A taught scan is a path, or a pair of points and colours. The method "update" is a tracker's: its inputs are the
-    arguments of `Cloud.from_depth`, and its times are the processor's.
+    arguments of `Cloud.from_depth`, and its times are the processor's, as are those of "classify".
     """
     # It shares our libraries. Without -S, an editable install of today's package would hide it.
     libraries = os.pathsep.join(folder for folder in sys.path if folder.endswith("-packages"))

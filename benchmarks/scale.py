@@ -27,9 +27,9 @@ def memory(scans: list[np.ndarray]) -> dict[str, float]:
     sizes = {}
     with Recognizer(store=":memory:") as robot:
         robot.enroll("thing", scans[:5])
-        for call, scan in enumerate(islice(cycle(scans), 20_000), 1):
+        for call, scan in enumerate(islice(cycle(scans), 5000), 1):
             robot.classify(scan)
-            if call in (1000, 20_000):
+            if call in (1000, 5000):
                 sizes[f"after_{call}"] = round(memory_megabytes("VmRSS"), 1)
     return sizes | {"peak": round(memory_megabytes(), 1)}
 

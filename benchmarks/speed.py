@@ -1,4 +1,7 @@
-"""Latency beside the peers, and a cold enrollment, on one core: python -m benchmarks.speed"""
+"""Latency beside the peers, and a cold enrollment, on one core: python -m benchmarks.speed
+
+Answers are timed by the processor's time, so that other programs disturb them less.
+"""
 
 import logging
 import subprocess
@@ -7,8 +10,10 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from functools import partial
+from contextlib import ExitStack
+from functools import partial, partialmethod
 from pathlib import Path
+from unittest.mock import patch
 
 import fpsample
 import numpy as np
@@ -18,7 +23,6 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.common import (
     DATA,
-    ROOT,
     load_objects,
     median_ms,
     pin_to_one_core,
@@ -33,9 +37,14 @@ from pointuq_edge.export.exporter import export_bundle
 from pointuq_edge.export.folding import folded
 from pointuq_edge.geometry import kernels
 from pointuq_edge.geometry.preprocessing import Preprocessing
+from pointuq_edge.runtime.model.backends import open_backend
 from pointuq_edge.runtime.model.backends.cpu import CpuBackend
 from pointuq_edge.runtime.model.backends.onnx_runtime import cpu_session
+from pointuq_edge.runtime.model.bundle import Bundle
+from pointuq_edge.runtime.model.embedder import Embedder
 from pointuq_edge.runtime.model.folder import DEFAULT_BUNDLE, DEFAULT_CHECKPOINT
+from pointuq_edge.runtime.pipeline import Pipeline
+from pointuq_edge.runtime.scoring.scorer import Scorer
 from pointuq_edge.training.checkpoint import Checkpoint
 
 POINTS, SCANS, ROUNDS, TURN = 2048, 100, 5, 25
@@ -46,20 +55,18 @@ start = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)
 """
+cpu_seconds = partial(seconds_each, clock=time.process_time)
 
 
-def latency(scans: list[np.ndarray], bundles: dict[str, Path]) -> dict:
+def latency(scans: list[np.ndarray], robots: dict[str, Recognizer]) -> dict:
     pointnet = partial(cpu_session(pointnet_graph()).run, None)
-    robots = {name: Recognizer(bundle, ":memory:", "cpu") for name, bundle in bundles.items()}
-    for robot in robots.values():
-        robot.enroll_many(ENROLL)
     ways = {
         "esf": lambda some: pcl_descriptors("esf", some)[0].tolist(),
-        "pointnet": lambda some: seconds_each(
+        "pointnet": lambda some: cpu_seconds(
             pointnet, [{"points": np.float32(each[None, :1024])} for each in some[:5]]
         ),
         "last_release": lambda some: release_seconds("classify", [(scan, {}) for scan in some], ENROLL),
-        **{name: partial(seconds_each, robot.classify) for name, robot in robots.items()},
+        **{name: partial(cpu_seconds, robot.classify) for name, robot in robots.items()},
     }
     ms = alternating(ways, scans)
     ratios = {name: {peer: round(ms[peer] / ms[name], 2) for peer in ms if peer not in robots} for name in robots}
@@ -67,18 +74,18 @@ def latency(scans: list[np.ndarray], bundles: dict[str, Path]) -> dict:
 
 
 def with_colour() -> dict:
-    """Real coloured scans, among classes that have colours too."""
+    """Real coloured scans, among classes that have colours too, without fitting."""
     with np.load(DATA / "objects" / "groceries.npz") as arrays:
         points, colours = (np.split(arrays[name], arrays["offsets"][1:-1]) for name in ("points", "rgb"))
         scans, labels = list(map(Cloud, points, colours)), arrays["labels"]
     dinov2 = partial(cpu_session(dinov2_graph()).run, None)
-    robot, picture = Recognizer(store=":memory:"), {"pictures": np.zeros((1, 224, 224, 3), np.uint8)}
+    robot, picture = Recognizer(store=":memory:", fit=False), {"pictures": np.zeros((1, 224, 224, 3), np.uint8)}
     taught = {str(name): [scans[row] for row in np.flatnonzero(labels == name)[:5]] for name in np.unique(labels)[:6]}
     robot.enroll_many(taught, instance=True, scene=False)
     ways = {
-        "coloured": partial(seconds_each, robot.classify),
-        "plain": lambda some: seconds_each(robot.classify, [Cloud(scan.points) for scan in some]),
-        "dinov2": lambda some: seconds_each(dinov2, [picture]),
+        "coloured": partial(cpu_seconds, robot.classify),
+        "plain": lambda some: cpu_seconds(robot.classify, [Cloud(scan.points) for scan in some]),
+        "dinov2": lambda some: cpu_seconds(dinov2, [picture]),
     }
     ms = alternating(ways, scans := scans[:: len(scans) // SCANS][:SCANS])
     return {
@@ -98,47 +105,47 @@ def alternating(ways: dict[str, Callable[[list], list[float]]], scans: list) -> 
     return {name: round(1e3 * float(np.median(each)), 3) for name, each in times.items()}
 
 
-def shares(scans: list[np.ndarray]) -> dict[str, int]:
-    """Of an answer's time in percent, from a clock round the three main steps."""
-    with Recognizer(store=":memory:") as robot:
-        robot.enroll_many(ENROLL)
-        spent = defaultdict(list)
+def shares(scans: list[np.ndarray], robot: Recognizer) -> dict[str, int]:
+    """Of an answer's time in percent, from a clock round each main step."""
+    spent = dict.fromkeys(("prepare", "encode", "fit", "decide"), 0.0)
 
-        def clocked(step: Callable, *arguments: object) -> object:
-            start = time.perf_counter()
-            result = step(*arguments)
-            spent[step.__name__].append(time.perf_counter() - start)
-            return result
+    def clocked(name: str, step: Callable, *arguments: object) -> object:
+        start = time.process_time()
+        result = step(*arguments)
+        spent[name] += time.process_time() - start
+        return result
 
-        for owner, name in (
-            (robot.pipeline.embedder, "prepare"),
-            (robot.pipeline.embedder, "encode"),
-            (robot.pipeline.scorer, "decide"),
-        ):
-            setattr(owner, name, partial(clocked, getattr(owner, name)))
-        whole = np.median(seconds_each(robot.classify, scans * ROUNDS))
-    percents = {name: round(100 * np.median(each) / whole) for name, each in spent.items()}
+    with ExitStack() as patches:
+        for owner, name in zip((Embedder, Embedder, Pipeline, Scorer), spent, strict=True):
+            patches.enter_context(
+                patch.object(owner, name, partialmethod(partial(clocked, name, getattr(owner, name))))
+            )
+        whole = sum(cpu_seconds(robot.classify, scans * ROUNDS))
+    percents = {name: round(100 * seconds / whole) for name, seconds in spent.items()}
     return percents | {"checks_and_the_rest": 100 - sum(percents.values())}
 
 
-def encoder_efficiency(scans: list[np.ndarray], bundles: dict[str, Path]) -> dict:
-    """The graph beside its limits: its products at the core's best rate, and reading its weights."""
+def encoder_efficiency(scans: list[np.ndarray]) -> dict:
+    """The encoder alone, beside its limits: its products at the core's best int8 rate, and reading its weights."""
     inputs = [Preprocessing().group([Preprocessing().sample(scan).points]) for scan in scans]
-    network = folded(Checkpoint.load(DEFAULT_CHECKPOINT).model)
+    bundle, network = Bundle.load(DEFAULT_BUNDLE), folded(Checkpoint.load(DEFAULT_CHECKPOINT).model)
     with torch.no_grad(), FlopCounterMode(display=False) as counter:
         network(*map(torch.from_numpy, inputs[0].values()))
-    square = np.ones((1024, 1024), np.float32)
-    peak = 2 * 1024**3 / min(seconds_each(square.__matmul__, [square] * 20))
-    weights = np.ones(((DEFAULT_BUNDLE / "encoder.onnx").stat().st_size // 4096, 1024), np.float32)
-    results = {
-        "megaflop": round(counter.get_total_flops() / 1e6, 1),
-        "peak_gigaflops": round(peak / 1e9),
-        "reading_the_weights_ms": median_ms(weights.__matmul__, square[:200]),
+    square = torch.ones((1024, 1024), dtype=torch.int8)
+    peak = 2 * 1024**3 / min(cpu_seconds(partial(torch._int_mm, square), [square] * 20))
+    weights = np.ones((bundle.for_cpu.graph.stat().st_size // 4096, 1024), np.float32)
+    ms = {
+        "products_at_peak": round(1e3 * counter.get_total_flops() / peak, 3),
+        "reading_the_weights": median_ms(weights.__matmul__, weights[:200]),
+        "int8": median_ms(open_backend(bundle, "cpu", 1).run, inputs * ROUNDS),
+        "fp32_onnx_runtime": median_ms(CpuBackend(bundle.graph, 1).run, inputs * ROUNDS),
     }
-    for name, bundle in bundles.items():
-        taken = median_ms(CpuBackend(bundle / "encoder.onnx", 1).run, inputs * ROUNDS)
-        results[name] = {"median_ms": taken, "share_of_peak": round(1e3 * counter.get_total_flops() / taken / peak, 2)}
-    return results
+    return {
+        "million_operations": round(counter.get_total_flops() / 1e6, 1),
+        "peak_int8_billion_operations_a_second": round(peak / 1e9),
+        "median_ms": ms,
+        "times_the_limit": round(ms["int8"] / max(ms["products_at_peak"], ms["reading_the_weights"]), 1),
+    }
 
 
 def sampling() -> dict:
@@ -188,13 +195,19 @@ def main() -> None:
     scans = [scan for scan in load_objects("kitchen.npz", "labels")[0] if len(scan) == POINTS]
     scans = scans[:: len(scans) // SCANS][:SCANS]
     with tempfile.TemporaryDirectory() as folder:
-        bundles = {"fp32": DEFAULT_BUNDLE, "int8": Path(folder) / "int8"}
-        export_bundle(DEFAULT_CHECKPOINT, bundles["int8"], str(ROOT / "export" / "cpu-int8.toml"))
+        export_bundle(DEFAULT_CHECKPOINT, fp32 := Path(folder) / "fp32", "cpu")
+        robots = {
+            "default": Recognizer(None, ":memory:", "cpu"),
+            "no_fit": Recognizer(None, ":memory:", "cpu", fit=False),
+            "no_fit_fp32": Recognizer(fp32, ":memory:", "cpu", fit=False),
+        }
+        for robot in robots.values():
+            robot.enroll_many(ENROLL)
         results = {
-            "latency": latency(scans, bundles),
+            "latency": latency(scans, robots),
             "colour": with_colour(),
-            "percent_of_the_time": shares(scans),
-            "encoder": encoder_efficiency(scans, bundles),
+            "percent_of_the_time": {name: shares(scans, robots[name]) for name in ("default", "no_fit")},
+            "encoder": encoder_efficiency(scans),
             "sampling": sampling(),
             "grouping": grouping(scans),
             "cold_enrollment": cold_enrollment(Path(folder)),

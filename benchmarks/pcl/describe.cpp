@@ -5,7 +5,7 @@
 #include <pcl/features/vfh.h>
 #include <pcl/point_types.h>
 
-#include <chrono>
+#include <ctime>
 #include <cstdio>
 #include <string>
 
@@ -41,9 +41,9 @@ int describe_all(Signature (*describe)(const Cloud::Ptr&)) {
     for (pcl::PointXYZ& point : *cloud) {
       if (std::fread(point.data, sizeof(float), 3, stdin) != 3) return 1;
     }
-    const auto start = std::chrono::steady_clock::now();
+    const auto start = std::clock();
     const Signature signature = describe(cloud);
-    const float seconds = std::chrono::duration<float>(std::chrono::steady_clock::now() - start).count();
+    const float seconds = float(std::clock() - start) / CLOCKS_PER_SEC;
     std::fwrite(&seconds, sizeof seconds, 1, stdout);
     std::fwrite(signature.histogram, sizeof signature.histogram, 1, stdout);
   }

@@ -29,7 +29,7 @@ def prepare(observations: Sequence[Observation], how: Preprocessing, threads: in
     ]
     layout = MIN_POINTS, MAX_POINTS, how.points, how.centres, how.neighbours, not how.keep_frame, how.patches
     inputs, variances, colours, outlines = _native.prepare(objects, layout, threads)
-    for row in np.flatnonzero(variances[:, 0] < LEAST_VARIANCE):
+    for row in (variances[:, 0] < LEAST_VARIANCE).nonzero()[0].tolist():
         with about_scan(observations[row].source):
             how.sample(observations[row].points)  # which says what is wrong
     return Prepared(inputs, log_spreads(variances).astype(np.float32), {"colour": colours, "outline": outlines})
