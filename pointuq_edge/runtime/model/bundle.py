@@ -148,7 +148,7 @@ class Bundle(ExportedModel):
         else:
             BUNDLE_FORMAT.verify(folder / CONFIG, folder / SEGMENTER)
             config, segmenter = _read_config(folder / CONFIG, knowledge), Networks.load(folder / SEGMENTER)
-        parts = {"knowledge": knowledge, "config": config, "segmenter": segmenter, "image": image}
+        parts: dict[str, Any] = {"knowledge": knowledge, "config": config, "segmenter": segmenter, "image": image}
         if for_cpu := manifest.get("for_cpu"):
             BUNDLE_FORMAT.verify(folder / CpuEncoder.graph_name)
             plain["cpu_encoder"] = CpuEncoder(folder, plain["target"], "cpu", **for_cpu)
