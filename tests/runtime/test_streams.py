@@ -133,7 +133,8 @@ def test_a_thing_that_is_turned_in_place_stays_whole(tracker, spy):
 
 def test_a_nudge_too_small_for_a_keyframe_moves_the_pose(tracker, spy):
     before = started(tracker, spy)[1]
-    after = by_truth(tracker, shot((("teapot", -0.155, 0.045), *TABLE[1:])))[1]
+    for _ in range(2):
+        after = by_truth(tracker, shot((("teapot", -0.155, 0.045), *TABLE[1:])))[1]
     step = (shot().pose @ (after.pose - before.pose))[:3, 3]
     assert step == pytest.approx([0.005, -0.005, 0], abs=0.002)
     assert spy.calls == 0

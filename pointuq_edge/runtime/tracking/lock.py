@@ -31,6 +31,7 @@ class Lock:
         self._follow(match.piece if found.is_guess else found.model.main, match.target)
         self._settled_bearing = self._bearing()  # when a search's pose was last compared with it
         self._challenger: np.ndarray | None = None  # in its own frame: the other pose that the last search was sure of
+        self._has_passed = False
         self._slip = self._searched_slip = 0.0  # just after the last refinement, and the last search
 
     def move(self, motion: np.ndarray) -> None:
@@ -50,9 +51,17 @@ class Lock:
         return [seen for seen, share in zip(near, shares, strict=False) if share > self._config.claimed_share]
 
     def keep_up(self, seen: Observation) -> None:
-        """With an object that seems unchanged. It is refined only if a few of its points fit worse than they did."""
+        """With an object that seems unchanged. It is refined only if a few of its points fit worse than they did.
+
+        The camera's motion has been applied already, so a pose that passed is not checked in the next frame.
+        """
+        if self._has_passed:
+            self._has_passed = False
+            return
         change = (self._slip_of(seen) - self._slip) / self._config.slip_margin
-        if self.is_lost or not -3 < change < 1:  # a much better fit shows that the last one was of a poor frame
+        # A much better fit shows that the last one was of a poor frame.
+        self._has_passed = -3 < change < 1 and not self.is_lost
+        if not self._has_passed:
             self.refine(_target_of(seen, self._piece.settings.samples, self._tolerance), np.zeros(3))
             self.note(seen)
 

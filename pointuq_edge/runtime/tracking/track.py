@@ -70,7 +70,7 @@ class Track:
         if self._is_in_doubt and len(self.views.kept) < config.kept_views:
             return max(turn / config.view_angle, self._unchecked / config.doubt_frames)
         due = max(turn / (2 * config.view_angle), self._unchecked / config.recheck_frames)
-        return due / 2 if self.lock and not self._is_in_doubt else due  # a pose is checked in every frame
+        return due / 2 if self.lock and not self._is_in_doubt else due  # its pose's checks watch over it
 
     def needs_embedding(self, sighting: Sighting) -> bool:
         is_due = self.unseen > 0 or self._unchecked >= self.config.recheck_frames
