@@ -8,7 +8,7 @@ RELEASE ?= 1a706d3
 PYTHONS ?= 3.10 3.12
 BIN := $(VENV)/bin
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
-BUILD_INPUTS := pyproject.toml constraints.txt CMakeLists.txt $(wildcard runtime/*.cpp runtime/*.hpp export/*.toml)
+BUILD_INPUTS := pyproject.toml constraints.txt CMakeLists.txt $(wildcard runtime/*.?pp runtime/*/*.?pp export/*.toml)
 
 .PHONY: demo test lint release test-kernels test-neon test-jetson arm-tools wheels model benchmarks
 

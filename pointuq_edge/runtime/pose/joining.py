@@ -85,7 +85,7 @@ def _grouped(scans: Scans, places: Places, waiting: Sequence[str], has_picks: bo
     sides = {content: side for content in [*placed, *waiting] if (side := Side.of(content, scans[content], config))}
     left = [sides[content] for content in waiting if content in sides]
     main = _grown(Group([Member(sides[each], places[each].pose) for each in placed if each in sides], config), left)
-    apart = []
+    apart: list[Group] = []
     while left and len(apart) < config.fitting.most_pieces - 1:
         seed = left.pop(0)
         apart.append(_grown(Group([Member(seed, shift_by(-seed.view.centre))], config), left))

@@ -34,7 +34,7 @@ class Side(NamedTuple):
             return None
         view = View.of(scan.points, colours_of(scan), eye, config.joining)
         up = scan.up if scan.up is not None or scan.pose is None else scan.pose[2, :3]
-        return view and Side(content, view, up, scan.pose)
+        return None if view is None else Side(content, view, up, scan.pose)
 
 
 class Member(NamedTuple):

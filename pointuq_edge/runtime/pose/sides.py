@@ -75,7 +75,8 @@ def _sectors(eyes: np.ndarray, settings: Joining) -> np.ndarray:
     """Those that cameras at these (N, 3) places see. One straight overhead sees none."""
     eyes = eyes[np.hypot(eyes[:, 0], eyes[:, 1]) > np.tan(np.radians(settings.top_angle)) * np.abs(eyes[:, 2])]
     angles = np.arange(settings.sectors) * 360 / settings.sectors
-    return (_apart(angles[:, None], np.degrees(np.arctan2(eyes[:, 1], eyes[:, 0]))) < settings.seen_angle).any(axis=1)
+    gaps = _apart(angles[:, None], np.degrees(np.arctan2(eyes[:, 1], eyes[:, 0])))
+    return gaps.min(axis=1, initial=np.inf) < settings.seen_angle
 
 
 def _apart(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -41,10 +41,9 @@ class Surface:
         elif mesh.rgb is not None:
             columns.append(mesh.rgb[mesh.faces])
         points, normals_at, paint = np.hsplit(sample_surface(np.concatenate(columns, axis=2), count), [3, 6])
+        rgb = None if mesh.rgb is None else paint.round().astype(np.uint8)
         if mesh.texture is not None:
             rgb = mesh.texture.colours_at(paint)
-        else:
-            rgb = None if mesh.rgb is None else paint.round().astype(np.uint8)
         is_closed = np.linalg.norm(normals.sum(axis=0)) < _CLOSED * np.linalg.norm(normals, axis=1).sum()
         return _outside(points, normals_at / np.linalg.norm(normals_at, axis=1, keepdims=True), rgb, is_closed)
 

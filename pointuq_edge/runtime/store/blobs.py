@@ -65,7 +65,7 @@ def pack_mesh(mesh: Cloud) -> bytes:
     arrays["faces"] = clusters[faces[rows]].astype("<i4")
     if mesh.rgb is not None:
         arrays["rgb"] = cluster_means(mesh.rgb[used], clusters).round().astype(np.uint8)
-    images = []
+    images: list[np.ndarray] = []
     if mesh.texture is not None:
         corners, images = _small_texture(mesh.texture, finite[rows])
         arrays["corners"] = corners.astype("<f4")

@@ -63,7 +63,7 @@ def report_on(ours: Sequence[Entry], taken: Sequence[Entry], doubtful: list[str]
     gone, stayed = [name for name in before if name and name not in after], [name for name in before if name in after]
     picked = [name for name in stayed if before[name].of_kind(PICK)]
     return MergeReport(
-        *(int(counts[what]) for what in ("added", "renamed", "removed", "rejected", "taken_back", "names")),
+        **{what: int(counts[what]) for what in ("added", "renamed", "removed", "rejected", "taken_back", "names")},
         removed_classes=[name for name in gone if name not in moves],
         renamed_classes={name: moves[name] for name in gone if name in moves},
         switched_classes=[name for name in stayed if before[name].instance != after[name].instance],

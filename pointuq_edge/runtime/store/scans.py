@@ -10,7 +10,7 @@ import numpy as np
 
 from pointuq_edge.config.storing import STORING
 from pointuq_edge.geometry.cleaning import usable_rows
-from pointuq_edge.inputs.intrinsics import Intrinsics
+from pointuq_edge.inputs.lens import Intrinsics
 from pointuq_edge.inputs.observation import Observation, Window
 from pointuq_edge.runtime.store import blobs
 from pointuq_edge.runtime.store.entries import SCAN, Entry
@@ -19,7 +19,7 @@ REJECTED = ""  # the class of rejected scans. No user's class can be blank
 BLOBS = "points, colours, crop, mesh, view"
 # The fields of an observation that say how it was seen, each with how it is made from its JSON.
 _VIEW: dict[str, Callable[[Any], Any]] = {
-    "camera": lambda values: Intrinsics(*(tuple(each) if isinstance(each, list) else each for each in values)),
+    "camera": lambda values: Intrinsics._make(tuple(each) if isinstance(each, list) else each for each in values),
     "window": Window._make,
     "pose": np.array,
     "up": np.array,
