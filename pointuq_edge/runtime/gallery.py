@@ -77,6 +77,12 @@ class Gallery:
         self.refresh()
         return self.snapshot.candidates(among)
 
+    def taught(self, name: str) -> ClassModel | None:
+        """The class as the store has it now, if it has scans."""
+        self.require_open()
+        self.refresh()
+        return self.snapshot.enrolled.get(name)
+
     def require_open(self) -> None:
         if self._closed:
             raise PointUQError("this Recognizer is closed. Make a new one.")

@@ -1,22 +1,22 @@
 """The robot's interface: enroll a few scans, then classify."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pointuq_edge.errors import PointUQError, ScanError, about_scan, public
+from pointuq_edge.errors import PointUQError, ScanError, public
 from pointuq_edge.inputs.cloud import Cloud
 from pointuq_edge.inputs.frame import Frame
-from pointuq_edge.inputs.intake import Scan, read_all, read_each, read_scene
+from pointuq_edge.inputs.intake import Scan, read_each, read_scene
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.inputs.options import Reading, as_pose, reads_input
-from pointuq_edge.runtime.advice import remark_on_added
 from pointuq_edge.runtime.consulting import Consultant, check_budget, check_modes, frame_gate
 from pointuq_edge.runtime.detection import Detection, Detections
+from pointuq_edge.runtime.enrolling import Enroller
 from pointuq_edge.runtime.gallery import Gallery
 from pointuq_edge.runtime.merges import merge_stores
 from pointuq_edge.runtime.model.bundle import Bundle
@@ -30,9 +30,8 @@ from pointuq_edge.runtime.picking.taught import check_near
 from pointuq_edge.runtime.pipeline import Pipeline
 from pointuq_edge.runtime.pose.library import ModelLibrary
 from pointuq_edge.runtime.pose.model import ObjectModel
-from pointuq_edge.runtime.pose.sides import Sides, remark_on_model
+from pointuq_edge.runtime.pose.sides import Sides
 from pointuq_edge.runtime.review import Review, review_classes
-from pointuq_edge.runtime.scoring.prototypes import ClassModel
 from pointuq_edge.runtime.scoring.scorer import Prediction, Scorer
 from pointuq_edge.runtime.snapshot import Among
 from pointuq_edge.runtime.store.database import IN_MEMORY, default_store
@@ -42,7 +41,7 @@ from pointuq_edge.runtime.store.merging import MergeReport
 from pointuq_edge.runtime.store.scans import REJECTED, StoredScan
 from pointuq_edge.runtime.store.store import Store
 from pointuq_edge.runtime.stored_cues import batches
-from pointuq_edge.runtime.teaching import object_at, objects_to_teach
+from pointuq_edge.runtime.teaching import object_at
 from pointuq_edge.segment.built_in import BuiltInSegmenter
 from pointuq_edge.segment.sam.segmenter import SamSegmenter
 
@@ -108,9 +107,8 @@ class Recognizer:
         self._gallery, self._use_rgb = Gallery(self._store, embedder, image_model), use_rgb
         self._library = ModelLibrary(self._store, self._bundle.config)
         library = self._library if fit and scorer.use_size else None
-        self.pipeline = Pipeline(
-            built_in, embedder, self._gallery, scorer, image_model, consultant, library, sam
-        )  # internal
+        self.pipeline = Pipeline(built_in, embedder, self._gallery, scorer, image_model, consultant, library, sam)
+        self._enroller = Enroller(self._store, self.pipeline)
         try:
             self._gallery.load()
             self._prepare_models()
@@ -191,8 +189,8 @@ class Recognizer:
         reading, switching = self.reading(**keywords), instance is not None
         kept: dict[str, list[StoredScan]] = defaultdict(list)
         for name, scans in classes.items():
-            kept[class_name(name)] += self._take_in(name, scans, reading, scene, switching)
-        new = self._keep(kept, instance, move)
+            kept[class_name(name)] += self._enroller.take_in(name, scans, reading, scene, switching)
+        new = self._enroller.keep(kept, instance, move)
         return {name: new[class_name(name)] for name in classes}
 
     @reads_input
@@ -201,8 +199,8 @@ class Recognizer:
 
         Scans are read as for `enroll`. One that is enrolled leaves its class, and enrolling one takes it back.
         """
-        kept = self._take_in(REJECTED, scans, self.reading(**keywords), scene)
-        return self._keep({REJECTED: kept}, None).total()
+        kept = self._enroller.take_in(REJECTED, scans, self.reading(**keywords), scene)
+        return self._enroller.keep({REJECTED: kept}, None).total()
 
     def enroll_name(self, name: str, description: str | None = None) -> None:
         """Add a class with no scans. That is much weaker than one scan, and any scans of it take over.
@@ -321,7 +319,7 @@ class Recognizer:
         placements = None if scan is None else self._placements_of(name)
         with self._gallery.changing([name := class_name(name)]):
             count = self._store.forget(name, scan, placements)
-        self._remark_on_models([name])
+        self._enroller.remark_on_models([name])
         return count
 
     def forget_rejected(self, scan: str | None = None) -> int:
@@ -391,62 +389,19 @@ class Recognizer:
         """Internal: how this robot reads an input that comes with these keywords."""
         return Reading(**keywords if self._use_rgb else keywords | {"rgb": False})
 
-    def _take_in(
-        self, name: str, scans: Iterable[Scan], reading: Reading, scene: bool | None, switching: bool = False
-    ) -> list[StoredScan]:
-        """The first half of teaching: read each scan, cut out its object, and reduce that to what is kept."""
-        self._gallery.require_open()
-        kept = list(map(_reduced, objects_to_teach(read_all(scans, reading), scene, self.pipeline)))
-        if not kept and not (switching and isinstance(scans, Sized) and len(scans) == 0):
-            wanted = "frames that show it alone on a table" if scene else "scans"
-            purpose = "to reject" if name == REJECTED else f"for {name!r}"
-            raise ScanError(f"{purpose}, there are no {wanted}. Give at least one.")
-        return kept
-
-    def _keep(
-        self, classes: Mapping[str, Sequence[StoredScan]], instance: bool | None, move: bool = False
-    ) -> Counter[str]:
-        """The second half: embed, join, store in one transaction, and advise. Counts each class's new scans."""
-        if not classes:
-            return Counter()
-        self._gallery.describe([scan for scans in classes.values() for scan in scans])
-        placements: dict[str, Place] = {}
-        for name, scans in classes.items():
-            if self.pipeline.library and name != REJECTED and self._gallery.would_be_instance(name, scans, instance):
-                placements |= self._library.places_with(self._taught(name), scans)
-        # A rejection or a move may take a scan from any class, and an enrollment only from the rejected.
-        with self._gallery.changing(None if move or REJECTED in classes else [*classes, REJECTED]):
-            added = self._store.add(classes, instance, placements, move)
-        remark_on_added(added, self.pipeline)
-        self._remark_on_models(
-            dict.fromkeys(name for scan in added if scan.is_new for name in (scan.name, scan.was) if name)
-        )
-        return Counter(scan.name for scan in added if scan.is_new)
-
-    def _taught(self, name: str) -> ClassModel | None:
-        self._gallery.require_open()
-        self._gallery.refresh()
-        return self._gallery.snapshot.enrolled.get(class_name(name))
-
     def model_of(self, name: str) -> ObjectModel | None:
         """Internal: what `object_model` gives, with its normals and pieces."""
-        taught = self._taught(name)
+        taught = self._gallery.taught(class_name(name))
         return None if taught is None else self._library.model_of(taught, wait=True)
 
     def _placements_of(self, name: str) -> dict[str, Place] | None:
         """Written with a change, they hold the model's frame even if the store had none."""
-        taught = self._taught(name)
+        taught = self._gallery.taught(class_name(name))
         return self._library.places(taught) if taught and taught.instance else None
 
     def _prepare_models(self) -> None:
         if self.pipeline.library:
             self._library.prepare(self._gallery.snapshot.enrolled.values())
-
-    def _remark_on_models(self, names: Iterable[str]) -> None:
-        for taught in map(self._taught, names if self.pipeline.library else ()):
-            # A mesh has no side to miss, and is slow to build.
-            if taught and (taught.picks or not taught.whole) and (model := self._library.model_of(taught, wait=True)):
-                remark_on_model(taught.name, model, self._bundle.config.joining)
 
     def _open_store(self) -> Store:
         self._gallery.require_open()
@@ -459,8 +414,3 @@ def _as_one_object(scan: Frame | Observation) -> Observation:
     if scan.masks is not None:
         raise ScanError(f"{scan.source}: `classify` names one object. Give its masks to `detect`, which names each.")
     return Observation.whole(scan)
-
-
-def _reduced(seen: Observation) -> StoredScan:
-    with about_scan(seen.source):
-        return StoredScan.of(seen)
