@@ -130,7 +130,8 @@ class Lock:
 
     def _follow(self, piece: Piece, target: Target) -> None:
         self._piece, self._tolerance = piece, target.tolerance
-        self._spins = Symmetries(axis=likeliest_axis(*piece.surfels(), piece.centre))  # what depth fixes least
+        # What depth fixes least.
+        self._spins: Symmetries = Symmetries(axis=likeliest_axis(*piece.surfels(), piece.centre))
         self._first_bearing = self._bearing()  # since the object last turned
 
     def _slip_of(self, seen: Observation) -> float:

@@ -56,7 +56,8 @@ class Stream:
             ]
             return Cut(largest_first([*unchanged.values(), *changed]), comparison.supports, motion, False)
 
-        scene = self._pipeline.segment(frame, self._pipeline.sam and key.settled(frame, comparison, unchanged))
+        settled = None if self._pipeline.sam is None else key.settled(frame, comparison, unchanged)
+        scene = self._pipeline.segment(frame, settled)
         things = self._with_history(frame, scene.objects, key.origins(scene.objects, comparison), carried, unchanged)
         return Cut(largest_first(things), scene.supports, motion, True, self._age > 1)
 
