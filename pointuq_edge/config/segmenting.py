@@ -60,7 +60,7 @@ class Segmenting:
     merge_probabilities: tuple[float, ...] = (0.9, 0.85, 0.8, 0.8, 0.7, 0.6, 0.5, 0.5)
     merge_gaps: tuple[float, ...] = (0, 0, 0, 0.03, 0.12, 0.12, 0.12, 0.12)
     least_objectness: float = 0.5  # the probability that a region is of an object, and not of a wall or a ripple
-    least_wholeness: float = 0.45  # and that it is most of one
+    least_wholeness: float = 0.55  # and that it is most of one
     least_adoption: float = 0.04  # and that a piece which is not belongs to a neighbour
     least_doubt: float = 0.1  # and that another way to cut is right, for it to be offered
     smallest_part: float = 0.12  # of an object, for a split there to be offered
@@ -83,6 +83,7 @@ class Segmenting:
     widest_utensil: float = 0.025  # metres. Depth would show anything broader, so a level one is print
     alone: float = 0.12  # of a level blob's outline, at most, that meets anything but its support
     attached: float = 0.35  # a blob that touches other things with this share of its outline is no object of its own
+    roughest_surroundings: float = 0.8  # in clearances: the deviation round a blob. A support alone has half this
     most_holes: float = 0.8  # of a blob. One that has even less depth is the dark beyond a table
     unseen_width: float = 0.05  # metres of a thing that may have returned no depth
 

@@ -116,8 +116,8 @@ def _is_part_of(blob: Blob, host: Segment, spacing: float, config: Segmenting) -
 
 
 def _lies_apart(blob: Blob, spacing: float, config: Segmenting) -> bool:
-    """Not a cable, a seam or a soft shadow, and not the fringe of something else."""
-    is_free = blob.contact + blob.cut_off < config.attached
+    """Not a cable, a seam or a soft shadow, and not the fringe or the foot of something else."""
+    is_free = blob.contact + blob.cut_off < config.attached and blob.noise < config.roughest_surroundings
     return is_free and blob.edge > config.soft_edge and blob.width * spacing > config.thinnest
 
 

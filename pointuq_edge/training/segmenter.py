@@ -82,14 +82,21 @@ def _tallied(scene: LabelledScene, regions: np.ndarray) -> np.ndarray:
     return np.bincount(cells, scene.truth.ravel()).reshape(-1, things)
 
 
+def _fence(supervoxels: Supervoxels, rng: np.random.Generator) -> np.ndarray:
+    """Each one's side of a wavy fence through space or, as for a thing of two tones, through the colours."""
+    means = supervoxels.sums / supervoxels.sums[:, :1]
+    colours, places = means[:, 14:17], means[:, 1:4]
+    values = 0.6 * colours if rng.random() < 0.65 and np.ptp(colours, axis=0).any() else 2 * places
+    return np.sin(values @ rng.normal(0, 6, (3, 2)) + rng.uniform(0, 6, 2)).sum(axis=1) > 0
+
+
 def pair_examples(
     scene: LabelledScene, network: Network | None, rng: np.random.Generator
 ) -> tuple[list[Examples], Regions]:
     """The pairs that merging meets, and where it ends."""
     met: list[Examples] = []
     # Simulated things merge so readily that two large halves of one would never meet. So some scenes start fenced.
-    sums, fenced_rounds = scene.supervoxels.sums, rng.integers(3, 7) * (rng.random() < 0.4)
-    sides = np.sin(sums[:, 1:4] / sums[:, :1] @ rng.normal(0, 12, (3, 2)) + rng.uniform(0, 6, 2)).sum(axis=1) > 0
+    fenced_rounds, sides = rng.integers(3, 7) * (rng.random() < 0.65), _fence(scene.supervoxels, rng)
 
     def score_pairs(regions: np.ndarray, pairs: np.ndarray, features: np.ndarray) -> np.ndarray:
         tallies = _tallied(scene, regions)
