@@ -5,6 +5,9 @@ bundle, unless one is given, and fills a cache of SAM's answers. That takes abou
 """
 
 import argparse
+import shutil
+import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,13 +22,12 @@ from benchmarks.frames import frame_names, load_frame, notes
 from benchmarks.picture_cache import CACHE
 from benchmarks.sam_cache import RememberingSam
 from pointuq_edge import Cloud, Recognizer, Tracker
-from pointuq_edge.config import Config
 from pointuq_edge.evaluation.frames import FrameScores, Truth
-from pointuq_edge.export.configure import configure
 from pointuq_edge.inputs.frame import Frame
 from pointuq_edge.inputs.options import Reading
 from pointuq_edge.runtime.consulting import CONSULT, frame_gate
-from pointuq_edge.runtime.model.folder import DEFAULT_CHECKPOINT
+from pointuq_edge.runtime.model.bundle import BUNDLE_FORMAT, SAM_FILES
+from pointuq_edge.runtime.model.folder import DEFAULT_BUNDLE, DEFAULT_CHECKPOINT
 from pointuq_edge.runtime.model.sam_model import SamModel
 
 SAM = "facebook/sam2.1-hiera-tiny"
@@ -53,6 +55,8 @@ class Trial:
             with self.mode(mode):
                 results[mode] = score() | {"frames_asked": round(100 * self.sam.pictures / frames, 1)}
                 results[mode]["prompts_each"] = round(self.sam.prompts / max(self.sam.pictures, 1), 1)
+                results[mode].pop("confusions", None)
+                print(mode, results[mode], file=sys.stderr)
         return results
 
     def rows(self, cloud: Cloud, up: np.ndarray | None) -> list[np.ndarray]:
@@ -102,23 +106,31 @@ def score(trial: Trial, tuning: bool) -> dict:
     return results | {"walk_tracked": trial.each_mode(lambda: walk(robot, steps, tracked=True), len(steps))}
 
 
+@contextmanager
+def shipped_with_sam(exported: Path) -> Iterator[Path]:
+    """Today's model and settings, with the SAM of a bundle that may be older."""
+    with tempfile.TemporaryDirectory() as scratch:
+        bundle = shutil.copytree(DEFAULT_BUNDLE, Path(scratch) / "bundle")
+        for name in SAM_FILES:
+            (bundle / name).symlink_to((exported / name).resolve())
+        BUNDLE_FORMAT.seal(bundle, BUNDLE_FORMAT.read(bundle) | {"sam": BUNDLE_FORMAT.read(exported)["sam"]})
+        yield bundle
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tuning", action="store_true")
-    parser.add_argument("--bundle", type=Path, default=CACHE / "sam-bundle", help="Its settings become today's.")
+    parser.add_argument("--bundle", type=Path, default=CACHE / "sam-bundle", help="Only its SAM is used.")
     given = parser.parse_args()
     if not given.bundle.exists():
         from pointuq_edge.export.exporter import export_bundle
 
         export_bundle(DEFAULT_CHECKPOINT, given.bundle, segmenter=SAM)
-    configure(given.bundle, Config())
     pin_to_one_core()
-    with Recognizer(given.bundle, ":memory:") as robot:
+    with shipped_with_sam(given.bundle) as bundle, Recognizer(bundle, ":memory:") as robot:
         results = score(trial := Trial(robot), given.tuning)
-        if given.tuning:
-            print(*(f"{name} {mode} {each}" for name in results for mode, each in results[name].items()), sep="\n")
-        else:
-            record("sam", results | {"cost": cost(trial)}, given.bundle)
+        if not given.tuning:
+            record("sam", results | {"cost": cost(trial)}, bundle)
 
 
 if __name__ == "__main__":
