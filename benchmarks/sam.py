@@ -1,7 +1,8 @@
 """SAM 2.1 beside the built-in segmenter: python -m benchmarks.sam [--tuning] [--bundle FOLDER]
 
 With --tuning, it scores only frames on which settings may be chosen, and records nothing. The first run exports the
-bundle, unless one is given, and fills a cache of SAM's answers. That takes about ten minutes of one core.
+bundle, unless one is given, and fills a cache of SAM's answers. That takes about ten minutes of one core,
+and a later run about two.
 """
 
 import argparse

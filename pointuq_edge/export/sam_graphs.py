@@ -98,6 +98,7 @@ def write_sam(sam: Any, recipe: Recipe, folder: Path) -> SamExport:
     pictures, points = _probe(side)
     exact = _in_the_library(sam, pictures, points)
     errors = []
+    module: nn.Module
     for graph, module, inputs, outputs in (
         (SamEncoder, _Encoder(sam, side), {"pictures": pictures}, exact[:1]),
         (SamDecoder, _Decoder(sam, side), {"embeddings": exact[0], "points": points}, exact[1:]),

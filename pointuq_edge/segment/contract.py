@@ -37,6 +37,7 @@ class Scene(NamedTuple):
     proposals: Sequence[
         int
     ] = ()  # a pixel, numbered row by row, of each patch of colour that was not taken for an object
+    confirmed: Sequence[Observation] = ()  # those of the objects that SAM cut out, or agreed with
 
     @property
     def doubt(self) -> float:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from pointuq_edge import Tracker
 from pointuq_edge.config import Config
 from pointuq_edge.evaluation.frames import match_objects
 from pointuq_edge.inputs.frame import Frame
@@ -131,6 +132,17 @@ def test_nothing_is_asked_about_what_has_settled(frame, scene_of):
     assert gated.refine(frame, scene, ~CAN.ravel()).objects == scene.objects
     assert sam.pixels and all(CAN[v, u] for u, v in sam.pixels)
     assert doubts == [0.25]
+
+
+@pytest.mark.parametrize("asked", [True, False])
+def test_a_tracker_asks_once_and_keeps_only_what_sam_has_confirmed(frame, scene_of, robot, asked):
+    scenes = iter([scene_of(TEAPOT, CAN | CARTON, PATCH), *[scene_of(TEAPOT, CAN | CARTON)] * 8])
+    gated = replace(segmenter(sam := Offering()), is_worth_asking=lambda doubt: asked)
+    robot.pipeline = replace(robot.pipeline, segmenter=lambda *_: next(scenes), sam=gated)
+    tracker = Tracker(robot)
+    found = [tracker.update(frame) for _ in range(8)][-1]
+    assert found_in(found) == ([1, 2, 3] if asked else [0, 1])
+    assert sam.pictures == asked
 
 
 @pytest.mark.parametrize("lack", ["colour", "light", "grid"])

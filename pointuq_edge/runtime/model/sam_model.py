@@ -59,5 +59,5 @@ def _resized(image: np.ndarray, height: int, width: int) -> np.ndarray:
 
 def _proposal(logits: np.ndarray, quality: float, shape: tuple[int, ...]) -> Proposal:
     mask = _resized(logits, *shape) > 0
-    stability = np.count_nonzero(logits > _NUDGE) / max(np.count_nonzero(logits > -_NUDGE), 1)
+    stability = int(np.sum(logits > _NUDGE)) / max(int(np.sum(logits > -_NUDGE)), 1)
     return Proposal(mask, float(quality), stability)

@@ -23,6 +23,7 @@ class Thing(NamedTuple):
     came_later: bool = False  # whether it was put against an object that was already there
     name: str | None = None  # its track's, if that was taught
     is_recut: bool = False  # whether it is cut otherwise than before, although nothing has changed
+    is_final: bool = False  # whether SAM has confirmed it, and so is not asked again while it is unchanged
 
     @property
     def is_firm(self) -> bool:
@@ -39,14 +40,12 @@ def reconciled(
     origins: np.ndarray,
     unchanged: dict[int, Thing],
     vote: int,
-    is_final: bool,
     config: Tracking,
 ) -> list[Thing]:
     """The frame's objects, from its segments and from what the last keyframe has carried into it.
 
     `origins` is (segments, 256): how many of each one's pixels come from each of that keyframe's objects, whose numbers
     are the keys of `unchanged`, and how many have arrived or been revealed. `vote` is what this frame counts for.
-    `is_final` says that SAM may have cut the unchanged objects, and was not asked about them again.
     """
     homes = {
         number: int(origins[:, number].argmax())
@@ -65,9 +64,9 @@ def reconciled(
             # It is neither split nor merged. If it has grown or shrunk, it must be matched and looked at anew.
             if parts[row] > config.same_cut * max(size, origins[row].sum() - origins[row, REVEALED]):
                 things[row] = thing._replace(seen=segments[row].seen, votes=min(thing.votes + vote, config.most_votes))
-            elif is_final:
+            elif thing.is_final:
                 held.append(thing)
-        elif is_final:
+        elif thing.is_final:
             held.append(thing)
         elif thing.is_firm and (thing.name or parts.sum() > size / 2):
             is_sure = any(thing.is_apart_from(unchanged[other]) for other in beside)

@@ -8,10 +8,10 @@ import numpy as np
 from pointuq_edge._native import BACKGROUND, REVEALED
 from pointuq_edge.geometry.scene.records import Support
 from pointuq_edge.inputs.frame import Frame
-from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.pipeline import Pipeline
 from pointuq_edge.runtime.tracking.history import Thing, reconciled
 from pointuq_edge.runtime.tracking.keyframe import Carried, Comparison, Keyframe
+from pointuq_edge.segment.contract import Scene
 
 
 class Cut(NamedTuple):
@@ -37,7 +37,7 @@ class Stream:
         key, comparison = self._key, self._compare(frame)
         if key is None or comparison is None:
             scene = self._pipeline.segment(frame)
-            return Cut(list(map(Thing, scene.objects)), scene.supports, None, True)
+            return Cut(_things_of(scene), scene.supports, None, True)
         config, carried = self._config, key.carry(frame, comparison)
         motion, self._to_key = np.linalg.solve(self._to_key, comparison.motion), comparison.motion
         unchanged = {
@@ -58,7 +58,8 @@ class Stream:
 
         settled = None if self._pipeline.sam is None else key.settled(frame, comparison, unchanged)
         scene = self._pipeline.segment(frame, settled)
-        things = self._with_history(frame, scene.objects, key.origins(scene.objects, comparison), carried, unchanged)
+        origins = key.origins(scene.objects, comparison)
+        things = self._with_history(frame, _things_of(scene), origins, carried, unchanged)
         return Cut(largest_first(things), scene.supports, motion, True, self._age > 1)
 
     def remember(self, frame: Frame, cut: Cut, ids: Sequence[int]) -> None:
@@ -76,19 +77,18 @@ class Stream:
     def _with_history(
         self,
         frame: Frame,
-        objects: list[Observation],
+        segments: list[Thing],
         origins: np.ndarray,
         carried: list[Carried],
         unchanged: dict[int, Thing],
     ) -> list[Thing]:
-        segments = list(map(Thing, objects))
         for old, now, parts in zip(self._things, carried, origins.T, strict=False):
             if segments and parts[row := parts.argmax()] > origins[row, :REVEALED].sum() / 2:
-                segments[row] = Thing(objects[row], likely_id=old.track_id, is_proven=now.is_there)
+                segments[row] = segments[row]._replace(likely_id=old.track_id, is_proven=now.is_there)
         # While a hand moves, every frame is segmented, and each says much the same.
         vote = int(self._since_vote >= self._config.vote_gap)
         self._since_vote *= 1 - vote
-        return reconciled(frame, segments, origins, unchanged, vote, self._pipeline.sam is not None, self._config)
+        return reconciled(frame, segments, origins, unchanged, vote, self._config)
 
     def _compare(self, frame: Frame) -> Comparison | None:
         """The caller's poses are only the first guess, so a bad one does no harm."""
@@ -98,6 +98,10 @@ class Stream:
         if frame.pose is not None and self._given is not None:
             steps.insert(0, np.linalg.solve(self._given, frame.pose))
         return next(filter(None, (self._key.compare(frame, self._to_key @ step) for step in steps)), None)
+
+
+def _things_of(scene: Scene) -> list[Thing]:
+    return [Thing(seen, is_final=seen in scene.confirmed) for seen in scene.objects]
 
 
 def largest_first(things: list[Thing]) -> list[Thing]:

@@ -64,7 +64,7 @@ class Grid:
     def smooth_edge(self, mask: np.ndarray) -> float:
         """The share of its edge that the surface runs across. An object ends at a step, or in a crease."""
         edges = np.array([mask != np.roll(mask, -1, axis) for axis in (0, 1)])
-        return np.count_nonzero(edges & self.runs_on) / max(np.count_nonzero(edges), 1)
+        return float(self.runs_on[edges].mean()) if edges.any() else 0.0
 
     def stands_out(self, mask: np.ndarray) -> bool:
         """Whether its colours differ from those around it, and it is no segment's shadow or reflection."""

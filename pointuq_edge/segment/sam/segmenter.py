@@ -42,7 +42,9 @@ class SamSegmenter:
         note("sam-asked", "SAM was asked where the objects are", frame.source)
         objects = [self._cut(frame, scene, grid, each) for each in choose(grid, self._ask(frame, pixels), asked)]
         standing = [each for each in scene.alternatives if each.replaces and set(each.replaces) <= set(objects)]
-        return Scene.of(objects, scene.supports)._replace(alternatives=standing)
+        unasked = [seen for number, seen in enumerate(scene.objects, 1) if number not in asked]
+        confirmed = [seen for seen in objects if seen not in unasked]
+        return Scene.of(objects, scene.supports)._replace(alternatives=standing, confirmed=confirmed)
 
     def clicked(self, frame: Frame, scene: Scene, pixel: Pixel) -> Observation | None:
         """The object at this pixel, however sure the built-in segmenter was of its `scene`."""
