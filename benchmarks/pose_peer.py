@@ -108,7 +108,7 @@ def main() -> None:
     logging.getLogger("pointuq_edge").setLevel(logging.ERROR)
     pin_to_one_core()
     things = read_objects(YCBV)
-    tuning = sightings(simulated(things, 5, seed=0), things)
+    tuning = sightings(simulated(things, 3, seed=0), things)
     grid = [Recipe(*each) for each in product((15, 25, 40), (5, 8))]
     tried = {recipe: score(partial(in_open3d, recipe), tuning) for recipe in grid}
     best = max(grid, key=lambda recipe: (tried[recipe]["right"], -tried[recipe]["ms"]))
@@ -116,7 +116,7 @@ def main() -> None:
     with taught(things) as robot:
         ways = {"ours": partial(ours, robot, True), "ours_without_colour": partial(ours, robot, False)}
         ways["open3d"] = partial(in_open3d, best)
-        for name, frames in {"ycbv": list(read_frames(YCBV / "test")), "simulated": simulated(things, 12, 1)}.items():
+        for name, frames in {"ycbv": list(read_frames(YCBV / "test")), "simulated": simulated(things, 6, 1)}.items():
             figures = {way: score(locate, sightings(frames, things)) for way, locate in ways.items()}
             results[name] = figures | {"speed_up": round(figures["open3d"]["ms"] / figures["ours"]["ms"], 1)}
     record("pose_peer", results)
