@@ -9,6 +9,7 @@ from typing import Any
 from pointuq_edge.config.fitting import Fitting
 from pointuq_edge.config.joining import Joining
 from pointuq_edge.config.picking import Picking
+from pointuq_edge.config.recutting import Recutting
 from pointuq_edge.config.sam import SamSettings
 from pointuq_edge.config.scoring import Settings
 from pointuq_edge.config.segmenting import Segmenting
@@ -21,6 +22,7 @@ class Config:
     segmenting: Segmenting = field(default_factory=Segmenting)
     fitting: Fitting = field(default_factory=Fitting)
     joining: Joining = field(default_factory=Joining)
+    recutting: Recutting = field(default_factory=Recutting)
     picking: Picking = field(default_factory=Picking)
     sam: SamSettings = field(default_factory=SamSettings)
     tracking: Tracking = field(default_factory=Tracking)

@@ -25,6 +25,9 @@ from pointuq_edge.runtime.pose.fitter import Matches, fit_models
 from pointuq_edge.runtime.pose.library import ModelLibrary
 from pointuq_edge.runtime.pose.search import settle
 from pointuq_edge.runtime.pose.target import Surroundings
+from pointuq_edge.runtime.recutting.choosing import choose
+from pointuq_edge.runtime.recutting.copies import with_copies_apart
+from pointuq_edge.runtime.recutting.hypothesis import Cut, Examiner
 from pointuq_edge.runtime.scoring.candidates import Candidates
 from pointuq_edge.runtime.scoring.scorer import Prediction, Scorer
 from pointuq_edge.runtime.snapshot import Among
@@ -52,16 +55,14 @@ class Pipeline:
         """Find the objects in a frame, name each, and give its pose."""
         with collect_remarks(frame.remarks) as remarks:
             candidates = self.gallery.candidates(among)
-            objects, supports, *_ = self.segment(frame)
-            found = []
-            if objects:
-                cues = self.describe(objects)
-                cues, matches = self.fit(objects, cues, candidates, frame, supports)
+            scene, found = self.segment(frame), []
+            if scene.objects:
+                objects, cues, matches = self.recut(frame, scene, candidates)
                 cues = self.consult(objects, cues, candidates)
                 predictions = self.scorer.decide(cues, candidates)
                 found = list(map(self.place, predictions, objects, matches))
-                found = self.offer_picks(found, candidates, frame, supports)
-        return Detections(found, supports, remarks)
+                found = self.offer_picks(found, candidates, frame, scene.supports)
+        return Detections(found, scene.supports, remarks)
 
     def classify(self, objects: Sequence[Observation], candidates: Candidates) -> list[Prediction]:
         """Name objects that the caller has cut out, which may hold rows without a return, or be in another unit."""
@@ -97,6 +98,16 @@ class Pipeline:
             return cues, [{}] * len(objects)
         around = Surroundings(self.library.settings, frame, supports)
         return fit_models(objects, cues, candidates, self.scorer, self.library.model_of, around)
+
+    def recut(self, frame: Frame, scene: Scene, candidates: Candidates) -> Cut:
+        """Describe and fit the scene's objects, and let the names and fits mend its cut. There must be at least one."""
+        objects = scene.objects
+        if self.library is None or not candidates.instances.any() or frame.masks is not None:
+            return Cut(objects, *self.fit(objects, self.describe(objects), candidates, frame, scene.supports))
+        around = Surroundings(self.library.settings, frame, scene.supports)
+        examiner = Examiner(frame, around, candidates, self.describe, self.scorer, self.library.model_of)
+        held = choose(examiner.examine(objects), scene.alternatives, examiner, self.config.recutting)
+        return Cut.of(with_copies_apart(held, examiner, self.config.recutting))
 
     def consult(self, objects: Sequence[Observation], cues: Cues, candidates: Candidates) -> Cues:
         """The cues, with the image model's for those objects that are in doubt."""

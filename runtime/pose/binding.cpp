@@ -53,11 +53,28 @@ void bind_classes(nb::module_& module) {
     check_same_rows(points, normals);
     without_gil([&] { new (self) Model(points.data(), normals.data(), data_for(points, rgb), row_count(points), cells, viewpoints, sightings); });
   };
+  const auto rows_on = [](const Model& self, Scan points, Input<double, 4, 4> pose, Place eye, float reach) {
+    const double* p = pose.data();
+    const auto own = [&](const double* point) {
+      const double x = point[0] - p[3], y = point[1] - p[7], z = point[2] - p[11];
+      const Place turned{p[0] * x + p[4] * y + p[8] * z, p[1] * x + p[5] * y + p[9] * z, p[2] * x + p[6] * y + p[10] * z};
+      return between(self.centre, turned.data());
+    };
+    return to_numpy(without_gil([&] {
+      std::vector<int32_t> rows;
+      const Vector from = own(eye.data());
+      for (int row = 0, size = row_count(points); row < size; ++row) {
+        if (self.holds(own(points.data() + 3 * size_t(row)), from, reach)) rows.push_back(row);
+      }
+      return rows;
+    }));
+  };
   nb::class_<Model>(module, "Model")
       .def("__init__", new_model, nb::arg("points"), nb::arg("normals"), nb::arg("rgb").none(), nb::arg("cells"), nb::arg("viewpoints"), nb::arg("sightings"))
       .def_ro("centre", &Model::centre)
       .def_ro("diameter", &Model::diameter)
       .def_prop_ro("nbytes", &Model::bytes)
+      .def("rows_on", rows_on)
       .def("surfels", [](const Model& self) { return table_of(self.surfels, self.centre); });
 }
 

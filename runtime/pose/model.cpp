@@ -229,6 +229,19 @@ Grid Model::grid() const { return {table.data(), {low.x, low.y, low.z}, cell, {s
 
 int Model::nearest(Vector point, Vector normal) const { return table[facing_of(normal) * cell_count(*this) + cell_of(*this, point)]; }
 
+bool Model::holds(Vector point, Vector eye, float reach) const {
+  if (!(point.dot(point) < diameter * diameter)) return false;
+  const Vector towards = eye - point;
+  const size_t place = cell_of(*this, point);
+  for (const Vector facing : {Vector{towards.x, 0, 0}, Vector{0, towards.y, 0}, Vector{0, 0, towards.z}}) {
+    const Surfel& surfel = surfels[table[facing_of(facing) * cell_count(*this) + place]];
+    const Vector offset = point - vector_of(surfel.point);
+    const float height = offset.dot(vector_of(surfel.normal));
+    if (std::max(offset.dot(offset) - cell * cell, height * height) < reach * reach) return true;  // a surfel is a disc
+  }
+  return false;
+}
+
 size_t Model::bytes() const {
   return (surfels.size() + probes.size()) * sizeof(Surfel) + paints.size() * sizeof(Paint) + table.size() * sizeof(uint16_t);
 }

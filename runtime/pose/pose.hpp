@@ -65,6 +65,8 @@ struct Model {
 
   Grid grid() const;
   int nearest(Vector point, Vector normal) const;
+  // Whether a point lies within `reach` of the side of the surface that faces the `eye`.
+  bool holds(Vector point, Vector eye, float reach) const;
   size_t bytes() const;
 
   struct Viewpoint {

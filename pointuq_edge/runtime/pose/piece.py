@@ -60,6 +60,10 @@ class Piece:
         table = self._model.surfels()
         return table[:, :3], table[:, 3:]
 
+    def rows_on(self, points: np.ndarray, pose: np.ndarray, eye: Sequence[float], reach: float) -> np.ndarray:
+        """Those of the (N, 3) points that lie within `reach` of the side that it turns to the `eye`, in this pose."""
+        return self._model.rows_on(np.ascontiguousarray(points, np.float64), np.ascontiguousarray(pose), eye, reach)
+
     @cached_property
     def as_target(self) -> Target:
         """Its own surface, for fitting itself or another piece to it. Of a single scan, the empty space counts too."""

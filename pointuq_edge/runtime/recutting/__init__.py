@@ -1,0 +1,1 @@
+"""Recognition has a say in how a frame is cut into objects. docs/scenes.md describes it."""

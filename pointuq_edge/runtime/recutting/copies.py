@@ -1,0 +1,88 @@
+"""Where several segments look like one part, its copies are sought among them, and take their points."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pointuq_edge.config.recutting import Recutting
+from pointuq_edge.geometry.cleaning import has_enough_points
+from pointuq_edge.geometry.kernels import nearest_neighbours
+from pointuq_edge.runtime.pose.fitter import findings_of
+from pointuq_edge.runtime.pose.search import Match
+from pointuq_edge.runtime.recutting.heap import Copy, Heap
+from pointuq_edge.runtime.recutting.hypothesis import Examiner, Hypothesis, is_borne_out
+
+
+def with_copies_apart(held: list[Hypothesis], examiner: Examiner, settings: Recutting) -> list[Hypothesis]:
+    for name, count in Counter(_suspected(each, settings) for each in held).most_common():
+        if name is not None and count >= settings.fewest_copies:
+            held = _with_copies_of(name, held, examiner, settings)
+    return held
+
+
+def _suspected(segment: Hypothesis, settings: Recutting) -> str | None:
+    is_likely = segment.belief > settings.least_belief and segment.match and is_borne_out(segment.match, settings)
+    return segment.name if is_likely else None
+
+
+def _with_copies_of(name: str, held: list[Hypothesis], examiner: Examiner, settings: Recutting) -> list[Hypothesis]:
+    suspects = [each for each in held if _suspected(each, settings) == name]
+    doubtful = [
+        each for each in held if each.belief < settings.sure or (each.name == name and each.fit < settings.clean_fit)
+    ]
+    if not suspects or not (segments := _near(doubtful, suspects, name, settings)):
+        return held
+    usual = int(np.median([len(each.rows) * each.matches[name].placements[0].measures.explained for each in suspects]))
+    heap = Heap(segments, suspects[0].matches[name].model, usual, examiner, settings)
+    copies = heap.copies([each.matches[name] for each in segments if name in each.matches])
+    kept = [each for each in held if each not in segments]
+    found = _named(copies, name, kept, suspects[0], examiner, settings) if copies else []
+    return kept + found + _left_by(found, segments, examiner, settings)
+
+
+def _near(segments: list[Hypothesis], suspects: list[Hypothesis], name: str, settings: Recutting) -> list[Hypothesis]:
+    theirs = np.concatenate([each.probes(settings.probes) for each in suspects])
+
+    def gap_of(own: np.ndarray) -> float:
+        return np.linalg.norm(theirs[nearest_neighbours(theirs, own, 1)[:, 0]] - own, axis=1).min()
+
+    reach = settings.near * suspects[0].matches[name].piece.diameter
+    return [each for each in segments if gap_of(each.probes(settings.probes)) < reach]
+
+
+def _named(
+    copies: Sequence[Copy], name: str, kept: list[Hypothesis], like: Hypothesis, examiner: Examiner, settings: Recutting
+) -> list[Hypothesis]:
+    """The copies that are sure of a name. Each must earn it against the other classes, as any segment does."""
+    objects = [examiner.cut(each.claim, like) for each in copies]
+    cues, fitted = examiner.fit(objects)
+    matches = [{**fits, name: _better(each.match, fits.get(name))} for fits, each in zip(fitted, copies, strict=True)]
+    findings = [findings_of(each, examiner.candidates, examiner.around.settings) for each in matches]
+    found = examiner.judge(objects, replace(cues, findings=findings), matches)
+    # Beside N sure copies, one more is N times as likely as the scorer expects of a lone thing.
+    sure = sum(each.name == name and each.belief >= settings.sure for each in kept + found)
+    prior = math.log(max(sure, 1))
+    findings = [{**each, name: each[name]._replace(rest=each[name].rest + prior)} for each in findings]
+    found = examiner.judge(objects, replace(cues, findings=findings), matches)
+    return [each for each in found if each.belief >= settings.sure]
+
+
+def _better(match: Match, other: Match | None) -> Match:
+    return other if other and other.placements[0].score > match.placements[0].score else match
+
+
+def _left_by(
+    found: list[Hypothesis], segments: list[Hypothesis], examiner: Examiner, settings: Recutting
+) -> list[Hypothesis]:
+    is_taken, untouched, rests = np.zeros(len(examiner.frame.points), bool), [], []
+    for each in found:
+        is_taken[each.rows] = True
+    for each in segments:
+        if len(left := each.rows[~is_taken[each.rows]]) == len(each.rows):
+            untouched.append(each)
+        elif len(left) > settings.least_left * len(each.rows) and has_enough_points(examiner.frame.points[left]):
+            rests.append(examiner.cut(left, each))
+    return untouched + examiner.examine(rests)
