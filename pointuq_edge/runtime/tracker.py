@@ -49,7 +49,7 @@ class Tracker:
         scene, pipeline = read_scene(frame, self._robot.reading(pose=pose, **keywords)), self._pipeline
         with collect_remarks(scene.remarks) as remarks, self._updating:
             candidates = self._candidates(self._among if among is None else among)
-            cut = self._follower.claimed(scene, self._stream.cut(scene, self._follower.names))
+            cut = self._follower.claimed(scene, self._stream.cut(scene, self._follower.names, candidates))
             is_fresh, self._judged_among = candidates is not self._judged_among, candidates
             tracks, camera = self._follower.follow(scene, cut, is_fresh)
             self._stream.remember(scene, cut, [track.id for track in tracks])

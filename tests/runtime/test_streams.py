@@ -13,6 +13,7 @@ from pointuq_edge.inputs.intake import read_scene
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.inputs.options import Reading
 from pointuq_edge.runtime.tracking.keyframe import Keyframe
+from pointuq_edge.segment.contract import Alternative
 from pointuq_edge.segment.sam.contract import Proposal
 from pointuq_edge.segment.sam.segmenter import SamSegmenter
 from tests.sequences import CAMERA, TABLE, shot
@@ -154,6 +155,18 @@ def test_history_holds_objects_that_the_segmenter_spoils(tracker, spy, fault):
     for step in range(1, GAP):
         assert ids(by_truth(tracker, shot(degrees=2 * min(step, 8)))) == first
     assert spy.calls > 0
+
+
+def test_names_and_fits_mend_the_first_cut_as_in_detect(shared_robot, monkeypatch):
+    def segmenter(frame):
+        whole, *others = (scene := built_in(frame)).objects
+        halves = tuple(Observation.cut_from(frame, rows, None, whole.up) for rows in np.array_split(whole.indices, 2))
+        return scene._replace(objects=[*others, *halves], alternatives=[Alternative(halves, (whole.indices,), 0.4)])
+
+    built_in = shared_robot.pipeline.segmenter
+    monkeypatch.setattr(shared_robot, "pipeline", replace(shared_robot.pipeline, segmenter=segmenter))
+    found = Tracker(shared_robot, "enrolled").update(shot().cloud())
+    assert sorted(each.prediction.label for each in found) == sorted(name for name, *_ in TABLE)
 
 
 def test_a_first_mistake_is_outvoted(tracker, spy):

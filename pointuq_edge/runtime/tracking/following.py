@@ -107,9 +107,9 @@ class Follower:
         return due[: min(max(late, 1), self._config.fits_per_frame)]
 
     def _embed(self, sightings: dict[int, Sighting], things: list[Thing]) -> dict[int, View]:
-        if not sightings:
-            return {}
-        objects = [things[row].seen for row in sightings]
-        cues = self._pipeline.describe(objects)
-        # Indexing by a list copies, so that a kept view does not hold on to its whole batch.
-        return {row: View(objects[at], sightings[row], cues[np.array([at])]) for at, row in enumerate(sightings)}
+        cues = {row: examined[0] for row in sightings if (examined := things[row].examined)}
+        if rows := [row for row in sightings if row not in cues]:
+            batch = self._pipeline.describe([things[row].seen for row in rows])
+            # Indexing by a list copies, so that a kept view does not hold on to its whole batch.
+            cues |= {row: batch[np.array([at])] for at, row in enumerate(rows)}
+        return {row: View(things[row].seen, sighting, cues[row]) for row, sighting in sightings.items()}

@@ -10,6 +10,8 @@ from pointuq_edge.config.tracking import Tracking
 from pointuq_edge.geometry.cleaning import has_enough_points
 from pointuq_edge.inputs.frame import Frame
 from pointuq_edge.inputs.observation import Observation
+from pointuq_edge.runtime.model.cues import Cues
+from pointuq_edge.runtime.pose.fitter import Matches
 
 
 class Thing(NamedTuple):
@@ -24,6 +26,7 @@ class Thing(NamedTuple):
     name: str | None = None  # its track's, if that was taught
     is_recut: bool = False  # whether it is cut otherwise than before, although nothing has changed
     is_final: bool = False  # whether SAM has confirmed it, and so is not asked again while it is unchanged
+    examined: tuple[Cues, Matches] | None = None  # its one row of cues and its fits, if choosing its cut took those
 
     @property
     def is_firm(self) -> bool:

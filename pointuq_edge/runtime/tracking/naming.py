@@ -21,8 +21,10 @@ def examine(
     tracks: list[Track], candidates: Candidates | None, pipeline: Pipeline, frame: Frame, cut: Cut, is_fresh: bool
 ) -> dict[Track, Matches]:
     """Fit models to a few of the tracks that have new views, and ask the image model about them. The others wait."""
-    seen = {track: thing.seen for track, thing in zip(tracks, cut.things, strict=True) if not track.glimpses}
-    waiting = sorted((track for track in seen if track.awaits_fit), key=lambda track: track.fitted_at - track.sightings)
+    things = {track: thing for track, thing in zip(tracks, cut.things, strict=True) if not track.glimpses}
+    waiting = sorted(
+        (track for track in things if track.awaits_fit), key=lambda track: track.fitted_at - track.sightings
+    )
     if candidates is not None and not is_fresh:
         # A name that has never been checked comes first, and is the only reason to add to a keyframe's time.
         predictions_of([track for track in waiting if not track.fitted_at], candidates, pipeline.scorer)
@@ -31,12 +33,15 @@ def examine(
         waiting = (unchecked + rest)[: pipeline.config.tracking.fits_per_frame]
     if candidates is None or not waiting:
         return {}
-    cues = Cues.join([track.views.latest_cues() for track in waiting])
-    cues, matches = pipeline.fit([seen[track] for track in waiting], cues, candidates, frame, cut.supports)
-    for row, track in enumerate(waiting):
-        own = cues[np.array([row])]
-        track.examined(own if was_shown(own).any() else pipeline.consult([seen[track]], own, candidates))
-    return dict(zip(waiting, matches, strict=True))
+    fits = {track: examined for track in waiting if (examined := things[track].examined)}
+    if unfitted := [track for track in waiting if track not in fits]:
+        cues = Cues.join([track.views.latest_cues() for track in unfitted])
+        cues, matches = pipeline.fit([things[track].seen for track in unfitted], cues, candidates, frame, cut.supports)
+        fits |= {track: (cues[np.array([row])], matches[row]) for row, track in enumerate(unfitted)}
+    for track, (fitted, _) in fits.items():
+        own = replace(track.views.latest_cues(), findings=fitted.findings)
+        track.examined(own if was_shown(own).any() else pipeline.consult([things[track].seen], own, candidates))
+    return {track: matches for track, (_, matches) in fits.items()}
 
 
 def predictions_of(tracks: list[Track], candidates: Candidates | None, scorer: Scorer) -> list[Prediction]:

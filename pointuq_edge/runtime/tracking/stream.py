@@ -9,6 +9,7 @@ from pointuq_edge._native import BACKGROUND, REVEALED
 from pointuq_edge.geometry.scene.records import Support
 from pointuq_edge.inputs.frame import Frame
 from pointuq_edge.runtime.pipeline import Pipeline
+from pointuq_edge.runtime.scoring.candidates import Candidates
 from pointuq_edge.runtime.tracking.history import Thing, reconciled
 from pointuq_edge.runtime.tracking.keyframe import Carried, Comparison, Keyframe
 from pointuq_edge.segment.contract import Scene
@@ -32,12 +33,13 @@ class Stream:
         self._to_key, self._step = np.eye(4), np.eye(4)  # from the last frame, to the keyframe and to the one before
         self._given: np.ndarray | None = None  # the last frame's pose
 
-    def cut(self, frame: Frame, names: Mapping[int, str]) -> Cut:
+    def cut(self, frame: Frame, names: Mapping[int, str], candidates: Candidates | None) -> Cut:
         """`names` are the tracks' taught names, by their ids. `remember` must follow."""
         key, comparison = self._key, self._compare(frame)
         if key is None or comparison is None:
             scene = self._pipeline.segment(frame)
-            return Cut(_things_of(scene), scene.supports, None, True)
+            things = _things_of(scene)
+            return Cut(self._recut(frame, scene, things, things, candidates), scene.supports, None, True)
         config, carried = self._config, key.carry(frame, comparison)
         motion, self._to_key = np.linalg.solve(self._to_key, comparison.motion), comparison.motion
         unchanged = {
@@ -60,7 +62,11 @@ class Stream:
         scene = self._pipeline.segment(frame, settled)
         origins = key.origins(scene.objects, comparison)
         things = self._with_history(frame, _things_of(scene), origins, carried, unchanged)
-        return Cut(largest_first(things), scene.supports, motion, True, self._age > 1)
+        # Other new things wait for their turn to be fitted.
+        offered = {seen for each in scene.alternatives for seen in each.replaces}
+        loose = [thing for thing in largest_first(things) if thing.track_id is None]
+        doubted = loose[:1] + [thing for thing in loose[1:] if thing.is_recut or thing.seen in offered]
+        return Cut(self._recut(frame, scene, things, doubted, candidates), scene.supports, motion, True, self._age > 1)
 
     def remember(self, frame: Frame, cut: Cut, ids: Sequence[int]) -> None:
         """`ids` are those of the tracks that its things were given to."""
@@ -71,7 +77,9 @@ class Stream:
             objects, self._key = [thing.seen for thing in cut.things], None
             if Keyframe.can_be(frame) and len(objects) < BACKGROUND:
                 self._key = Keyframe(frame, objects, cut.supports, self._config)
-            self._things = [thing._replace(track_id=number) for thing, number in zip(cut.things, ids, strict=True)]
+            self._things = [
+                thing._replace(track_id=number, examined=None) for thing, number in zip(cut.things, ids, strict=True)
+            ]
             self._age, self._to_key = 1, np.eye(4)
 
     def _with_history(
@@ -89,6 +97,28 @@ class Stream:
         vote = int(self._since_vote >= self._config.vote_gap)
         self._since_vote *= 1 - vote
         return reconciled(frame, segments, origins, unchanged, vote, self._config)
+
+    def _recut(
+        self, frame: Frame, scene: Scene, things: list[Thing], doubted: list[Thing], candidates: Candidates | None
+    ) -> list[Thing]:
+        """Names and fits mend the cut of the `doubted` things, as they do in `detect`."""
+        if candidates is None or not doubted or frame.masks is not None:
+            return largest_first(things)
+        before = {thing.seen: thing for thing in doubted}
+        kept, is_taken = [thing for thing in things if thing.seen not in before], np.zeros(len(frame.points), bool)
+        for thing in kept:
+            is_taken[thing.seen.indices] = True
+        alternatives = [
+            each
+            for each in scene.alternatives
+            if before.keys() >= set(each.replaces) and not any(is_taken[rows].any() for rows in each.rows)
+        ]
+        part = scene._replace(objects=list(before), alternatives=alternatives)
+        objects, cues, matches = self._pipeline.recut(frame, part, candidates)
+        for row, seen in enumerate(objects):
+            thing = before.get(seen) or Thing(seen)
+            kept.append(thing._replace(examined=(cues[np.array([row])], matches[row])))
+        return largest_first(kept)
 
     def _compare(self, frame: Frame) -> Comparison | None:
         """The caller's poses are only the first guess, so a bad one does no harm."""
