@@ -29,7 +29,7 @@ def written(triangles: np.ndarray, path: Path) -> Path:
 
 
 def million_faces(folder: Path) -> dict[str, float]:
-    ball = trimesh.creation.uv_sphere(0.05, count=(503, 503))
+    ball = trimesh.creation.uv_sphere(0.05, count=(560, 560))
     ball.vertices *= (1.6, 1, 0.7) * (1 + 0.1 * np.sin(90 * ball.vertices[:, :1] + 60 * ball.vertices[:, 1:2]))
     ball.export(path := folder / "dense.ply")
     with Recognizer(store=":memory:") as robot:
