@@ -44,8 +44,8 @@ for version in "$@"; do
     CXX=$tools/bin/$machine-conda-linux-gnu-g++ LDFLAGS="-static-libstdc++ -Wl,--exclude-libs,ALL" \
       CMAKE_GENERATOR="Unix Makefiles" CMAKE_ARGS="-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=$machine" \
       "$python" -m pip wheel --quiet --no-deps --wheel-dir built ./source
-    # auditwheel gives the tag only if the library's symbols bear it out.
-    PATH=$tools/bin:$PATH auditwheel repair --plat "manylinux_${glibc/./_}_$machine" --only-plat built/*.whl
+    # auditwheel tags it with the oldest glibc that the library's symbols allow.
+    PATH=$tools/bin:$PATH auditwheel repair built/*.whl
     "$python" -m pip uninstall --quiet --yes pointuq-edge
     "$python" -m pip install --quiet --no-compile --only-binary :all: wheelhouse/*.whl
     "$python" "$clone/.ci/check_install.py"
