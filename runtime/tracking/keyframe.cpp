@@ -13,8 +13,8 @@ constexpr float kFar = 1e9f;
 constexpr float kDark = 20;  // is added to each channel, since the hue of a dark pixel is noise
 
 // ICP. Its reach shrinks from the first figure to the sensor's noise, and it takes a third of the samples meanwhile.
-constexpr float kFirstReach = 0.08f, kShrinking = 0.6f;
-constexpr int kRoughSteps = 7, kFineSteps = 4, kSampleGap = 6;
+constexpr float kFirstReach = 0.15f, kShrinking = 0.65f;
+constexpr int kRoughSteps = 10, kFineSteps = 4, kSampleGap = 6;
 constexpr float kObjectWeight = 4;  // few samples lie on the objects, and they alone may fix a slide along the table
 constexpr double kDamping = 1e-4;
 

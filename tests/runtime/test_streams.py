@@ -91,6 +91,14 @@ def test_registration_finds_the_cameras_motion(shared_robot):
     assert not found.is_disturbed
 
 
+def test_a_registration_that_misses_the_objects_is_refused(shared_robot):
+    frame = read_scene(shot().cloud(), Reading())
+    scene = shared_robot.pipeline.segment(frame)
+    key = Keyframe(frame, scene.objects, scene.supports, Tracking())
+    assert key.compare(read_scene(shot(()).cloud(), Reading()), np.eye(4)) is None
+    assert key.compare(read_scene(shot(TABLE[:2]).cloud(), Reading()), np.eye(4)) is not None
+
+
 def test_only_keyframes_are_segmented_and_the_rest_are_cut_as_well(tracker, spy):
     first = started(tracker, spy)
     for frame in (shot(degrees=2 * step) for step in range(1, 9)):

@@ -76,6 +76,10 @@ class Keyframe:
         known, objects = counts[:REVEALED].sum(), slice(len(self._sizes))
         if known <= config.least_overlap * counts.sum() or counts[ARRIVED] > config.most_arrived * known:
             return None
+        # ICP may have slid along the table, which agrees with itself anywhere.
+        is_found = counts[objects] * len(frame.points) > config.least_overlap * counts.sum() * np.array(self._sizes)
+        if len(is_found) > 1 and is_found.mean() < 1 - config.gone_share:
+            return None
         is_tipped = (frame.up is None) != (self._up is None) or (
             frame.up is not None and self._up @ motion[:3, :3] @ frame.up < _SAME_UP
         )
