@@ -60,7 +60,7 @@ def _boundary(pixels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def _count_near(boundary: np.ndarray, other: np.ndarray, shape: tuple[int, ...]) -> int:
-    reach = int(np.ceil(_TOLERANCE * np.hypot(*shape)))
+    reach = int(np.ceil(_TOLERANCE * np.linalg.norm(shape)))
     steps = np.argwhere(np.hypot(*np.mgrid[-reach : reach + 1, -reach : reach + 1]) <= reach)
     near = np.zeros(np.add(shape, 2 * reach), bool)
     near[tuple((other[:, None] + steps).T)] = True

@@ -40,7 +40,9 @@ class BuiltInSegmenter:
         background = background or find_background(frame, config)
         if not background.supports:
             _warn_of_no_support(frame)
-        foreground, segments, options = find_foreground(frame, background.surfaces, config), [], []
+        foreground = find_foreground(frame, background.surfaces, config)
+        segments: list[Segment] = []
+        options: list[Option] = []
         for layer in foreground.layers:
             if layer.voxels.side > config.coarsest_voxel:
                 segments += _segments(layer, _clusters(layer, layer.surface is background.surfaces[0], config)).values()

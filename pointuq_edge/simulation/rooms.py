@@ -114,7 +114,8 @@ def _counter(rng: Generator) -> Room:
     half = rng.uniform((0.22, 0.16), (0.4, 0.3))
     shapes = arranged(rng, rng.integers(5, 16), (half[0], half[1]), rng.uniform(0.2, 1), make=random_product, highest=0)
     shapes += [on_or_in(rng, each) for each in shapes if each[..., 2].max() < 0.14 and rng.random() < 0.35]
-    top = placed(box(*2 * half + rng.uniform(0, 0.5, 2), 0.03), 0, 0, -0.03)
+    width, depth = 2 * half + rng.uniform(0, 0.5, 2)
+    top = placed(box(width, depth, 0.03), 0, 0, -0.03)
     floor = placed(box(9, 9, 0.01), 0, 0, -rng.uniform(0.35, 0.8))
     return Room(shapes, [top, floor], _viewpoint(rng, (0.55, 1.1), (0.35, 1.1), np.pi))
 

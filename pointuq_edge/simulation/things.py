@@ -181,7 +181,7 @@ def on_or_in(rng: Generator, base: np.ndarray) -> np.ndarray:
     shape = shape * min(width / np.ptp(shape[..., 0]), 1.2)
     middle, surface = (low + high)[:2] / 2 + rng.normal(0, 0.008, 2), sample_surface(base, 2000)
     under = np.linalg.norm(surface[:, :2] - middle, axis=1) < width / 2
-    return placed(shape, *middle, surface[under, 2].max(initial=0) + _CLEAR, rng.uniform(0, np.pi))
+    return placed(shape, middle[0], middle[1], surface[under, 2].max(initial=0) + _CLEAR, rng.uniform(0, np.pi))
 
 
 def arranged(
