@@ -10,6 +10,7 @@ class Recutting:
     probes: int = 64  # points of a neighbour that tell whether it lies on a model
 
     # Choosing between cuts.
+    least_probability: float = 0.2  # of an alternative. Fainter ones won only by flattering strangers
     most_alternatives: int = 8  # of the segmenter's, that are tried in one frame. Each costs a fit or two
     least_gain: float = 0.2  # in explained points, as a share of those that are recut, for a new cut to win
     covered: float = 0.7  # a segment of which a neighbour's model claims this share is a part of that neighbour
@@ -25,7 +26,8 @@ class Recutting:
     # Heaps of copies.
     fewest_copies: int = 3  # segments that one model fits best, for it to be searched for among their neighbours
     least_belief: float = 0.02  # in its name, for a segment to count as one of those
-    near: float = 0.5  # a neighbour comes within this share of the model's diameter
+    touching: float = 0.2  # each must also come within this share of the model's diameter of another segment
+    near: float = 0.5  # and their neighbours within this share
     clean_fit: float = 0.85  # a surely named segment that fits this well is one copy, and stays as it is
     copy_points: int = 1500  # the heap is thinned until a copy has about this many
     patch: float = 0.4  # the radius of the patch that is searched round a seed, as a share of the model's diameter

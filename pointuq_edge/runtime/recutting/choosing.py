@@ -14,7 +14,8 @@ def choose(
     held: list[Hypothesis], alternatives: Sequence[Alternative], examiner: Examiner, settings: Recutting
 ) -> list[Hypothesis]:
     for alternative in alternatives[: settings.most_alternatives]:
-        held = _with_alternative(held, alternative, examiner, settings)
+        if alternative.probability >= settings.least_probability:
+            held = _with_alternative(held, alternative, examiner, settings)
     for each in sorted(held, key=lambda each: -each.worth):
         if each in held:
             held = _with_parts_joined(held, each, examiner, settings)
@@ -74,5 +75,9 @@ def _parted(whole: Hypothesis, examiner: Examiner, settings: Recutting) -> list[
         has_enough_points(examiner.frame.points[each]) for each in objects
     ):
         return [whole]
-    own, rest = examiner.examine([examiner.cut(rows, whole) for rows in objects])
-    return [own, rest] if min(own.belief, rest.belief) >= settings.sure else [whole]
+    parts = []
+    for rows in reversed(objects):  # the rest seldom has a name
+        parts += examiner.examine([examiner.cut(rows, whole)])
+        if parts[-1].belief < settings.sure:
+            return [whole]
+    return parts

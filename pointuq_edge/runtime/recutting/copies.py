@@ -33,7 +33,18 @@ def _with_copies_of(name: str, held: list[Hypothesis], examiner: Examiner, setti
     doubtful = [
         each for each in held if each.belief < settings.sure or (each.name == name and each.fit < settings.clean_fit)
     ]
-    if not suspects or not (segments := _near(doubtful, suspects, name, settings)):
+    if len(suspects) < settings.fewest_copies or not doubtful:
+        return held
+    # Fruit that lies apart on a table is no heap of lemons, and trimming it to the model would only flatter the fit.
+    diameter = suspects[0].matches[name].piece.diameter
+    suspects = [
+        each
+        for each in suspects
+        if _near([each], [other for other in held if other is not each], settings.touching * diameter, settings)
+    ]
+    if len(suspects) < settings.fewest_copies:
+        return held
+    if not (segments := _near(doubtful, suspects, settings.near * diameter, settings)):
         return held
     usual = int(np.median([len(each.rows) * each.matches[name].placements[0].measures.explained for each in suspects]))
     heap = Heap(segments, suspects[0].matches[name].model, usual, examiner, settings)
@@ -43,13 +54,12 @@ def _with_copies_of(name: str, held: list[Hypothesis], examiner: Examiner, setti
     return kept + found + _left_by(found, segments, examiner, settings)
 
 
-def _near(segments: list[Hypothesis], suspects: list[Hypothesis], name: str, settings: Recutting) -> list[Hypothesis]:
-    theirs = np.concatenate([each.probes(settings.probes) for each in suspects])
+def _near(segments: list[Hypothesis], others: list[Hypothesis], reach: float, settings: Recutting) -> list[Hypothesis]:
+    theirs = np.concatenate([each.probes(settings.probes) for each in others])
 
     def gap_of(own: np.ndarray) -> float:
         return np.linalg.norm(theirs[nearest_neighbours(theirs, own, 1)[:, 0]] - own, axis=1).min()
 
-    reach = settings.near * suspects[0].matches[name].piece.diameter
     return [each for each in segments if gap_of(each.probes(settings.probes)) < reach]
 
 
