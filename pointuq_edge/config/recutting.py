@@ -6,7 +6,8 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Recutting:
     sure: float = 0.75  # the probability of a name that may overrule the segmenter
-    claim: float = 2.5  # a model claims the points within this many of the fit's tolerances
+    claim: float = 2.0  # a model claims the points within this many of the fit's tolerances
+    loose_claim: float = 3.5  # and a copy in a heap those within this many that no other copy claims
     probes: int = 64  # points of a neighbour that tell whether it lies on a model
 
     # Choosing between cuts.

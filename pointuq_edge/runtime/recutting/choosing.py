@@ -6,7 +6,7 @@ import numpy as np
 
 from pointuq_edge.config.recutting import Recutting
 from pointuq_edge.geometry.cleaning import has_enough_points
-from pointuq_edge.runtime.recutting.hypothesis import Examiner, Hypothesis, claimed_by, is_borne_out
+from pointuq_edge.runtime.recutting.hypothesis import Examiner, Hypothesis, best_of, claimed_by, is_borne_out
 from pointuq_edge.segment.contract import Alternative
 
 
@@ -30,6 +30,8 @@ def _with_alternative(
     needed = worth + settings.least_gain * points
     if len(old) < len(alternative.replaces) or needed >= points:
         return held
+    if not old and any(np.isin(each.rows, alternative.rows[0]).any() for each in held):
+        return held  # SAM has given the piece to an object since
     new = examiner.examine(alternative.cut(examiner.frame))
     if sum(each.worth for each in new) < needed or max(each.belief for each in new) < settings.sure:
         return held
@@ -45,7 +47,8 @@ def _with_parts_joined(
         return held
     probes = np.concatenate([each.probes(settings.probes) for each in others])
     shares = (
-        np.bincount(claimed_by(match, probes, settings) // settings.probes, minlength=len(others)) / settings.probes
+        np.bincount(claimed_by(match, probes, settings.claim) // settings.probes, minlength=len(others))
+        / settings.probes
     )
     parts = [
         each
@@ -64,12 +67,13 @@ def _with_parts_joined(
 
 def _parted(whole: Hypothesis, examiner: Examiner, settings: Recutting) -> list[Hypothesis]:
     """What its model claims, and the rest. A small model fits a large stranger's corner, so both need a name."""
-    if (match := whole.match) is None or not is_borne_out(match, settings):
+    match = best_of(each for each in whole.matches.values() if is_borne_out(each, settings))
+    if match is None:
         return [whole]
     found = match.placements[0].measures
     if 1 - found.explained - found.unseen < settings.least_rest:
         return [whole]
-    claimed = claimed_by(match, whole.seen.points, settings)
+    claimed = claimed_by(match, whole.seen.points, settings.claim)
     objects = [whole.rows[claimed], np.delete(whole.rows, claimed)]
     if len(objects[1]) < settings.least_rest * len(whole.rows) or not all(
         has_enough_points(examiner.frame.points[each]) for each in objects

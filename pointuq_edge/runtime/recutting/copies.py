@@ -11,9 +11,8 @@ from pointuq_edge.config.recutting import Recutting
 from pointuq_edge.geometry.cleaning import has_enough_points
 from pointuq_edge.geometry.kernels import nearest_neighbours
 from pointuq_edge.runtime.pose.fitter import findings_of
-from pointuq_edge.runtime.pose.search import Match
-from pointuq_edge.runtime.recutting.heap import Copy, Heap
-from pointuq_edge.runtime.recutting.hypothesis import Examiner, Hypothesis, is_borne_out
+from pointuq_edge.runtime.recutting.heap import Copy, Heap, refitted
+from pointuq_edge.runtime.recutting.hypothesis import Examiner, Hypothesis, best_of, is_borne_out
 
 
 def with_copies_apart(held: list[Hypothesis], examiner: Examiner, settings: Recutting) -> list[Hypothesis]:
@@ -69,19 +68,19 @@ def _named(
     """The copies that are sure of a name. Each must earn it against the other classes, as any segment does."""
     objects = [examiner.cut(each.claim, like) for each in copies]
     cues, fitted = examiner.fit(objects)
-    matches = [{**fits, name: _better(each.match, fits.get(name))} for fits, each in zip(fitted, copies, strict=True)]
+    matches = [dict(fits) for fits in fitted]
+    for seen, fits, copy in zip(objects, matches, copies, strict=True):
+        if best := best_of([fits.get(name), refitted(copy.match, examiner.around.targets(seen))]):
+            fits[name] = best
     findings = [findings_of(each, examiner.candidates, examiner.around.settings) for each in matches]
     found = examiner.judge(objects, replace(cues, findings=findings), matches)
     # Beside N sure copies, one more is N times as likely as the scorer expects of a lone thing.
     sure = sum(each.name == name and each.belief >= settings.sure for each in kept + found)
     prior = math.log(max(sure, 1))
-    findings = [{**each, name: each[name]._replace(rest=each[name].rest + prior)} for each in findings]
+    for each in (each for each in findings if name in each):
+        each[name] = each[name]._replace(rest=each[name].rest + prior)
     found = examiner.judge(objects, replace(cues, findings=findings), matches)
     return [each for each in found if each.belief >= settings.sure]
-
-
-def _better(match: Match, other: Match | None) -> Match:
-    return other if other and other.placements[0].score > match.placements[0].score else match
 
 
 def _left_by(

@@ -51,29 +51,31 @@ class Heap:
             for patch in self._patches(rng):
                 self._offer([search(self._model, self._targets(patch))])
             self._take(bar)
-        copies, rows = [], np.sort(self._all_rows)
+        # A likeness in a small part of a segment is no copy.
         shares = np.bincount(self._segments, ~self._is_free) / np.bincount(self._segments).clip(1)
-        for match, members in self._taken:
-            if shares[self._segments[members]].mean() < self._settings.least_taken:
-                continue  # a likeness in a part of something else
-            claim = claimed_by(match, self._frame.points.take(rows, axis=0), self._settings)
-            if has_enough_points(self._frame.points[rows[claim]]):
-                copies.append(Copy(match, rows[claim]))
-                rows = np.delete(rows, claim)
-        return copies
+        least = self._settings.least_taken
+        return self._shared_out(
+            [each.match for each in self._taken if shares[self._segments[each.claim]].mean() > least]
+        )
+
+    def _shared_out(self, matches: list[Match]) -> list[Copy]:
+        """With all their points, and then the loose ones beside them, which may yet show a pose to be wrong."""
+        rows = np.sort(self._all_rows)
+        points, owners = self._frame.points.take(rows, axis=0), np.full(len(rows), -1)
+        for reach in (self._settings.claim, self._settings.loose_claim):
+            for number, match in enumerate(matches):
+                claim = claimed_by(match, points, reach)
+                owners[claim[owners[claim] < 0]] = number
+        copies = [Copy(match, rows[owners == number]) for number, match in enumerate(matches)]
+        return [each for each in copies if has_enough_points(self._frame.points[each.claim])]
 
     def _offer(self, matches: Iterable[Match | None]) -> None:
         """Each is fitted again to all that it claims, across the segments' borders."""
         for match in filter(None, matches):
-            claim = claimed_by(match, self._points, self._settings)
-            if not (targets := self._targets(claim[self._is_free[claim]])):
-                continue
-            placements = refine(match.piece, targets[0], np.array([each.pose for each in match.placements]))
-            if not placements:
-                continue
-            grown = match._replace(target=targets[0], placements=placements)
-            if is_borne_out(grown, self._settings) and not self._slides(grown):
-                self._waiting.append(Copy(grown, claimed_by(grown, self._points, self._settings)))
+            claim = claimed_by(match, self._points, self._settings.claim)
+            grown = refitted(match, self._targets(claim[self._is_free[claim]]))
+            if grown and is_borne_out(grown, self._settings) and not self._slides(grown):
+                self._waiting.append(Copy(grown, claimed_by(grown, self._points, self._settings.claim)))
 
     def _take(self, bar: float) -> None:
         """Best first. A pose whose points have gone to better ones is dropped, and one below the bar waits."""
@@ -111,3 +113,10 @@ class Heap:
         frame, rows = self._frame, self._rows[members]
         rgb = None if frame.rgb is None else frame.rgb.take(rows, axis=0)
         return self._around.targets(Observation(self._points[members], rgb, indices=rows, camera=frame.camera))
+
+
+def refitted(match: Match, targets: Sequence[Target]) -> Match | None:
+    """From the same poses, to the first of other targets."""
+    poses = np.array([each.pose for each in match.placements])
+    placements = refine(match.piece, targets[0], poses) if targets else []
+    return Match(match.model, match.piece, targets[0], placements) if placements else None

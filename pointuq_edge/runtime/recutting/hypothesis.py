@@ -1,6 +1,6 @@
 """Some of a frame's points, taken for one object, with what recognition makes of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -93,14 +93,19 @@ class Examiner:
         return hypotheses
 
 
+def best_of(matches: Iterable[Match | None]) -> Match | None:
+    """Of fits to one object."""
+    return max(filter(None, matches), key=lambda match: match.placements[0].score, default=None)
+
+
 def is_borne_out(match: Match, settings: Recutting) -> bool:
     """Whether the depth image shows the model where the fit puts it, whatever else its segment holds."""
     found = match.placements[0].measures
     return found.confirmed >= settings.least_confirmed and found.floating + found.sunk <= settings.most_floating
 
 
-def claimed_by(match: Match, points: np.ndarray, settings: Recutting) -> np.ndarray:
-    """The rows of the (N, 3) points that lie on the model. In a cloud that no one camera saw, it claims none."""
+def claimed_by(match: Match, points: np.ndarray, reach: float) -> np.ndarray:
+    """The rows of the (N, 3) points within `reach` tolerances of the model. None unless one camera saw them."""
     if (source := match.target.source) is None:
         return np.empty(0, np.int32)
-    return match.piece.rows_on(points, match.placements[0].pose, source[2], settings.claim * match.target.tolerance)
+    return match.piece.rows_on(points, match.placements[0].pose, source[2], reach * match.target.tolerance)
