@@ -27,8 +27,8 @@ class Recutting:
     # Heaps of copies.
     fewest_copies: int = 3  # segments that one model fits best, for it to be searched for among their neighbours
     least_belief: float = 0.02  # in its name, for a segment to count as one of those
-    touching: float = 0.2  # each must also come within this share of the model's diameter of another segment
-    near: float = 0.5  # and their neighbours within this share
+    touching: float = 0.3  # one is in a heap if another segment comes within this share of the model's diameter
+    near: float = 0.7  # and so is every doubtful segment within this share of that one
     clean_fit: float = 0.85  # a surely named segment that fits this well is one copy, and stays as it is
     copy_points: int = 1500  # the heap is thinned until a copy has about this many
     patch: float = 0.4  # the radius of the patch that is searched round a seed, as a share of the model's diameter

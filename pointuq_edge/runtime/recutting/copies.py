@@ -41,9 +41,7 @@ def _with_copies_of(name: str, held: list[Hypothesis], examiner: Examiner, setti
         for each in suspects
         if _near([each], [other for other in held if other is not each], settings.touching * diameter, settings)
     ]
-    if len(suspects) < settings.fewest_copies:
-        return held
-    if not (segments := _near(doubtful, suspects, settings.near * diameter, settings)):
+    if not suspects or not (segments := _near(doubtful, suspects, settings.near * diameter, settings)):
         return held
     usual = int(np.median([len(each.rows) * each.matches[name].placements[0].measures.explained for each in suspects]))
     heap = Heap(segments, suspects[0].matches[name].model, usual, examiner, settings)
@@ -74,11 +72,11 @@ def _named(
             fits[name] = best
     findings = [findings_of(each, examiner.candidates, examiner.around.settings) for each in matches]
     found = examiner.judge(objects, replace(cues, findings=findings), matches)
-    # Beside N sure copies, one more is N times as likely as the scorer expects of a lone thing.
-    sure = sum(each.name == name and each.belief >= settings.sure for each in kept + found)
-    prior = math.log(max(sure, 1))
-    for each in (each for each in findings if name in each):
-        each[name] = each[name]._replace(rest=each[name].rest + prior)
+    # Beside N copies, another is N + 1 times as likely as a lone one: Laplace's rule of succession.
+    beliefs = [each.belief * (each.name == name) for each in found + kept]
+    for each, own in zip(findings, beliefs, strict=False):
+        if name in each:
+            each[name] = each[name]._replace(rest=each[name].rest + math.log1p(sum(beliefs) - own))
     found = examiner.judge(objects, replace(cues, findings=findings), matches)
     return [each for each in found if each.belief >= settings.sure]
 
