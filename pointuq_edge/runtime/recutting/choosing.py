@@ -13,6 +13,7 @@ from pointuq_edge.segment.contract import Alternative
 def choose(
     held: list[Hypothesis], alternatives: Sequence[Alternative], examiner: Examiner, settings: Recutting
 ) -> list[Hypothesis]:
+    """The segmenter's alternatives are tried first. Then models gather their parts, and shed what is not theirs."""
     for alternative in alternatives[: settings.most_alternatives]:
         if alternative.probability >= settings.least_probability:
             held = _with_alternative(held, alternative, examiner, settings)
@@ -46,10 +47,8 @@ def _with_parts_joined(
     if match is None or whole.belief < 1 - settings.sure or not others:
         return held
     probes = np.concatenate([each.probes(settings.probes) for each in others])
-    shares = (
-        np.bincount(claimed_by(match, probes, settings.claim) // settings.probes, minlength=len(others))
-        / settings.probes
-    )
+    owners = claimed_by(match, probes, settings.claim) // settings.probes
+    shares = np.bincount(owners, minlength=len(others)) / settings.probes
     parts = [
         each
         for each, share in zip(others, shares, strict=True)
@@ -57,9 +56,8 @@ def _with_parts_joined(
     ]
     if not parts:
         return held
-    (joined,) = examiner.examine(
-        [examiner.cut(np.sort(np.concatenate([each.rows for each in (whole, *parts)])), whole)]
-    )
+    rows = np.sort(np.concatenate([each.rows for each in (whole, *parts)]))
+    (joined,) = examiner.examine([examiner.cut(rows, whole)])
     if joined.belief < settings.sure or joined.worth < whole.worth:
         return held
     return [each for each in others if each not in parts] + [joined]
@@ -74,13 +72,12 @@ def _parted(whole: Hypothesis, examiner: Examiner, settings: Recutting) -> list[
     if 1 - found.explained - found.unseen < settings.least_rest:
         return [whole]
     claimed = claimed_by(match, whole.seen.points, settings.claim)
-    objects = [whole.rows[claimed], np.delete(whole.rows, claimed)]
-    if len(objects[1]) < settings.least_rest * len(whole.rows) or not all(
-        has_enough_points(examiner.frame.points[each]) for each in objects
-    ):
+    if len(claimed) > (1 - settings.least_rest) * len(whole.rows):
         return [whole]
     parts = []
-    for rows in reversed(objects):  # the rest seldom has a name
+    for rows in (np.delete(whole.rows, claimed), whole.rows[claimed]):  # the rest first, as it seldom has a name
+        if not has_enough_points(examiner.frame.points[rows]):
+            return [whole]
         parts += examiner.examine([examiner.cut(rows, whole)])
         if parts[-1].belief < settings.sure:
             return [whole]
