@@ -72,7 +72,7 @@ release: $(VENV)/.dev
 # They need the data sets, and cmake and libpcl-dev for the peers.
 benchmarks: page-tools release benchmark-ros
 	$(BIN)/python -m pip install --quiet fpsample matplotlib open3d scipy threadpoolctl
-	for name in real_scans look_alikes everyday_use modelnet_bonus modelnet fusions zero_shot image_models backbones speed frame_speed scale segmentation end_to_end defaults sam tracking meshes poses pose_peer many_meshes joining picks store kills page; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in real_scans look_alikes everyday_use modelnet_bonus modelnet fusions zero_shot image_models backbones speed frame_speed scale segmentation end_to_end defaults sam tracking meshes poses pose_peer many_meshes joining totes picks store kills page; do $(BIN)/python -m benchmarks.$$name || exit; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
