@@ -1,3 +1,4 @@
+import logging
 import sys
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -27,6 +28,7 @@ def store(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def nothing_logged_yet():
     times_logged.cache_clear()
+    logging.getLogger("pointuq_edge").setLevel(logging.NOTSET)  # a command lowers it, to print notes
 
 
 @pytest.fixture(scope="session")

@@ -74,7 +74,10 @@ def test_a_deployed_store_is_noticed_and_stays_sound(running, store, deployed, t
         assert answer(running, teapots[5]) == "kettle"
     running.enroll("dumbbell", dumbbells[:2])
     assert [name for name, _ in running.classify(teapots[5], "enrolled").ranking] == ["kettle", "dumbbell"]
-    assert sql(store, "SELECT class, count(*) FROM entries GROUP BY class") == [("dumbbell", 2), ("kettle", 3)]
+    assert sql(store, "SELECT class, count(*) FROM entries WHERE kind = 'scan' GROUP BY class") == [
+        ("dumbbell", 2),
+        ("kettle", 3),
+    ]
     assert sql(store, "PRAGMA integrity_check") == [("ok",)]
 
 
