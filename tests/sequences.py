@@ -34,4 +34,7 @@ def shot(things=TABLE, degrees=0, screen=None, seed=0):
     shapes = [placed(THINGS[name][0] @ rotation(2, sum(turn)), x, y) for name, x, y, *turn in things]
     fixtures = [] if screen is None else [placed(box(screen[1], 0.01, 0.4), screen[0], -0.22)]
     paints = [plain(THINGS[name][1]) if THINGS[name][1] else _yellow_in_front for name, *_ in things]
-    return photograph(shapes, np.random.default_rng(seed), paints=paints, pose=pose, camera=CAMERA, fixtures=fixtures)
+    frame = photograph(shapes, np.random.default_rng(seed), paints=paints, pose=pose, camera=CAMERA, fixtures=fixtures)
+    for array in (frame.points, frame.objects, frame.rgb, frame.pose):
+        array.flags.writeable = False  # tests share it
+    return frame

@@ -61,19 +61,21 @@ class Stopwatch:
 
 def time_stages(robot: Recognizer, images: Images) -> dict[str, float]:
     """The seconds of each step of `Recognizer.detect`, which runs on copies of its parts that book their time."""
-    watch = Stopwatch(_STAGES)
+    watch, running = Stopwatch(_STAGES), ["decide"]  # which takes whatever lies between the other stages
 
     def booking(part: Any, **stages: str) -> Any:
         def booked(method: Callable[..., Any], stage: str, *arguments: Any, **keywords: Any) -> Any:
-            watch.lap("decide", None)  # whatever lies between the other stages
-            return watch.lap(stage, method(*arguments, **keywords))
+            watch.lap(running[-1], None)
+            running.append(stage)
+            result = method(*arguments, **keywords)
+            return watch.lap(running.pop(), result)
 
         twin = copy(part)
         vars(twin).update({name: partial(booked, getattr(part, name), stage) for name, stage in stages.items()})
         return twin
 
     pipeline = replace(robot.pipeline, embedder=booking(robot.pipeline.embedder, prepare="prepare", encode="encode"))
-    pipeline = booking(pipeline, segment="segment", fit="fit", place="poses")
+    pipeline = booking(pipeline, segment="segment", recut="fit", place="poses")
     watch.lap("decide", pipeline.detect(watch.lap("points", read_scene(images.cloud(), Reading())), "all"))
     return watch.seconds
 

@@ -243,7 +243,7 @@ def test_a_new_crop_applies_at_once(tracker, spy):
 def test_the_caller_may_reuse_its_arrays(tracker, spy):
     for _ in range(7):
         tracker.update(shot().cloud())
-    cloud, spy.calls = shot().cloud(), 0
+    cloud, spy.calls = shot()._replace(rgb=shot().rgb.copy()).cloud(), 0
     first = tracker.update(cloud)
     cloud.points[:] = cloud.rgb[:] = 0
     for each in first:
