@@ -47,10 +47,6 @@ class Embedder:
             raise ModelError(f"{self.bundle.folder}: the model's output is not finite. Export it again.")
         return Cues(features, descriptors, prepared.sizes, prepared.appearance)
 
-    @property
-    def table_width(self) -> int:
-        return self.bundle.knowledge.examples[:0].to_table().shape[1] + sum(_APPEARANCE_WIDTHS.values())
-
     def from_table(self, table: np.ndarray) -> Cues:
         return Cues.from_table(table, self.bundle.knowledge.classifier.shape[1], _APPEARANCE_WIDTHS)
 
