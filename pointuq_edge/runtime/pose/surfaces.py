@@ -52,12 +52,6 @@ class Surface:
         return _outside(points, _unsigned_normals(points, _NEIGHBOURS // 2 + 2), rgb, is_closed=False)
 
     @staticmethod
-    def seen_from(eye: np.ndarray, points: np.ndarray, rgb: np.ndarray | None) -> "Surface":
-        normals = _unsigned_normals(points, max(_NEIGHBOURS, len(points) // 128))
-        normals[np.einsum("ij,ij->i", normals, eye - points) < 0] *= -1
-        return Surface(points, normals, rgb, (Sighting(points, eye),))
-
-    @staticmethod
     def union(parts: Sequence["Surface"]) -> "Surface":
         """Of surfaces in one frame. It has colours if they all do, and is whole if any is."""
         colours = [part.rgb for part in parts if part.rgb is not None]
