@@ -34,7 +34,7 @@ def test_the_shipped_bundle_holds_the_defaults(bundle):
 
 
 def test_the_robot_takes_its_numbers_from_the_bundle(bundle):
-    configure(bundle, Config(segmenting=Segmenting(least_objectness=1.1, least_raised=99)))
+    configure(bundle, Config(segmenting=Segmenting(least_objectness=1.1)))
     cloud = replace(frame_of(THREE).cloud(), rgb=None)
     with Recognizer(bundle) as strict, Recognizer() as usual:
         assert (len(strict.detect(cloud)), len(usual.detect(cloud))) == (0, 3)
