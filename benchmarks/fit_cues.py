@@ -1,12 +1,14 @@
-"""Fits the weights by which a model's fit counts towards a name: python -m benchmarks.fit_cues
+"""Fits the weights by which a model's fit counts towards a name: python -m benchmarks.fit_cues [KIND...]
 
 They are a logistic regression over each object's proposals and "none of them". No frame that is scored is used. The
 weights go into the package's settings and the shipped bundle. Run this after a change to the encoder or the segmenter.
+Kinds of fit, such as `partial`, limit it to their weights.
 """
 
 import json
 import logging
-from collections import defaultdict
+import sys
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -32,6 +34,7 @@ from pointuq_edge.inputs.options import Reading
 from pointuq_edge.runtime.model.folder import DEFAULT_BUNDLE
 from pointuq_edge.runtime.pose.fitter import kind_of, terms_of
 from pointuq_edge.runtime.scoring.evidence import match_classes
+from pointuq_edge.runtime.scoring.fit_evidence import leads_of
 from pointuq_edge.simulation.scanner import Scanner
 
 WEIGHTS = ROOT / "pointuq_edge" / "config" / "fit_cues.json"
@@ -39,26 +42,28 @@ _SHAPE = ["constant", "geometry", "explained", "contradicted"]
 TERMS = {
     "whole": [*_SHAPE, "points", "looks", "pattern", "unmatched_detail"],
     "whole_without_colour": [*_SHAPE, "points"],
-    "partial": [*_SHAPE, "unseen", "looks", "pattern", "detail", "unmatched_detail", "tint"],
+    "partial": ["constant", "geometry", "confirmed", "looks", "lead", "pattern", "detail", "tint"],
     "partial_without_colour": ["constant", "geometry", "explained", "unseen", "confirmed", "noise"],
 }
 # Each source's share of the loss. Few real frames show the meshes' objects, so each of those counts for much.
 SOURCES = {"simulated": 1, "left out": 0.1, "realsense": 0.4, "strangers": 0.12}
-SOURCES |= {"household": 2, "new sides": 0.5, "kitchen": 0.8, "scanned": 1}
+SOURCES |= {"other room": 1.2, "same room": 1.2, "new sides": 0.5, "kitchen": 0.8, "scanned": 1}
 # A pixel (column, row) on each of YCB-Video's objects in the RealSense frames, by its number. Model-labelled.
 REALSENSE = {"1": {2: (470, 330), 4: (172, 190), 5: (283, 175), 9: (72, 305), 15: (390, 145)}}
 REALSENSE["2"] = {2: (245, 70), 4: (145, 180), 5: (190, 160), 9: (165, 265), 15: (380, 118)}
+_UNTAUGHT = 0.5  # objects with a proposal in colour, for each taught one, where half of all objects are taught
 _MISLABELLED, _RIDGE = 0.005, 5e-4  # the ridge acts on terms of unit deviation
 
 
 class Case(NamedTuple):
-    """One object. Each proposal has its terms, with the other cues' `geometry`, `looks` and `twins`."""
+    """One object. Each proposal has its terms, with the other cues' `geometry`, `looks`, `lead` and `twins`."""
 
     source: str
     kind: str
     proposals: list[dict[str, float]]
     right: int  # which of them. Their number stands for none
     is_known: bool  # whether its class was enrolled, proposed or not
+    name: str | None  # of that class
 
 
 def cases_of(robot: Recognizer, source: str, objects: Sequence[Observation], names: Sequence, *scene) -> Iterator[Case]:
@@ -68,16 +73,18 @@ def cases_of(robot: Recognizer, source: str, objects: Sequence[Observation], nam
     ways = [([each.without_colour() for each in objects], replace(described, appearance={}))]
     for seen, cues in ways + [(objects, described)] * (objects[0].rgb is not None):
         geometry = match_classes(cues, candidates, pipeline.scorer.settings, True).geometry
-        looks = pipeline.scorer.similarities(cues, candidates) - geometry + candidates.leniencies
+        similarities = pipeline.scorer.similarities(cues, candidates)
+        others = {"geometry": geometry, "looks": similarities - geometry + candidates.leniencies}
+        others["lead"] = leads_of(geometry, similarities, candidates, pipeline.scorer.settings)
         fitted, all_matches = pipeline.fit(seen, cues, candidates, *scene)
         for row, matches in enumerate(all_matches):
             terms = []
             for name, match in matches.items():
                 at, twins = (row, candidates.instance_columns[name]), fitted.findings[row][name].twins
-                terms.append(terms_of(match) | {"geometry": geometry[at], "looks": looks[at], "twins": twins})
+                terms.append(terms_of(match) | {term: each[at] for term, each in others.items()} | {"twins": twins})
             if terms:
                 kind, right = kind_of(next(iter(matches.values()))), [*matches, names[row]].index(names[row])
-                yield Case(source, kind, terms, right, names[row] in candidates.names)
+                yield Case(source, kind, terms, right, names[row] in candidates.names, names[row])
 
 
 def cases_in(robot: Recognizer, source: str, cloud: Cloud, masks: np.ndarray | None, names: dict) -> Iterator[Case]:
@@ -125,7 +132,10 @@ def with_meshes(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def with_household(rng: np.random.Generator) -> Iterator[Case]:
-    """A third of the frames are asked about at a time, with about half of the objects taught from the rest."""
+    """Some frames are asked about at a time, with half of the objects taught from the rest.
+
+    The frames of one room often show an object lying just as it was taught, so whole rooms are held out too.
+    """
     frames, scans = {name: load_frame("household", name) for name in tuning_frames()}, defaultdict(list)
     names = {
         frame: {int(number): each["name"] for number, each in things.items()}
@@ -136,21 +146,20 @@ def with_household(rng: np.random.Generator) -> Iterator[Case]:
             for found in robot.detect(frame.cloud(), masks=frame.mask):
                 if len(found.points) >= 50 and found.mask_id in names[frame.name]:
                     scans[names[frame.name][found.mask_id]].append((frame.name, found))
-    for asked in np.array_split(list(frames), 3) * 2:
+    rooms = [[name for name in frames if name.startswith(room)] for room in ("mix_1", "mix_2", "office")]
+    folds = [("other room", asked) for asked in rooms] + [("same room", list(frames)[start::3]) for start in range(3)]
+    for source, asked in folds:
         usable = {name: [found for frame, found in own if frame not in asked] for name, own in sorted(scans.items())}
-        taught = {
-            name: [own[row] for row in rng.permutation(len(own))[:5]]
-            for name, own in usable.items()
-            if len(own) > 2 and rng.random() < 0.55
-        }
-        with Recognizer(store=":memory:") as robot:
-            robot.enroll_many(taught, instance=True)
-            for frame in map(frames.get, asked):
-                yield from cases_in(robot, "household", frame.cloud(), frame.mask, names[frame.name])
-            cut_out = [
-                (found.observation, name) for name, own in scans.items() for frame, found in own if frame in asked
-            ]
-            yield from cases_of(robot, "household", *zip(*cut_out, strict=True))
+        drawn = {name: [own[row] for row in rng.permutation(len(own))[:5]] for name, own in usable.items()}
+        for half in np.array_split(rng.permutation([name for name, own in drawn.items() if len(own) > 2]), 2):
+            with Recognizer(store=":memory:") as robot:
+                robot.enroll_many({name: drawn[name] for name in half.tolist()}, instance=True)
+                for frame in map(frames.get, asked):
+                    yield from cases_in(robot, source, frame.cloud(), frame.mask, names[frame.name])
+                cut_out = [
+                    (found.observation, name) for name, own in scans.items() for frame, found in own if frame in asked
+                ]
+                yield from cases_of(robot, source, *zip(*cut_out, strict=True))
 
 
 def with_groceries(rng: np.random.Generator) -> Iterator[Case]:
@@ -193,6 +202,24 @@ def with_scanner(rng: np.random.Generator) -> Iterator[Case]:
             yield from cases_of(robot, "scanned", *zip(*asked, strict=True))
 
 
+def shares_of(cases: Sequence[Case]) -> np.ndarray:
+    """Each one's share of the loss.
+
+    In household's rooms a few objects recur in most frames, and few of one room can be taught from the others. So,
+    in colour, an object counts by the root of its cases, and the untaught get what they would if half were taught.
+    """
+    shares, sources = np.ones(len(cases)), np.array([case.source for case in cases])
+    is_known = np.array([case.is_known for case in cases])
+    counts = Counter((x.source, x.is_known, x.name) for x in cases)
+    for source in set(sources):
+        own = sources == source
+        if source.endswith("room") and cases[0].kind == "partial":
+            shares[own] = [counts[x.source, x.is_known, x.name] ** -0.5 for x in cases if x.source == source]
+            shares[own & ~is_known] *= _UNTAUGHT * shares[own & is_known].sum() / shares[own & ~is_known].sum()
+        shares[own] *= SOURCES[source] / shares[own].sum()
+    return shares
+
+
 def regression(cases: Sequence[Case], terms: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """The weights of the terms, in log odds against none of the proposals, and the chances that they give."""
     most = max(len(case.proposals) for case in cases)
@@ -200,8 +227,7 @@ def regression(cases: Sequence[Case], terms: Sequence[str]) -> tuple[np.ndarray,
     for row, case in enumerate(cases):
         values[row, : len(case.proposals)] = [[each[term] for term in terms] for each in case.proposals]
         absent[row, len(case.proposals) + 1 :] = -np.inf
-    rows, right, sources = np.arange(len(cases)), [case.right for case in cases], [case.source for case in cases]
-    shares = np.array([SOURCES[source] / sources.count(source) for source in sources])
+    rows, right, shares = np.arange(len(cases)), [case.right for case in cases], shares_of(cases)
     ridges = _RIDGE * np.var([[each[term] for term in terms] for case in cases for each in case.proposals], axis=0)
 
     twins = np.array([[case.proposals[0]["twins"]] for case in cases])
@@ -220,24 +246,31 @@ def regression(cases: Sequence[Case], terms: Sequence[str]) -> tuple[np.ndarray,
 
 def show(kind: str, cases: Sequence[Case], chances: np.ndarray) -> None:
     """How these weights do on the cases that they were fitted to, of the objects that had a proposal."""
-    least = Settings.least_odds_by_shape if kind.endswith("without_colour") else Settings.least_odds
+
+    def least(case: Case) -> float:
+        if kind.startswith("partial") and case.proposals[0]["twins"] < Settings.few_twins:
+            return Settings.least_odds
+        return Settings.least_odds_of_whole if kind == "whole" else Settings.least_odds_by_shape
+
     for source in dict.fromkeys(case.source for case in cases):
         own = [
             (case, row[: len(case.proposals)])
             for case, row in zip(cases, chances, strict=True)
             if case.source == source
         ]
-        right = [row.argmax() == case.right for case, row in own if row.max() > least / (1 + least)]
+        right = [row.argmax() == case.right for case, row in own if row.max() > least(case) / (1 + least(case))]
         known = sum(case.is_known for case, _ in own)
         print(f"{kind}, {source}: {len(right)} of {len(own)} named, {sum(right)} rightly, of {known} known")
 
 
 def main() -> None:
     logging.getLogger("pointuq_edge").setLevel(logging.ERROR)
-    sources, cues = (with_meshes, with_household, with_groceries, with_kitchen, with_scanner), {}
-    cases = [case for source in sources for case in source(np.random.default_rng(0))]
-    for kind, terms in TERMS.items():
-        own = [case for case in cases if case.kind == kind]
+    sources = {"whole": [with_meshes], "partial": [with_household, with_groceries, with_kitchen, with_scanner]}
+    kinds, cues = sys.argv[1:] or list(TERMS), dict(Fitting().cues)
+    needed = [source for model, own in sources.items() if any(model in kind for kind in kinds) for source in own]
+    cases = [case for source in needed for case in source(np.random.default_rng(0))]
+    for kind in kinds:
+        own, terms = [case for case in cases if case.kind == kind], TERMS[kind]
         weights, chances = regression(own, terms)
         cues[kind] = dict(zip(terms, weights.round(2).tolist(), strict=True))
         show(kind, own, chances)

@@ -118,8 +118,13 @@ class Settings:
     by_mesh: Standard = Standard(0.0, 0.6, 0.0, 0.2)  # an instance whose colours are a mesh's
 
     # An instance whose model was fitted has log odds against "none of them", and needs no standard.
-    least_odds: float = 1.5  # for its name to be given. Most names lie far above, and about nine in ten are right
-    least_odds_by_shape: float = 3.0  # the same without colour, where few lie far above
+    least_odds: float = 1.7  # for its name to be given. Most names lie far above, and about nine in ten are right
+    least_odds_of_whole: float = 1.5  # the same for a mesh or a whole scan
+    least_odds_by_shape: float = 3.0  # without colour, where few lie far above: for a mesh, or among twins
+    few_twins: float = (
+        0.1  # for each instance. With fewer, shapes are distinct, and scanned ones need only `least_odds`
+    )
+    clear_lead: float = 0.5  # in similarity, over the next instance. A longer lead adds nothing to the odds
     fit_width: float = 0.15  # the novelty that one unit of log odds stands for
     refuted: float = -3.0  # log odds below which it gives way to the classes that it would otherwise beat
 
@@ -131,7 +136,9 @@ class Settings:
         if "appearance" not in given:
             return _from_format_1(given)
         given = _from_format_2(given) if "kind_odds" in given else given
-        groups = {each.name: type(each.default) for each in fields(Settings) if is_dataclass(each.default)}
+        groups: dict[str, Any] = {
+            each.name: type(each.default) for each in fields(Settings) if is_dataclass(each.default)
+        }
         nested: dict[str, Any] = {name: groups[name](**given[name]) for name in groups.keys() & given.keys()}
         nested["appearance"] = {name: CueWeights(**weights) for name, weights in given["appearance"].items()}
         return Settings(**given | nested)

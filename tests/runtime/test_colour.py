@@ -78,6 +78,17 @@ def test_colour_does_not_make_up_for_another_shape(robot, cans):
     assert set(labels(robot, cans["blue"])) == {None}
 
 
+def test_a_taught_look_alike_makes_a_name_less_sure(robot, cans):
+    def odds():
+        (answer,) = robot.classify_many(cans["red"][5:6], "enrolled")
+        return dict(answer.ranking)["red"] / answer.unknown
+
+    robot.enroll("red", cans["red"][:5])
+    alone = odds()
+    robot.enroll("twin", cans["red"][6:9])
+    assert odds() < alone / 1.5
+
+
 def test_without_colour_twins_are_unknown_and_a_lone_class_is_less_sure(shop, cans):
     bare = [scan.points for scan in cans["red"][5:]]
     with collect_remarks() as remarks:

@@ -14,6 +14,7 @@ class Finding(NamedTuple):
 
     geometry: float  # the weight of the descriptors' and the sizes' match, now that the fit has spoken too
     looks: float  # the same for colour and outline
+    lead: float  # the same for how far those put the class ahead of the other instances
     rest: float  # the fit's own part
     twins: float  # the untaught things that would fit as well, for each taught one. The odds stay below its inverse
 

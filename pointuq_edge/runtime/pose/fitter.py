@@ -54,7 +54,7 @@ def findings_of(matches: Matches, candidates: Candidates, settings: Fitting) -> 
         cue = settings.cues[kind := kind_of(match)]
         rest = sum(cue.get(term, 0) * value for term, value in terms_of(match).items())
         twins = candidates.twins if kind == "partial_without_colour" else 0
-        findings[name] = Finding(cue["geometry"], cue.get("looks", 0), rest, twins)
+        findings[name] = Finding(cue["geometry"], cue.get("looks", 0), cue.get("lead", 0), rest, twins)
     return findings
 
 

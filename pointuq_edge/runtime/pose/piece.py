@@ -74,7 +74,7 @@ class Piece:
         tolerance = settings.tolerance_by_size * samples.radius
         return Target(
             samples,
-            eye and _native.RangeImage(surface.points, eye),
+            _native.RangeImage(surface.points, eye) if eye else None,
             NO_SUPPORT,
             tolerance,
             len(surface.points),

@@ -16,6 +16,7 @@ class Fits(NamedTuple):
 
     geometry: np.ndarray
     looks: np.ndarray
+    lead: np.ndarray
     rest: np.ndarray
     twins: np.ndarray
 
@@ -37,12 +38,26 @@ class Fits(NamedTuple):
 
         An instance that was not worth fitting trails those that were. One that leads them all has no model.
         """
+        similarities = geometry + support
         odds = self.geometry * geometry + self.looks * (support + candidates.leniencies) + self.rest
+        odds += self.lead * leads_of(geometry, similarities, candidates, settings)
         odds -= np.log1p(self.twins * np.exp(odds.clip(max=_SUREST)))
-        is_fitted, similarities = ~np.isnan(odds), geometry + support
+        is_fitted = ~np.isnan(odds)
         lead = similarities - np.max(similarities, axis=1, keepdims=True, where=is_fitted, initial=-np.inf)
         trailing = np.fmin.reduce(odds, axis=1, keepdims=True, initial=settings.refuted) + lead / settings.fit_width
         return np.where(~is_fitted & candidates.instances & (lead <= 0), trailing + settings.refuted, odds)
+
+
+def leads_of(geometry: np.ndarray, similarities: np.ndarray, candidates: Candidates, settings: Settings) -> np.ndarray:
+    """(B, models): by how much the first instance leads the second, and 0 for the rest.
+
+    A look-alike stranger falls between two taught things, and may fit the model of either. Having no rival
+    is no merit in a thing of another shape, so geometry limits the lead.
+    """
+    rivals = np.where(candidates.instances, similarities, -np.inf)
+    rivals[np.arange(len(rivals)), rivals.argmax(axis=1)] = -np.inf
+    leads = np.minimum(similarities - rivals.max(axis=1, keepdims=True), geometry + settings.colour_credit)
+    return leads.clip(0, settings.clear_lead) * candidates.instances
 
 
 def ranked_by_odds(logits: np.ndarray, odds: np.ndarray, settings: Settings) -> np.ndarray:

@@ -58,9 +58,17 @@ def _by_odds(
     share = softmax(contest.logits.astype(np.float64))[rows, winner]
     unknown = (1 - sigmoid(sure_lead) / np.maximum(share, 1e-12)).clip(0)
     novelty = np.maximum(usual - settings.fit_width * own, 0)
-    needed = np.where(contest.by_looks[rows, best], settings.least_odds, settings.least_odds_by_shape)
+    needed = _odds_needed(candidates.wholes[best], contest.by_looks[rows, best], candidates, settings)
     least = np.maximum(usual - settings.fit_width * (lead - np.log(needed)), novelty)
     return novelty, unknown, np.where(contest.logits[rows, winner] < contest.logits.max(axis=1), np.inf, least)
+
+
+def _odds_needed(is_whole: np.ndarray, by_looks: np.ndarray, candidates: Candidates, settings: Settings) -> np.ndarray:
+    needed = np.where(is_whole, settings.least_odds_of_whole, settings.least_odds)
+    if by_looks.all():
+        return needed  # counting twins takes time
+    is_distinct = ~is_whole & (candidates.twins < settings.few_twins)
+    return np.where(by_looks | is_distinct, needed, settings.least_odds_by_shape)
 
 
 def _by_standards(
