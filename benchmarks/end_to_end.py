@@ -41,9 +41,11 @@ def score(robot: Recognizer, names: list[str]) -> dict[str, dict]:
 def main() -> None:
     episodes, tuning = notes("household", "episodes"), "--tuning" in sys.argv
     scored = sorted(set(frame_names("household")) - set(episodes["test"]))[::3] if tuning else episodes["test"]
-    with Recognizer(store=":memory:") as robot:
-        teach(robot, episodes["episodes"][0]["teach"], scored)
-        results = score(robot, scored)
+    results = {}
+    for ending, fit in (("", True), ("_no_fit", False)):
+        with Recognizer(store=":memory:", fit=fit) as robot:
+            teach(robot, episodes["episodes"][0]["teach"], scored)
+            results |= {way + ending: figures for way, figures in score(robot, scored).items()}
     if tuning:
         print(*results.items(), sep="\n")
     else:
