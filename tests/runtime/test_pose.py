@@ -11,7 +11,6 @@ import trimesh
 from pointuq_edge import PointUQError, Recognizer, _native
 from pointuq_edge.config.fitting import Fitting
 from pointuq_edge.datasets.scan import LabelledScan
-from pointuq_edge.evaluation.embedded import EmbeddedSet
 from pointuq_edge.evaluation.pose_metrics import add, add_s
 from pointuq_edge.geometry.rigid import shift_by
 from pointuq_edge.runtime.pose.piece import Measures
@@ -128,6 +127,9 @@ def test_every_instruction_set_finds_the_same_poses(cell):
 
 
 def test_evaluate_answers_as_the_robot_does(robot, teapots, dumbbells):
+    pytest.importorskip("tqdm", reason="evaluate needs the train extra")
+    from pointuq_edge.evaluation.embedded import EmbeddedSet
+
     clouds, labels = [*teapots, *dumbbells], ["teapot"] * 8 + ["dumbbell"] * 8
     scans = [LabelledScan(Path(), "", label, None, cloud.copy) for cloud, label in zip(clouds, labels, strict=True)]
     pipeline, enrolled, asked = robot.pipeline, np.array([0, 1, 8, 9]), np.array([5, 6, 13, 14])
