@@ -134,16 +134,20 @@ def test_a_lens_that_distorts_moves_no_object(tracker, mug):
 def test_tf_gives_the_pose_and_gravity(pair):
     here = np.eye(4)
     here[:3] = rotation(2, 2.0) @ pair.pose[:3]
-    far_away, upside_down = here + np.outer([5, 0, 0, 0], [0, 0, 0, 1]), here * [[1], [-1], [-1], [1]]
+    jumped = here + np.outer([5, 0, 0, 0], [0, 0, 0, 1])
+    jumped[:3] = rotation(0, 0.1) @ jumped[:3]
 
     def ids(pose):
         return {each.id for each in robot.show(pair.messages() | {"/tf": transform(pose)}).detections}
 
     with running(fixed_frame=FIXED_FRAME, tf_timeout=1) as robot:
         assert len(first := ids(here)) == 2 and ids(here) == first
-        # The same image from another place shows other objects, and nothing stands under a ceiling.
-        assert len(others := ids(far_away)) == 2 and not others & first
-        assert not ids(upside_down) & (first | others)
+        # The depth shows that the camera has not moved, so a jump changes no id. Up is TF's all the same.
+        found = robot.show(pair.messages() | {"/tf": transform(jumped)}).detections
+        assert {each.id for each in found} == first
+        for turn in (each.bbox.center.orientation for each in found):
+            z_of_z = 1 - 2 * (turn.x**2 + turn.y**2)
+            assert abs(z_of_z - jumped[2, 2]) < 1e-3 < abs(z_of_z - here[2, 2])
 
         robot.publish(pair.messages())
         eventually(lambda: "TF has no transform from 'camera_color_optical_frame' to 'odom'" in robot.log)
