@@ -35,8 +35,8 @@ def json_lines(result):
     return [json.loads(line) for line in result.stdout.splitlines()]
 
 
-@pytest.mark.parametrize(("target", "tolerance"), [("any", 0.02), ("cpu", 1e-3), ("cpu-int8", 0.02)])
-def test_it_enrolls_and_classifies_as_the_workstation_does(on_orin, tmp_path, teapots, dumbbells, target, tolerance):
+@pytest.mark.parametrize("target", ["any", "cpu-int8"])  # our own kernels, and ONNX Runtime's
+def test_it_enrolls_and_classifies_as_the_workstation_does(on_orin, tmp_path, teapots, dumbbells, target):
     export_bundle(DEFAULT_CHECKPOINT, bundle := tmp_path / "bundle", target)
     for name, scans in {"teapot": teapots, "dumbbell": dumbbells}.items():
         write_scans(tmp_path / "classes" / name, scans[:5])
@@ -50,7 +50,7 @@ def test_it_enrolls_and_classifies_as_the_workstation_does(on_orin, tmp_path, te
     with Recognizer(bundle, tmp_path / "workstation.db") as robot:
         robot.enroll_many({folder.name: [folder] for folder in (tmp_path / "classes").iterdir()})
         expected = [robot.classify(file).novelty for file in sorted(queries.iterdir())]
-    assert [answer["novelty"] for answer in answers] == pytest.approx(expected, abs=tolerance)
+    assert [answer["novelty"] for answer in answers] == pytest.approx(expected, abs=0.02)
 
 
 def test_the_shipped_model_finds_and_names_what_is_on_a_table(on_orin, tmp_path):

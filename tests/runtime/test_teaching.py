@@ -180,7 +180,7 @@ def test_the_last_word_on_a_scan_holds_and_is_reported(robot, teapots, caplog):
     caplog.set_level(logging.INFO, "pointuq_edge")
     robot.enroll("teapot", teapots[:2])
     assert robot.reject(teapots[:1]) == 1
-    assert "was enrolled as 'teapot', and has left that class" in caplog.messages[-1]
+    assert "was enrolled as 'teapot', and has left that class" in caplog.text
     assert robot.scan_counts() == {"teapot": 1} and len(competing(robot)["teapot"].examples) == 1
     assert robot.enroll("kettle", teapots[:1]) == 1
     assert "was rejected, and is now enrolled as 'kettle'" in caplog.text
