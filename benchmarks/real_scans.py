@@ -1,5 +1,6 @@
 """Five-shot accuracy and unknowns on real scans, beside PCL's descriptors: python -m benchmarks.real_scans"""
 
+import logging
 import tempfile
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 from benchmarks.common import load_objects, record
 from benchmarks.episodes import embed, embed_task, load_tasks, mean_per_class, run_task
 from benchmarks.peers import pcl_descriptors
+from pointuq_edge import Recognizer
 from pointuq_edge.evaluation.embedded import EmbeddedSet
 from pointuq_edge.evaluation.metrics import percent
 from pointuq_edge.export.exporter import export_bundle
@@ -89,6 +91,19 @@ def named_untaught(embedder: Embedder) -> dict[str, dict]:
     return {kind: {"scans": int(own.sum()), "named": percent(named[own])} for kind, own in rows.items()}
 
 
+def on_the_robot(task: dict, instance: bool | None) -> dict[str, float]:
+    """Fitting is slow, so this takes every second episode, and asks each about another quarter of the queries."""
+    (scans, labels), shares = load_objects(task["file"], task["label"]), []
+    for episode, support in enumerate(map(np.array, task["support"][::2])):
+        queries, names = np.setdiff1d(task["query"], support)[episode % 4 :: 4], labels.astype(str)
+        with Recognizer(store=":memory:") as robot:
+            taught = {name: [scans[row] for row in support[names[support] == name]] for name in set(names[support])}
+            robot.enroll_many(taught, instance=instance, scene=False)
+            answers = robot.classify_many([scans[row] for row in queries], "enrolled")
+        shares.append(mean_per_class(names[queries], np.array([each.ranking[0][0] for each in answers])))
+    return {"accuracy": percent(shares)}
+
+
 def at_precision(target: str, tasks: dict[str, dict]) -> dict:
     with tempfile.TemporaryDirectory() as folder:
         exported = export_bundle(DEFAULT_CHECKPOINT, Path(folder) / target, target)
@@ -101,6 +116,7 @@ def at_precision(target: str, tasks: dict[str, dict]) -> dict:
 
 
 def main() -> None:
+    logging.disable()
     tasks, embedder = load_tasks(), Embedder(Bundle.load(DEFAULT_BUNDLE), "cpu", 1)
     knowledge, simulated = embedder.bundle.knowledge, simulated_base_shapes(embedder)
     embedded = {name: embed_task(task, embedder) for name, task in tasks.items()}
@@ -117,6 +133,8 @@ def main() -> None:
     }
     for name, task in tasks.items():
         results["base_competing"][name] |= base_accuracy(task, embedded[name], simulated, knowledge)
+    for way, instance in {"robot_no_option": None, "robot_kinds": False}.items():
+        results[way] = with_mean({name: on_the_robot(task, instance) for name, task in tasks.items()})
     results |= {target: at_precision(target, tasks) for target in ("cpu-int8", "jetson-orin", "jetson-orin-int8")}
     record("real_scans", results | peer("esf", tasks) | peer("vfh", tasks) | {"untaught": named_untaught(embedder)})
 

@@ -31,6 +31,10 @@ class Fits(NamedTuple):
                 table[:, row, candidates.instance_columns[name]] = findings[name]
         return None if np.isnan(table).all() else Fits(*table)
 
+    def reorder(self, candidates: Candidates) -> np.ndarray:
+        """(B,) booleans. Without colour, a scanned model can vouch for a name, but ranks worse than the embedding."""
+        return ((self.looks > 0) | (candidates.wholes & ~np.isnan(self.looks))).any(axis=1)
+
     def log_odds(
         self, geometry: np.ndarray, support: np.ndarray, candidates: Candidates, settings: Settings
     ) -> np.ndarray:
@@ -60,8 +64,8 @@ def leads_of(geometry: np.ndarray, similarities: np.ndarray, candidates: Candida
     return leads.clip(0, settings.clear_lead) * candidates.instances
 
 
-def ranked_by_odds(logits: np.ndarray, odds: np.ndarray, settings: Settings) -> np.ndarray:
-    """The (B, models) logits, with the instances in the order of their log odds.
+def ranked_by_odds(logits: np.ndarray, odds: np.ndarray, reorders: np.ndarray, settings: Settings) -> np.ndarray:
+    """The (B, models) logits, with the instances in the order of their log odds in the rows where a fit `reorders`.
 
     The best of them keeps its place among the other classes, unless its fit rescues or refutes it.
     """
@@ -69,4 +73,4 @@ def ranked_by_odds(logits: np.ndarray, odds: np.ndarray, settings: Settings) -> 
     others = np.logaddexp.reduce(np.where(judged, -np.inf, logits), axis=1, keepdims=True)
     before = np.max(logits, axis=1, keepdims=True, where=judged, initial=-np.inf)
     place = np.maximum(others + best, before + np.minimum(best - settings.refuted, 0))
-    return np.where(judged, place + odds - best, logits)
+    return np.where(judged, place + np.where(reorders[:, None], odds - best, logits - before), logits)

@@ -146,8 +146,8 @@ class Scorer:
         else:
             scores, alpha = calibrated_gate(fit + for_kinds, votes, uncertainty, candidates, settings)
         scores = scores * (certainty / (softening * settings.temperature))
-        if odds is not None:
-            scores = ranked_by_odds(scores, certainty * odds, settings)
+        if odds is not None and evidence.fits is not None:
+            scores = ranked_by_odds(scores, certainty * odds, evidence.fits.reorder(candidates), settings)
         logits = candidates.best_per_class(scores)
 
         best = np.where(candidates.reportable, scores, -np.inf).argmax(axis=1)
