@@ -23,8 +23,10 @@ def with_copies_apart(held: list[Hypothesis], examiner: Examiner, settings: Recu
 
 
 def _suspected(segment: Hypothesis, settings: Recutting) -> str | None:
-    is_likely = segment.belief > settings.least_belief and segment.match and is_borne_out(segment.match, settings)
-    return segment.name if is_likely else None
+    if (match := segment.match) is None or not is_borne_out(match, settings):
+        return None
+    # A scanned model has too few sides to refute anything, so a row of look-alikes would pass for its copies.
+    return segment.name if segment.belief > (settings.least_belief if match.piece.is_whole else settings.sure) else None
 
 
 def _with_copies_of(name: str, held: list[Hypothesis], examiner: Examiner, settings: Recutting) -> list[Hypothesis]:
