@@ -97,6 +97,11 @@ def test_a_first_object_takes_three_actions_and_is_known_after_a_restart(table, 
     expect(page.locator(".taught .axes line")).to_have_count(3)
 
 
+def long_side_of_the_leftmost(page, server):
+    objects = page.request.get(f"{server.url}api/objects").json()["objects"]
+    return np.array(min(objects, key=lambda each: each["centre"][0])["rotation"])[:, 0]
+
+
 def test_by_touch_the_sides_are_guided_and_answers_corrected(table, visit, robot):
     page = visit(table.url, TABLET)
     button(page, "Pause").tap()
@@ -105,9 +110,10 @@ def test_by_touch_the_sides_are_guided_and_answers_corrected(table, visit, robot
     teach(page, "cereal", point=page.touchscreen.tap)
     known = page.locator(".sides text").text_content()
     for views in (2, 3):
-        picture = page.locator(".selected .mask").get_attribute("d")
+        before = long_side_of_the_leftmost(page, table)
         button(page, "Turn it").tap()
-        expect(page.locator(".selected .mask")).not_to_have_attribute("d", picture)
+        # Its outline is no sign of the turn, as that may change a little on a paused frame too.
+        eventually(lambda before=before: abs(long_side_of_the_leftmost(page, table) @ before) < 0.9)
         button(page, "Add this side").tap()
         expect(page.locator(".tile")).to_contain_text(f"{views} views")
     expect(page.locator(".sides text")).not_to_have_text(known)

@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from fastapi import Depends, Request
 
@@ -15,23 +15,38 @@ from pointuq_edge.web.station import Station
 from pointuq_edge.web.view import View
 
 
+class Pointed(NamedTuple):
+    track_id: int | None
+    views: list[Observation]
+
+
 class Selections:
     """The views of objects that were pointed at lately. What is taught is what was seen then, whatever has moved."""
 
     def __init__(self) -> None:
-        self._held: dict[str, list[Observation]] = {}
+        self._held: dict[str, Pointed] = {}
+        self._taught: list[tuple[str, Pointed]] = []  # the latest lessons, each with its name
         self._adding = threading.Lock()
 
-    def add(self, views: list[Observation]) -> str:
+    def add(self, pointed: Pointed) -> str:
         key = secrets.token_hex(8)
         with self._adding:
-            self._held = dict([*self._held.items(), (key, views)][-SERVING.selections :])
+            self._held = dict([*self._held.items(), (key, pointed)][-SERVING.selections :])
         return key
 
-    def views(self, key: str) -> list[Observation]:
-        if (views := self._held.get(key)) is None:
+    def held(self, key: str) -> Pointed:
+        if (pointed := self._held.get(key)) is None:
             raise PointUQError("that selection is no longer held. Point at the object again.")
-        return views
+        return pointed
+
+    def note_taught(self, name: str, pointed: Pointed) -> None:
+        with self._adding:
+            self._taught = [*self._taught, (name, pointed)][-SERVING.selections :]
+
+    def mistaught(self, name: str, track_id: int | None) -> list[Observation]:
+        """The views of this track that were taught lately under another name."""
+        lessons = (each for was, each in self._taught if was != name and each.track_id == track_id)
+        return [] if track_id is None else [view for each in lessons for view in each.views]
 
 
 class Context:

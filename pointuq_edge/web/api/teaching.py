@@ -6,10 +6,9 @@ from fastapi import APIRouter, Form, UploadFile
 from pydantic import BaseModel, Field
 
 from pointuq_edge.errors import PointUQError
-from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.remarks import collect_remarks
 from pointuq_edge.runtime.names import class_name
-from pointuq_edge.web.api.context import Context, Served
+from pointuq_edge.web.api.context import Context, Pointed, Served
 from pointuq_edge.web.api.records import Asked, Name, Remark
 from pointuq_edge.web.api.uploads import Units, read_sent
 from pointuq_edge.web.images import as_data_url, tile
@@ -55,18 +54,21 @@ class Taught(BaseModel):
 def select(served: Served, asked: Pointing | Spot) -> Selection:
     """Hold an object's views as they are now, to be taught or rejected after it has moved or left."""
     if isinstance(asked, Spot):
-        views = [served.robot.object_at(served.station.current().frame, asked.pixel)]
+        pointed = Pointed(None, [served.robot.object_at(served.station.current().frame, asked.pixel)])
     else:
-        views = served.station.tracker.views(asked.track_id)
-    return Selection(id=served.selections.add(views), thumbnails=[as_data_url(tile(view)) for view in views])
+        pointed = Pointed(asked.track_id, served.station.tracker.views(asked.track_id))
+    return Selection(id=served.selections.add(pointed), thumbnails=[as_data_url(tile(view)) for view in pointed.views])
 
 
 @router.post("/teach")
 def teach(served: Served, lesson: Lesson) -> Taught:
-    """Add an object's views to a class, new or not. Any of them that another class held leaves that class."""
+    """Add an object's views to a class, new or not. Those that were lately taught as another class leave that class."""
+    name, pointed = class_name(lesson.name), _pointed(served, lesson)
+    views = [*served.selections.mistaught(name, pointed.track_id), *pointed.views]
     with collect_remarks() as remarks:
-        added = served.robot.enroll(lesson.name, _views(served, lesson), instance=lesson.instance, move=True)
-    return Taught(name=class_name(lesson.name), added=added, remarks=Remark.all_of(remarks))
+        added = served.robot.enroll(name, views, instance=lesson.instance, move=True)
+    served.selections.note_taught(name, pointed)
+    return Taught(name=name, added=added, remarks=Remark.all_of(remarks))
 
 
 @router.post("/learn")
@@ -98,16 +100,16 @@ def teach_from_files(
 def reject(served: Served, chosen: Chosen) -> Taught:
     """Say that an object is none of the classes, so that its like is unknown."""
     with collect_remarks() as remarks:
-        added = served.robot.reject(_views(served, chosen))
+        added = served.robot.reject(_pointed(served, chosen).views)
     return Taught(name=None, added=added, remarks=Remark.all_of(remarks))
 
 
-def _views(served: Context, chosen: Chosen) -> list[Observation]:
+def _pointed(served: Context, chosen: Chosen) -> Pointed:
     station = served.station
     if chosen.selection is not None and chosen.track_id is None:
-        return served.selections.views(chosen.selection)
+        return served.selections.held(chosen.selection)
     if chosen.track_id is None or chosen.selection is not None:
         raise PointUQError("give either the object's track_id or a selection. /api/objects lists the tracks.")
     if chosen.latest_only:
-        return [station.in_view(chosen.track_id).observation]
-    return station.tracker.views(chosen.track_id)
+        return Pointed(chosen.track_id, [station.in_view(chosen.track_id).observation])
+    return Pointed(chosen.track_id, station.tracker.views(chosen.track_id))
