@@ -8,20 +8,14 @@ from PIL import Image
 from pointuq_edge import PointUQError, collect_remarks, read_cloud
 from pointuq_edge.inputs.intake import read_frame
 from pointuq_edge.inputs.options import Reading
+from tests.support import STEP_PREAMBLE, step_file
 
 
 def step_of_a_square(unit):
     """A face of 2 by 2 units, about the origin."""
     corners = [(-1.0, -1.0, 0.0), (1.0, -1.0, 0.0), (1.0, 1.0, 0.0), (-1.0, 1.0, 0.0)]
     entities = [
-        "APPLICATION_CONTEXT('design')",
-        "PRODUCT_CONTEXT('',#1,'mechanical')",
-        "PRODUCT('a','a','',(#2))",
-        "PRODUCT_DEFINITION_FORMATION('','',#3)",
-        "PRODUCT_DEFINITION_CONTEXT('part definition',#1,'design')",
-        "PRODUCT_DEFINITION('design','',#4,#5)",
-        "PRODUCT_DEFINITION_SHAPE('','',#6)",
-        "(LENGTH_UNIT() NAMED_UNIT(*) SI_UNIT(.MILLI.,.METRE.))",
+        *STEP_PREAMBLE,
         "LENGTH_MEASURE_WITH_UNIT(LENGTH_MEASURE(25.4),#8)",
         "DIMENSIONAL_EXPONENTS(1.,0.,0.,0.,0.,0.,0.)",
         "(CONVERSION_BASED_UNIT('INCH',#9) LENGTH_UNIT() NAMED_UNIT(#10))",
@@ -38,9 +32,7 @@ def step_of_a_square(unit):
         "FACETED_BREP_SHAPE_REPRESENTATION('',(#23),#12)",
         "SHAPE_DEFINITION_REPRESENTATION(#7,#24)",
     ]
-    header = "FILE_DESCRIPTION((''),'2;1');FILE_NAME('','',(''),(''),'','','');FILE_SCHEMA(('AUTOMOTIVE_DESIGN'));"
-    data = "".join(f"#{number}={entity};\n" for number, entity in enumerate(entities, 1))
-    return f"ISO-10303-21;\nHEADER;\n{header}\nENDSEC;\nDATA;\n{data}ENDSEC;\nEND-ISO-10303-21;\n"
+    return step_file(entities)
 
 
 @pytest.mark.parametrize(("unit", "metres"), [("mm", 0.001), ("in", 0.0254)])

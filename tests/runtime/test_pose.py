@@ -18,6 +18,7 @@ from pointuq_edge.runtime.pose.target import Surroundings
 from pointuq_edge.simulation.demo_objects import drill, dumbbell, teapot
 from pointuq_edge.simulation.solids import rotation, solid
 from pointuq_edge.simulation.tabletop import looking_at, photograph
+from tests.support import STEP_PREAMBLE, step_file
 
 VIEW = looking_at((0, -0.6, 0.55), (0, 0, 0.05))
 SHAPES = {"teapot": teapot(), "drill": drill(), "tin": solid([0.04, 0.04], [0, 0.12])}
@@ -153,14 +154,7 @@ def test_the_instances_of_released_stores_get_models(tmp_path):
 def step_of(triangles):
     """A faceted solid, in millimetres."""
     entities = [
-        "APPLICATION_CONTEXT('design')",
-        "PRODUCT_CONTEXT('',#1,'mechanical')",
-        "PRODUCT('a','a','',(#2))",
-        "PRODUCT_DEFINITION_FORMATION('','',#3)",
-        "PRODUCT_DEFINITION_CONTEXT('part definition',#1,'design')",
-        "PRODUCT_DEFINITION('design','',#4,#5)",
-        "PRODUCT_DEFINITION_SHAPE('','',#6)",
-        "(LENGTH_UNIT() NAMED_UNIT(*) SI_UNIT(.MILLI.,.METRE.))",
+        *STEP_PREAMBLE,
         "(GEOMETRIC_REPRESENTATION_CONTEXT(3) GLOBAL_UNIT_ASSIGNED_CONTEXT((#8)) REPRESENTATION_CONTEXT('',''))",
     ]
 
@@ -181,9 +175,7 @@ def step_of(triangles):
         faces.append(new(f"FACE_SURFACE('',({bound}),{plane},.T.)"))
     body = new("FACETED_BREP('',{})".format(new(f"CLOSED_SHELL('',({','.join(faces)}))")))
     new("SHAPE_DEFINITION_REPRESENTATION(#7,{})".format(new(f"FACETED_BREP_SHAPE_REPRESENTATION('',({body}),#9)")))
-    header = "FILE_DESCRIPTION((''),'2;1');FILE_NAME('','',(''),(''),'','','');FILE_SCHEMA(('AUTOMOTIVE_DESIGN'));"
-    data = "".join(f"#{number}={entity};\n" for number, entity in enumerate(entities, 1))
-    return f"ISO-10303-21;\nHEADER;\n{header}\nENDSEC;\nDATA;\n{data}ENDSEC;\nEND-ISO-10303-21;\n"
+    return step_file(entities)
 
 
 def test_a_step_part_gets_its_pose(robot, tmp_path):

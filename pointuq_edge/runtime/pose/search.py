@@ -101,11 +101,9 @@ def refine(piece: Piece, target: Target, poses: np.ndarray) -> list[Placement]:
     return piece.fit(target, piece.settings.refinement, poses)
 
 
-def register(moving: Piece, fixed: Piece, guesses: np.ndarray | None = None) -> list[Placement]:
-    """Poses from the frame of `moving` to that of `fixed`, best first: near the (N, 4, 4) `guesses`, or anywhere."""
-    if guesses is None:
-        guesses = moving.advance(fixed.as_target, moving.settings.search)[0]
-    return refine(moving, fixed.as_target, guesses)
+def register(moving: Piece, fixed: Piece) -> list[Placement]:
+    """Poses from the frame of `moving` to that of `fixed`, best first."""
+    return refine(moving, fixed.as_target, moving.advance(fixed.as_target, moving.settings.search)[0])
 
 
 def settle(match: Match) -> Location | None:
