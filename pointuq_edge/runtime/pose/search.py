@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pointuq_edge.geometry.rigid import angle_between, shift_between, shift_by, turns_about
+from pointuq_edge.runtime.pose.among_scans import settle_among_scans, view_for
 from pointuq_edge.runtime.pose.model import ObjectModel
 from pointuq_edge.runtime.pose.piece import Measures, Piece, Placement
 from pointuq_edge.runtime.pose.target import Target
-from pointuq_edge.runtime.pose.views import View
 
 _WORTH_VARIANTS = 0.4  # the share of an object that a model must explain, for its other spins and flips to be tried
 _SETTLED = 4  # of a search's best poses, that are refined beside the twelve nudges
@@ -109,8 +109,9 @@ def register(moving: Piece, fixed: Piece) -> list[Placement]:
 def settle(match: Match) -> Location | None:
     """The pose as exactly as it can be had, with its rivals. None if the model fits too badly."""
     model, piece, target, placements = match
-    if model.groups and target.source and (view := View.of(*target.source, model.groups[0].config.joining)):
-        return _settle_among_scans(match, view)
+    if view := view_for(model, target):
+        settled = settle_among_scans(model, piece, target, placements, view)
+        return settled and Location(model, *settled)
     settings, kept = piece.settings, [each.pose for each in placements[:_SETTLED]]
     found = refine(piece, target, np.concatenate([kept, _nudged(kept[0], piece, target)]))
     if not found or (best := found[0]).fit < settings.least_fit:
@@ -121,26 +122,6 @@ def settle(match: Match) -> Location | None:
     # Of equivalent poses, noise should not choose.
     pose = model.symmetries.nearest(best.pose, np.eye(4))
     return Location(model, pose, best.fit, close[is_turned | is_shifted], model.is_adrift or piece is not model.main)
-
-
-def _settle_among_scans(match: Match, view: View) -> Location | None:
-    """A scanned model's own views tell more than its surfels do: of fine print, and of where nothing was seen."""
-    model, piece, target, placements = match
-    main, settings = model.groups[0], model.groups[0].config.joining
-    starts = np.linalg.inv([each.pose for each in placements])
-    found = model.groups[model.pieces.index(piece)].explore(view, starts, in_scene=True)
-    if piece is not model.main:
-        starts = np.concatenate([found.poses[:2], main.searched(view)])
-        if (on_main := main.explore(view, starts, in_scene=True)).scores[0] > found.scores[0] - settings.apart_lead:
-            piece, found = model.main, on_main
-    pose = np.linalg.inv(found.poses[0])
-    (measured,) = piece.fit(target, [replace(piece.settings.scoring, keep=0)], pose[None])
-    if measured.fit < piece.settings.least_fit:
-        return None
-    is_sure = found.is_evident(settings) or found.is_harmless(settings)
-    rivals = np.linalg.inv(found.rivals(view, settings.sure_lead, settings))
-    is_guess = model.is_adrift or piece is not model.main or not is_sure
-    return Location(model, model.symmetries.nearest(pose, np.eye(4)), measured.fit, rivals, bool(is_guess))
 
 
 def _nudged(pose: np.ndarray, piece: Piece, target: Target) -> np.ndarray:
