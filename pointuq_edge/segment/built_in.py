@@ -14,7 +14,7 @@ from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.remarks import warn
 from pointuq_edge.segment.background import Background, find_background
 from pointuq_edge.segment.colour import Segment, with_colour
-from pointuq_edge.segment.contract import Alternative, Scene, without_black_image
+from pointuq_edge.segment.contract import Alternative, Scene, Steps, finished, without_black_image
 from pointuq_edge.segment.foreground import Layer, find_foreground
 from pointuq_edge.segment.network import Networks
 from pointuq_edge.segment.objectness import Context, judge
@@ -36,18 +36,24 @@ class BuiltInSegmenter:
 
     def __call__(self, frame: Frame, background: Background | None = None) -> Scene:
         """The objects in a frame, and what they stand on. A camera that has not moved may reuse its `background`."""
+        return finished(self.steps(frame, background))
+
+    def steps(self, frame: Frame, background: Background | None = None) -> Steps[Scene]:
+        """The same work in steps of about equal length, which a tracker spreads over several frames."""
         frame, config = without_black_image(frame), self.config
         background = background or find_background(frame, config)
+        yield
         if not background.supports:
             _warn_of_no_support(frame)
         foreground = find_foreground(frame, background.surfaces, config)
+        yield
         segments: list[Segment] = []
         options: list[Option] = []
         for layer in foreground.layers:
             if layer.voxels.side > config.coarsest_voxel:
                 segments += _segments(layer, _clusters(layer, layer.surface is background.surfaces[0], config)).values()
             else:
-                found, offered = self._objects(frame, layer, background)
+                found, offered = yield from self._objects(frame, layer, background)
                 segments, options = segments + found, options + offered
         segments, proposals = with_colour(frame, foreground, segments, background.surfaces, config)
         objects = {segment: _cut_out(frame, segment) for segment in segments}
@@ -55,9 +61,10 @@ class BuiltInSegmenter:
         kept = {segment: seen for segment, seen in objects.items() if seen in scene.objects}
         return scene._replace(alternatives=list(_alternatives(frame, options, kept)), proposals=proposals)
 
-    def _objects(self, frame: Frame, layer: Layer, background: Background) -> tuple[list[Segment], list[Option]]:
+    def _objects(self, frame: Frame, layer: Layer, background: Background) -> Steps[tuple[list[Segment], list[Option]]]:
         config, networks = self.config, self.networks
         supervoxels = oversegment(frame, layer, background, config)
+        yield
         regions = merge(supervoxels, lambda regions, pairs, features: networks.affinity(features)[:, 0], config)
         verdict = judge(supervoxels, regions, Context.of(background, layer.surface), networks.objectness, config)
         segments, parts = (
@@ -69,6 +76,7 @@ class BuiltInSegmenter:
             for numbers, part, probability in verdict.doubts
             if segments.keys() >= set(numbers) and (part is None or part in parts)
         ]
+        yield
         return list(segments.values()), options
 
 

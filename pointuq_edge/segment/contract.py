@@ -1,8 +1,8 @@
 """What every segmenter takes and gives."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -52,6 +52,16 @@ class Scene(NamedTuple):
 
 
 Segmenter = Callable[[Frame], Scene]
+_Result = TypeVar("_Result")
+Steps = Generator[None, None, _Result]  # work that may be put aside at each `yield`
+
+
+def finished(steps: Steps[_Result]) -> _Result:
+    try:
+        while True:
+            next(steps)
+    except StopIteration as end:
+        return end.value
 
 
 def without_black_image(frame: Frame) -> Frame:
