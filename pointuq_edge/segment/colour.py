@@ -60,8 +60,9 @@ def with_colour(
     for number, segment in enumerate(solid):
         owners[segment.rows] = number
     image, spacing = (frame.rgb.reshape(*frame.shape, 3), relief, owners), max(surfaces[0].spacing, 1e-4)
-    for segment in solid:
-        segment.rows, segment.holes = _native.complete(image, segment.rows, int(config.unseen_width / spacing) + 2)
+    margin = int(config.unseen_width / spacing) + 2
+    for each in solid:
+        each.rows, each.holes = _native.complete(image, frame.points, each.surface.placing, each.rows, margin)
     if contrasts is None:
         return solid, []
 

@@ -85,9 +85,10 @@ void bind_scene(nb::module_& module) {
     return without_gil([&] { return drop_ripples(rows.data(), points.data(), row_count(rows), relief.data(), contrasts.data(), row_count(relief), highest); });
   });
 
-  module.def("complete", [](Picture picture, Rows pixels, int margin) {
+  module.def("complete", [](Picture picture, Scan points, Input<double, 4, 3> placing, Rows pixels, int margin) {
+    check_same_rows(std::get<1>(picture), points);
     const ReliefImage image = image_of(picture);
-    Completed done = without_gil([&] { return complete(image, pixels.data(), row_count(pixels), margin); });
+    Completed done = without_gil([&] { return complete(image, points.data(), placing.data(), pixels.data(), row_count(pixels), margin); });
     return nb::make_tuple(to_numpy(std::move(done.rows)), to_numpy(std::move(done.holes)));
   });
 

@@ -17,6 +17,7 @@ constexpr float kLeastContrast = 0.12f, kDeepestShadow = 0.75f;
 constexpr float kLead = 0.55f;
 // In clearances. An enclosed floor is entered from a rim this low, and is the object's if it rises this much on average.
 constexpr float kLowRim = 4, kRaisedFloor = 0.45f;
+constexpr float kFootSlack = 0.003f;  // metres beyond a footprint, for the lowest part of a sloping side
 constexpr int kTurns = 48, kBoxProbes = 256;
 
 struct Swatches {
@@ -157,7 +158,7 @@ Silhouette silhouette(const int64_t* pixels, size_t count, int height, int width
   return found;
 }
 
-Completed complete(ReliefImage image, const int32_t* seeds, int seed_count, int margin) {
+Completed complete(ReliefImage image, const double* points, const double* placing, const int32_t* seeds, int seed_count, int margin) {
   const int height = image.height, width = image.width;
   check_rows(seeds, seed_count, height * width);
   if (seed_count < 1 || margin < 0 || !std::is_sorted(seeds, seeds + seed_count)) {
@@ -193,13 +194,23 @@ Completed complete(ReliefImage image, const int32_t* seeds, int seed_count, int 
   };
   Palette palette(image, seeds, seed_count, top, bottom, left, right);
 
+  // The table that shows beside a leg may have its colour, where colour and depth are out of register, and lie far behind it.
+  const auto place_of = [&](Pixel at) {
+    const double *p = points + 3 * (size_t(at.y) * width + at.x), x = p[0] - placing[9], y = p[1] - placing[10], z = p[2] - placing[11];
+    return Vector{float(x * placing[0] + y * placing[1] + z * placing[2]), float(x * placing[3] + y * placing[4] + z * placing[5]), 0};
+  };
+  std::vector<Vector> places;
+  for (size_t i = 0; i < rim.size(); i += rim.size() / kBoxProbes + 1) places.push_back(place_of(rim[i]));
+  const Reach footprint = outline_of(places).reach;
+
   // The floor of a bowl or a plate is lost in the support's noise. The table that shows through a handle is not reached.
   std::vector<Pixel> floor;
   std::copy_if(rim.begin(), rim.end(), std::back_inserter(floor), [&](Pixel at) { return image.relief[at.y * width + at.x] < kLowRim * kClearance; });
   const size_t entrances = floor.size();
   float rise = 0;
   flood(floor, [&](Pixel at, int pixel) {
-    const bool takes = std::abs(image.relief[pixel]) < 2 * kClearance && (of_row[at.y].holds(at.x) || of_column[at.x].holds(at.y));
+    const bool takes = std::abs(image.relief[pixel]) < 2 * kClearance && (of_row[at.y].holds(at.x) || of_column[at.x].holds(at.y)) &&
+                       overhang(footprint, place_of(at), 2) < kFootSlack;
     return rise += takes * image.relief[pixel], takes;
   });
   const bool is_raised = rise > kRaisedFloor * kClearance * (floor.size() - entrances);

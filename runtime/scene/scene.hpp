@@ -289,9 +289,9 @@ struct Completed {
   std::vector<int32_t> rows, holes;  // with depth and in order, and without
 };
 
-// Gives a segment the free pixels that are its own, and marks them in `owners`: level ones that it encloses, and ones
-// without depth that have its colours rather than those `margin` pixels away.
-Completed complete(ReliefImage image, const int32_t* pixels, int size, int margin);
+// Gives a segment the free pixels that are its own, and marks them in `owners`: level ones that it encloses, both in the
+// image and seen from above, and ones without depth that have its colours rather than those `margin` pixels away.
+Completed complete(ReliefImage image, const double* points, const double* placing, const int32_t* pixels, int size, int margin);
 
 // ---- Colour on a support: blobs.cpp
 
