@@ -29,6 +29,8 @@ class Segmenting:
     smallest_side: float = 0.01  # m² of a shelf's side that return depth
     narrowest_bay: float = 0.15  # metres between a shelf's sides. Two books may stand closer
     wall_thickness: float = 0.012  # metres from a wall, within which points are the wall's own
+    seen_through: float = 0.2  # times a level's own points. If more show through it, a bay's board lies lower,
+    lip_height: float = 0.03  # by this many metres
     unseen_side_odds: float = 0.1  # that the frame's origin is not on the side of a table that the sensor saw
 
     # Totes.

@@ -53,7 +53,17 @@ def find_background(frame: Frame, config: Segmenting) -> Background:
         walls, supports = container.walls, [*floor, *around]
         surfaces = [] if floor else [hidden_floor(sample, container, sensor, config)]
     surfaces += [fit_height_map(sample, plane, sensor, frame.rgb, config) for plane in supports]
+    if walls and container is None and supports and _is_seen_through(supports[0], sample, sensor, config):
+        surfaces[0] = surfaces[0].lowered(config.lip_height)
     return Background(sample, surfaces or [height_map_below(sample, up, sensor, config)], walls, container)
+
+
+def _is_seen_through(plane: Plane, sample: Sample, sensor: np.ndarray, config: Segmenting) -> bool:
+    """A shiny board returns no depth, and then its lip and the tops of flat things pass for it."""
+    heights, eye = plane.heights(sample.points), plane.heights(sensor)
+    below = (heights < -2 * plane.thickness) & (heights > -config.lowest_shelf)
+    crossings = sensor + (sample.points[below] - sensor) * (eye / (eye - heights[below]))[:, None]
+    return bool(np.count_nonzero(plane.overhang(crossings) < -0.01) > config.seen_through * plane.points)
 
 
 def _is_a_bay(container: Container, board: Plane, sample: Sample, sensor: np.ndarray, config: Segmenting) -> bool:

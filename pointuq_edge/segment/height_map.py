@@ -1,6 +1,6 @@
 """A support as the sensor saw it, with its warp and its noise, and the points that stand clear of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -37,6 +37,13 @@ class HeightMap:
     def usual_noise(self) -> float:
         """At the support's middle."""
         return self.noise[0] + self.noise[1] * float(self.sensor @ self.sensor)
+
+    def lowered(self, depth: float) -> "HeightMap":
+        assert self.support is not None
+        shift = -depth * self.support.normal
+        support = replace(self.support, centre=self.support.centre + shift, outline=self.support.outline + shift)
+        placing, sensor = np.vstack([self.placing[:3], support.centre]), self.sensor + np.array([0, 0, depth])
+        return replace(self, placing=placing, sensor=sensor, support=support)
 
     def lift(self, frame: Frame, top: float, slab: float, relief: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The frame's rows that lie above it, and those points in its axes. It writes `relief` from `slab` below."""

@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 
-from benchmarks.segmentation import heap_shares, match
+from benchmarks.segmentation import SHELF_MARKS, heap_shares, match, ours, shelf
 from pointuq_edge import Cloud
 from pointuq_edge.geometry.scene.boxes import oriented_box
 from pointuq_edge.inputs.frame import Frame
 from pointuq_edge.inputs.options import Reading
 from pointuq_edge.segment.background import find_background
 from pointuq_edge.segment.built_in import BuiltInSegmenter
+from pointuq_edge.simulation.demo_objects import stool
 from pointuq_edge.simulation.paint import plain
 from pointuq_edge.simulation.rooms import random_frame
 from pointuq_edge.simulation.solids import box, solid, vessel
@@ -55,6 +56,10 @@ def test_each_level_of_a_shelf_is_a_support_and_its_walls_are_not_objects():
     assert match([each.indices for each in objects], frame.objects) == (3, 3, 0) and len(supports) == 2
 
 
+def test_a_shiny_shelfs_lip_is_not_taken_for_its_board(data):
+    assert sum(shelf(ours, name)["objects_of_4"] for name in SHELF_MARKS) >= 11  # one in each view is as low as the lip
+
+
 def test_a_totes_sides_are_not_objects():
     tote = vessel([0.3, 0.32], [0, 0.18], np.inf, 0.65)
     frame = frame_of(THREE, table=False, fixtures=[tote], pose=looking_at([0, -0.2, 0.9]))
@@ -73,6 +78,15 @@ def test_colour_fills_in_a_plate_whose_middle_is_lost_in_the_noise():
     frame = frame_of([placed(vessel([0.09, 0.12], [0, 0.02]), 0, 0, 0.0005)], paints=[plain([60, 90, 200])])
     ring, plate = (rows_in(cloud)[0] for cloud in (Cloud(frame.points), frame.cloud()))
     assert len(ring) < 0.6 * np.count_nonzero(frame.objects) < 0.65 * np.count_nonzero(frame.objects[plate])
+
+
+@pytest.mark.parametrize("shift", [-2, 2])
+def test_the_table_behind_a_leg_stays_out_of_the_box_when_colour_is_out_of_register(shift):
+    camera = Camera("kinect", (800, 800, 149.5, 149.5), (300, 300), colour_shift=(shift, shift))
+    scene = {"paints": [plain([150, 90, 180])], "pose": looking_at([0, -0.8, 0.5], [0, 0, 0.08]), "camera": camera}
+    frame = photograph([placed(0.34 * stool(), 0, 0, turn=0.3)], np.random.default_rng(0), **scene)
+    found = segment(Frame.of(frame.cloud(), Reading())).objects[0]
+    assert 0.1 < oriented_box(found.points, found.up).extents[0] < 0.135
 
 
 def test_colour_finds_a_knife_that_depth_misses_but_not_print_a_seam_or_a_shadow():
