@@ -34,7 +34,7 @@ target_sources(kernels PRIVATE
   runtime/pose/search.cpp
   runtime/pose/surface.cpp
   runtime/pose/view.cpp)
-target_sources(kernels PRIVATE runtime/tracking/keyframe.cpp)
+target_sources(kernels PRIVATE runtime/tracking/keyframe.cpp runtime/tracking/align.cpp)
 target_sources(kernels PRIVATE runtime/encoder/layer.cpp runtime/encoder/patchnet.cpp)
 target_include_directories(kernels PUBLIC runtime)
 find_package(Threads REQUIRED)

@@ -1,8 +1,8 @@
 """What every segmenter takes and gives."""
 
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -51,9 +51,14 @@ class Scene(NamedTuple):
         return Scene(sorted(usable, key=lambda seen: -len(seen.points)), supports)
 
 
-Segmenter = Callable[[Frame], Scene]
 _Result = TypeVar("_Result")
 Steps = Generator[None, None, _Result]  # work that may be put aside at each `yield`
+
+
+class Segmenter(Protocol):
+    def __call__(self, frame: Frame) -> Scene: ...
+
+    def steps(self, frame: Frame) -> Steps[Scene]: ...
 
 
 def finished(steps: Steps[_Result]) -> _Result:

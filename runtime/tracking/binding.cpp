@@ -35,37 +35,34 @@ void bind_tracking(nb::module_& module) {
   module.attr("BACKGROUND") = int(kBackground), module.attr("REVEALED") = int(kRevealed);
   module.attr("ARRIVED") = int(kArrived), module.attr("NO_RETURN") = int(kNoReturn);
 
-  const auto make = [](Keyframe* self, Grid points, Colours rgb, Input<uint8_t, -1> origins, std::array<float, 4> camera, std::array<float, 3> limits) {
+  const auto make = [](Keyframe* self, Grid points, Colours rgb, Input<uint8_t, -1> origins, std::array<float, 4> camera, std::array<float, 3> limits,
+                       Planes supports) {
     if (3 * origins.size() != points.size()) throw std::invalid_argument("the origins do not match the points");
     const Image image = image_of(points, rgb);
-    without_gil([&] { new (self) Keyframe(image, origins.data(), {camera[0], camera[1], camera[2], camera[3]}, {limits[0], limits[1], limits[2]}); });
+    const Pinhole pinhole{camera[0], camera[1], camera[2], camera[3]};
+    without_gil([&] { new (self) Keyframe(image, origins.data(), pinhole, {limits[0], limits[1], limits[2]}, slabs_of(supports)); });
   };
-  const auto align = [](const Keyframe& self, Grid points, Matrix guess) {
-    const auto [r, t] = without_gil([&] { return self.align(image_of(points), motion_of(guess)); });
-    return to_numpy(std::vector<double>{r[0].x, r[0].y, r[0].z, t.x, r[1].x, r[1].y, r[1].z, t.y, r[2].x, r[2].y, r[2].z, t.z, 0, 0, 0, 1}, 4);
+  const auto origins = [](const Keyframe& self, Scan points, Matrix motion) {
+    return to_numpy(without_gil([&] { return self.origins_of(points.data(), row_count(points), motion_of(motion)); }));
   };
-  const auto origins = [](const Keyframe& self, Scan points, Matrix matrix) {
-    std::vector<uint8_t> found(row_count(points));
-    const Motion motion = motion_of(matrix);
-    for (size_t i = 0; i < found.size(); ++i) found[i] = self.origin_of(points.data() + 3 * i, motion);
-    return to_numpy(std::move(found));
+  const auto compare = [](const Keyframe& self, Grid points, Colours rgb, Matrix guess) {
+    auto [motion, seen, recoloured, intrusions] = without_gil([&] { return self.compare(image_of(points, rgb), motion_of(guess)); });
+    const auto [r, t] = motion;
+    const std::vector<double> matrix{r[0].x, r[0].y, r[0].z, t.x, r[1].x, r[1].y, r[1].z, t.y, r[2].x, r[2].y, r[2].z, t.z, 0, 0, 0, 1};
+    const auto counts = [](const auto& each) { return to_numpy(std::vector<int64_t>(each.begin(), each.end())); };
+    return nb::make_tuple(to_numpy(matrix, 4), counts(seen), counts(recoloured), to_numpy(std::move(intrusions)));
   };
-  const auto compare = [](const Keyframe& self, Grid points, Colours rgb, Matrix motion, Planes supports) {
-    auto [seen, recoloured, intrusions] = without_gil([&] { return self.compare(image_of(points, rgb), motion_of(motion), slabs_of(supports)); });
-    return nb::make_tuple(to_numpy(std::vector(seen.begin(), seen.end())), to_numpy(std::vector(recoloured.begin(), recoloured.end())), to_numpy(std::move(intrusions)));
-  };
-  const auto carry = [](const Keyframe& self, Grid points, Matrix motion, Planes supports, std::vector<Keyframe::Window> windows) {
+  const auto carry = [](const Keyframe& self, Grid points, Matrix motion, std::vector<Keyframe::Window> windows) {
     nb::list objects;
-    for (auto& [rows, holes, found] : without_gil([&] { return self.carry(image_of(points), motion_of(motion), slabs_of(supports), windows); })) {
+    for (auto& [rows, holes, found] : without_gil([&] { return self.carry(image_of(points), motion_of(motion), windows); })) {
       objects.append(nb::make_tuple(to_numpy(std::move(rows)), to_numpy(std::move(holes)), found));
     }
     return objects;
   };
   nb::class_<Keyframe>(module, "Keyframe")
-      .def("__init__", make, nb::arg("points"), nb::arg("rgb").none(), nb::arg("origins"), nb::arg("camera"), nb::arg("tolerances"))
-      .def("align", align)
+      .def("__init__", make, nb::arg("points"), nb::arg("rgb").none(), nb::arg("origins"), nb::arg("camera"), nb::arg("tolerances"), nb::arg("supports"))
       .def("origins", origins)
-      .def("compare", compare, nb::arg("points"), nb::arg("rgb").none(), nb::arg("motion"), nb::arg("supports"))
+      .def("compare", compare, nb::arg("points"), nb::arg("rgb").none(), nb::arg("guess"))
       .def("carry", carry);
 }
 

@@ -1,275 +1,272 @@
-#include "keyframe.hpp"
-
-#include <algorithm>
-
-#include "../returns.hpp"
+#include "batch.hpp"
 
 namespace pointuq {
 namespace {
 
-constexpr int kColumns = 320;  // about as many cells span the image
-constexpr int kBorder = 2;     // of empty cells, so that every cell in use has neighbours
-constexpr float kFar = 1e9f;
-constexpr float kDark = 20;  // is added to each channel, since the hue of a dark pixel is noise
-
-// ICP. Its reach shrinks from the first figure to the sensor's noise, and it takes a third of the samples meanwhile.
-constexpr float kFirstReach = 0.15f, kShrinking = 0.65f;
-constexpr int kRoughSteps = 10, kFineSteps = 4, kSampleGap = 6;
-constexpr float kObjectWeight = 4;  // few samples lie on the objects, and they alone may fix a slide along the table
-constexpr double kDamping = 1e-4;
+constexpr int kColumns = 320;  // about as many cells span the image, and never 1.5 times as many
+constexpr float kDark = 20;    // is added to each channel, since the hue of a dark pixel is noise
 
 Vector point_at(const double* p) { return {float(p[0]), float(p[1]), float(p[2])}; }
-bool is_ahead(const double* p) { return is_return(p) & (p[2] > 0); }
-float squared(Vector v) { return v.dot(v); }
+int32_t packed(const uint8_t* rgb) { return rgb[0] | rgb[1] << 8 | rgb[2] << 16; }
 
-bool lies_on(const std::vector<Slab>& supports, Vector point) {
-  return std::any_of(supports.begin(), supports.end(), [&](const Slab& s) { return std::fabs(s.normal.dot(point) + s.offset) < s.thickness; });
+// Every `stride`-th of the next `length` points, or as many of those as fit.
+POINTUQ_SIMD void load(const double* __restrict points, int length, int stride, Batch& __restrict batch) {
+  const int count = batch.count = std::min((length + stride - 1) / stride, kBatch);
+  if (stride == 1) {
+    for (int i = 0; i < count; ++i) batch.set(i, point_at(points + 3 * i));
+  } else {
+    for (int i = 0; i < count; ++i) batch.set(i, point_at(points + 3 * i * stride));
+  }
+  for (int i = 0; i < count; ++i) {
+    const Vector p = batch[i];
+    const bool is_ahead = (std::fabs(p.x) + std::fabs(p.y) + p.z < 1e6f) & (p.z > 0);
+    batch.set(i, {is_ahead ? p.x : 0, is_ahead ? p.y : 0, is_ahead ? p.z : 0});
+  }
 }
 
-Vector hue_of(const uint8_t* rgb) {
-  const Vector lit{rgb[0] + kDark, rgb[1] + kDark, rgb[2] + kDark};
-  return lit * (1 / (lit.x + lit.y + lit.z));
+POINTUQ_SIMD void nearest_cells(const Cells& cells, const Batch& batch, int* __restrict found) {
+  const int count = batch.count, rows = cells.rows, columns = cells.columns;
+  const Pinhole camera = cells.camera;
+  for (int i = 0; i < count; ++i) {
+    const Place place(batch[i], camera, rows, columns, 0.5f);
+    found[i] = place.row * columns + place.column;
+  }
 }
 
-struct Sample {
-  Vector point, normal;
+// An edge wavers by a pixel or two, so all the rays round a point must have gone past it. One without depth may not have.
+POINTUQ_SIMD void find_clear(const int32_t* __restrict depths, int count, int columns, float* __restrict clear) {
+  for (int first = columns + 1, end = count - 2 * columns - 2; first < end; first += kBatch) {
+    const int length = std::min(kBatch, end - first);
+    int least[kBatch + 3], holes[kBatch + 3];
+    for (int i = 0; i < length + 3; ++i) {
+      const int32_t* at = depths + first + i - 1;
+      const int a = at[-columns], b = at[0], c = at[columns], d = at[2 * columns], far = as<int32_t>(kFar);
+      least[i] = std::min(std::min(a, b), std::min(c, d)), holes[i] = (a >= far) + (b >= far) + (c >= far) + (d >= far);
+    }
+    for (int i = 0; i < length; ++i) {
+      const int a = least[i], b = least[i + 1], c = least[i + 2], d = least[i + 3];
+      const float depth = depth_of(std::min(std::min(a, b), std::min(c, d)));
+      clear[first + i] = holes[i] + holes[i + 1] + holes[i + 2] + holes[i + 3] <= 2 ? depth : 0;
+    }
+  }
+}
+
+// What a keyframe knows of each point of a batch.
+struct Findings {
+  int cells[kBatch], origins[kBatch], on_support[kBatch];
 };
 
-std::vector<Sample> samples_of(const Image& image, int step) {
-  std::vector<Sample> samples;
-  const int arm = 2 * step;
-  for (int row = arm; row < image.height - arm; row += kSampleGap * step) {
-    for (int column = arm; column < image.width - arm; column += kSampleGap * step) {
-      const double* p = image.points + 3 * (size_t(row) * image.width + column);
-      const double *left = p - 3 * arm, *right = p + 3 * arm, *above = p - 3 * arm * image.width, *below = p + 3 * arm * image.width;
-      if (!(is_ahead(p) && is_ahead(left) && is_ahead(right) && is_ahead(above) && is_ahead(below))) continue;
-      const bool is_edge = std::fabs(left[2] + right[2] - 2 * p[2]) + std::fabs(above[2] + below[2] - 2 * p[2]) > 0.02 * p[2];
-      if (!is_edge) samples.push_back({point_at(p), (point_at(right) - point_at(left)).cross(point_at(below) - point_at(above)).unit()});
-    }
+POINTUQ_SIMD void look_up(const Cells& cells, const Batch& seen, Motion motion, Findings& __restrict found) {
+  const int count = seen.count, rows = cells.rows, columns = cells.columns;
+  const Pinhole camera = cells.camera;
+  const Tolerances tolerances = cells.tolerances;
+  Batch points;
+  float down[kBatch], across[kBatch];
+  for (int i = 0; i < count; ++i) {
+    const Vector point = motion(seen[i]);
+    const Place place(point, camera, rows, columns, 0);
+    points.set(i, point), down[i] = place.down - place.row, across[i] = place.across - place.column;
+    found.cells[i] = place.row * columns + place.column, found.on_support[i] = 0;
   }
-  return samples;
+  for (const Slab slab : cells.supports) {
+    for (int i = 0; i < count; ++i) found.on_support[i] |= std::fabs(slab.normal.dot(points[i]) + slab.offset) < slab.thickness;
+  }
+  int32_t above[2 * kBatch], below[2 * kBatch];
+  float clear[kBatch];
+  for (int i = 0; i < count; ++i) {
+    const int32_t* first = &cells.depths[found.cells[i]];
+    std::memcpy(above + 2 * i, first, 8), std::memcpy(below + 2 * i, first + columns, 8), clear[i] = cells.clear[found.cells[i]];
+  }
+  for (int i = 0; i < count; ++i) {
+    // Positive floats are ordered as their bits are, so the least distance brings its origin along.
+    const float z = points.z[i], limit = tolerances.at(z), side = z * (1 / camera.fx);
+    const auto distance = [&](int32_t cell, int row, int column) {
+      const Vector gap{(across[i] - column) * side, (down[i] - row) * side, depth_of(cell) - z};
+      return (as<int32_t>(gap.dot(gap)) & 0x7fffff00) | (cell & 255);
+    };
+    const int32_t a = distance(above[2 * i], 0, 0), b = distance(above[2 * i + 1], 0, 1);
+    const int32_t c = distance(below[2 * i], 1, 0), d = distance(below[2 * i + 1], 1, 1), least = std::min(std::min(a, b), std::min(c, d));
+    const int other = (z > 0) & (clear[i] >= z + limit / 2) ? kArrived : kRevealed;
+    const int origin = depth_of(least) < limit * limit ? least & 255 : other;
+    found.origins[i] = seen.z[i] > 0 ? origin : kNoReturn;
+  }
 }
 
-// Six normal equations, for a small turn and a shift.
-struct Equations {
-  float sums[6][8] = {};  // each row ends in its right-hand side, and a zero that fills the vector
+inline int are_alike(int32_t one, int32_t other, float tolerance) {
+  const auto lit = [](int32_t rgb) { return Vector{(rgb & 255) + kDark, (rgb >> 8 & 255) + kDark, (rgb >> 16) + kDark}; };
+  const Vector a = lit(one), b = lit(other);
+  const float of_a = a.x + a.y + a.z, of_b = b.x + b.y + b.z, most = 1 + 8 * tolerance;
+  const Vector gap = (a * of_b - b * of_a).abs();
+  return std::max(gap.x + gap.y + gap.z - tolerance * of_a * of_b, std::max(of_a - most * of_b, of_b - most * of_a)) < 0;
+}
 
-  void add(Vector point, Vector normal, float error, float weight) {
-    const Vector moment = point.cross(normal);
-    const float terms[8] = {moment.x, moment.y, moment.z, normal.x, normal.y, normal.z, error, 0};
-    for (int i = 0; i < 6; ++i) {
-      for (int j = 0; j < 8; ++j) sums[i][j] += weight * terms[i] * terms[j];
+// The points of objects and supports whose colour no cell near them has. Colour is seldom registered to depth more closely.
+POINTUQ_SIMD void find_recoloured(const Cells& cells, const Findings& found, const uint8_t* rgb, int stride, int count, int* __restrict changed) {
+  int32_t now[kBatch], before[kBatch];
+  float tolerances[kBatch];
+  const float usual = cells.tolerances.colour;
+  for (int i = 0; i < count; ++i) now[i] = packed(rgb + 3 * i * stride), before[i] = cells.colours[found.cells[i]];
+  for (int i = 0; i < count; ++i) {
+    const int is_object = found.origins[i] < kBackground, is_support = (found.origins[i] == kBackground) & found.on_support[i];
+    tolerances[i] = is_object ? usual : 3 * usual;  // glare wanders over a table as the camera moves
+    changed[i] = (is_object | is_support) & ~are_alike(now[i], before[i], tolerances[i]);
+  }
+  for (int i = 0; i < count; ++i) {
+    for (int row = -1; row < 3 && changed[i]; ++row) {
+      const int32_t* near = &cells.colours[found.cells[i] + row * cells.columns - 1];
+      for (int column = 0; column < 4; ++column) changed[i] &= !are_alike(now[i], near[column], tolerances[i]);
     }
   }
+}
 
-  std::array<Vector, 2> solve() const {
-    double a[6][7];
-    const double damping = kDamping * (sums[3][3] + sums[4][4] + sums[5][5]) + 1e-12;
-    for (int i = 0; i < 6; ++i) std::copy_n(sums[i], 7, a[i]), a[i][i] += damping;
-    for (int pivot = 0; pivot < 6; ++pivot) {
-      for (int i = 0; i < 6; ++i) {
-        const double share = i == pivot ? 0 : a[i][pivot] / a[pivot][pivot];
-        for (int j = 0; j < 7; ++j) a[i][j] -= share * a[pivot][j];
-      }
-    }
-    const auto x = [&](int i) { return float(a[i][6] / a[i][i]); };
-    return {Vector{x(0), x(1), x(2)}, Vector{x(3), x(4), x(5)}};
+// While an object is carried, each pixel of its window is one of these.
+enum Mark : uint8_t { kOther, kOwn, kOpen, kHole };
+
+// Returns how many are the object's own.
+POINTUQ_SIMD int mark(const Findings& found, int count, int object, uint8_t* __restrict marks) {
+  int own = 0;
+  for (int i = 0; i < count; ++i) {
+    const int origin = found.origins[i], is_open = (origin == kRevealed) & !found.on_support[i];
+    marks[i] = (origin == object) * kOwn + is_open * kOpen + (origin == kNoReturn) * kHole, own += origin == object;
   }
-};
+  return own;
+}
 
-// The motion, and then a small turn and a shift. Its rows are squared up, or rounding would add up over a stream.
-Motion followed_by(const Motion& m, Vector turn, Vector shift) {
-  const Vector x = (m.rows[0] + m.rows[2] * turn.y - m.rows[1] * turn.z).unit();
-  const Vector z = x.cross(m.rows[1] + m.rows[0] * turn.z - m.rows[2] * turn.x).unit();
-  return {{x, z.cross(x), z}, m.shift + turn.cross(m.shift) + shift};
+// The places of all the marks of one kind, in order.
+std::vector<int> places_of(const std::vector<uint8_t>& marks, Mark kind) {
+  std::vector<int> places;
+  const uint8_t *first = marks.data(), *end = first + marks.size();
+  for (const uint8_t* at = first; (at = static_cast<const uint8_t*>(std::memchr(at, kind, end - at)));) {
+    for (; *at == kind; ++at) places.push_back(at - first);
+  }
+  return places;
 }
 
 }  // namespace
 
-Keyframe::Keyframe(const Image& image, const uint8_t* origins, Pinhole camera, Tolerances tolerances)
-    : camera_(camera), tolerances_(tolerances), height_(image.height), width_(image.width), in_colour_(image.rgb) {
-  step_ = std::max((width_ + kColumns / 2) / kColumns, 1);
-  rows_ = height_ / step_ + 1 + 2 * kBorder, columns_ = width_ / step_ + 1 + 2 * kBorder;
-  cells_.assign(size_t(rows_) * columns_, {{kFar, kFar, kFar}, {}, kNoReturn});
+Keyframe::Keyframe(const Image& image, const uint8_t* origins, Pinhole camera, Tolerances tolerances, std::vector<Slab> supports)
+    : camera_(camera), height_(image.height), width_(image.width), step_(std::max((width_ + kColumns / 2) / kColumns, 1)) {
+  const int rows = height_ / step_ + 1 + 2 * kBorder, columns = width_ / step_ + 1 + 2 * kBorder, count = rows * columns;
+  const Pinhole to_cells{camera.fx / step_, camera.fy / step_, camera.cx / step_ + kBorder, camera.cy / step_ + kBorder};
+  const int32_t empty = as<int32_t>(kFar);
+  cells_ = {to_cells, tolerances, rows, columns, std::vector(count, empty | kNoReturn), std::vector(count, 0.f), {}, std::move(supports)};
+  cells_.colours.resize(image.rgb ? count : 0);
+  Batch batch;
+  int found[kBatch];
   for (int row = 0; row < height_; row += step_) {
-    for (int column = 0; column < width_; column += step_) {
-      const size_t pixel = size_t(row) * width_ + column;
-      const double* point = image.points + 3 * pixel;
-      if (!is_ahead(point)) {
-        Cell& hole = cells_[(row / step_ + kBorder) * columns_ + column / step_ + kBorder];
-        if (hole.point.z == kFar) hole.origin = origins[pixel];
-      } else if (const int at = cell_of(point_at(point), 0.5f); at >= 0) {
-        cells_[at].point = point_at(point), cells_[at].origin = origins[pixel];
-        if (image.rgb) std::copy_n(image.rgb + 3 * pixel, 3, cells_[at].rgb);
+    for (int column = 0; column < width_; column += kBatch * step_) {
+      const int first = row * width_ + column, unbent = (row / step_ + kBorder) * columns + column / step_ + kBorder;
+      load(image.points + 3 * first, width_ - column, step_, batch), nearest_cells(cells_, batch, found);
+      for (int i = 0, pixel = first; i < batch.count; ++i, pixel += step_) {
+        if (found[i]) {
+          cells_.depths[found[i]] = (as<int32_t>(batch.z[i]) & ~255) | origins[pixel];
+          if (image.rgb) cells_.colours[found[i]] = packed(image.rgb + 3 * pixel);
+        } else if (batch.z[i] == 0 && cells_.depths[unbent + i] >= empty) {
+          cells_.depths[unbent + i] = empty | origins[pixel];
+        }
       }
     }
   }
-}
-
-// With an `offset` of a half, the nearest cell. With none, the first of the four round it. -1 if it is out of view.
-inline int Keyframe::cell_of(Vector point, float offset) const {
-  const float scale = 1 / (point.z * step_);
-  const float column = (camera_.fx * point.x + camera_.cx * point.z) * scale + (kBorder + offset);
-  const float row = (camera_.fy * point.y + camera_.cy * point.z) * scale + (kBorder + offset);
-  const bool is_inside = (point.z > 0) & (column >= 1) & (column < columns_ - 2) & (row >= 1) & (row < rows_ - 2);
-  return is_inside ? int(row) * columns_ + int(column) : -1;
-}
-
-inline Origin Keyframe::origin_of(Vector point, int cell) const {
-  if (cell < 0) return kRevealed;
-  const float limit = tolerance(point);
-  float least = limit * limit;
-  uint8_t origin = kRevealed;
-  for (const int at : {cell, cell + 1, cell + columns_, cell + columns_ + 1}) {
-    const float distance = squared(cells_[at].point - point);
-    origin = distance < least ? cells_[at].origin : origin, least = std::min(least, distance);
-  }
-  if (origin != kRevealed) return Origin(origin);
-  // An edge wavers by a pixel or two, so all the rays round it must have gone past. One without depth may not have.
-  int passed = 0;
-  for (int row = -1; row < 3; ++row) {
-    for (int column = -1; column < 3; ++column) {
-      const float z = cells_[cell + row * columns_ + column].point.z;
-      if (z < point.z + limit / 2) return kRevealed;
-      passed += z < kFar;
-    }
-  }
-  return passed >= 14 ? kArrived : kRevealed;
-}
-
-Origin Keyframe::origin_of(const double* point, const Motion& motion) const {
-  if (!is_ahead(point)) return kNoReturn;
-  const Vector moved = motion(point_at(point));
-  return origin_of(moved, cell_of(moved, 0));
-}
-
-// Whether any cell near it has that colour. Colour is seldom registered to depth more closely.
-bool Keyframe::has_colour(const uint8_t* rgb, int cell, float tolerance) const {
-  const Vector hue = hue_of(rgb);
-  const float light = rgb[0] + rgb[1] + rgb[2] + 3 * kDark;
-  for (const int row : {0, 1, -1, 2}) {
-    for (const int column : {0, 1, -1, 2}) {
-      const uint8_t* other = cells_[cell + row * columns_ + column].rgb;
-      const Vector gap = (hue_of(other) - hue).abs();
-      const float ratio = light / (other[0] + other[1] + other[2] + 3 * kDark);
-      if (gap.x + gap.y + gap.z < tolerance && std::max(ratio, 1 / ratio) < 1 + 8 * tolerance) return true;
-    }
-  }
-  return false;
+  find_clear(cells_.depths.data(), count, columns, cells_.clear.data());
 }
 
 void Keyframe::check(const Image& image) const {
   if (image.height != height_ || image.width != width_) throw std::invalid_argument("the frame is not of the keyframe's size");
 }
 
-Motion Keyframe::align(const Image& image, Motion motion) const {
-  check(image);
-  const std::vector<Sample> samples = samples_of(image, step_);
-  float reach = kFirstReach;
-  for (int step = 0; step < kRoughSteps + kFineSteps; ++step, reach *= kShrinking) {
-    Equations equations;
-    for (size_t i = 0; i < samples.size(); i += step < kRoughSteps ? 3 : 1) {
-      const Vector point = motion(samples[i].point);
-      const int at = cell_of(point, 0.5f);
-      if (at < 0) continue;
-      const Vector gap = cells_[at].point - point, normal = motion.turn(samples[i].normal);
-      const float scale = reach + tolerance(point) / 4, error = gap.dot(normal);
-      if (squared(gap) > 64 * scale * scale) continue;
-      const float weight = scale / (scale * scale + error * error);  // squared, it is Geman and McClure's
-      equations.add(point, normal, error, weight * weight * (cells_[at].origin < kBackground ? kObjectWeight : 1));
-    }
-    const auto [turn, shift] = equations.solve();
-    motion = followed_by(motion, turn, shift);
-    if (step >= kRoughSteps && turn.norm() + shift.norm() < 3e-4f) break;
+std::vector<uint8_t> Keyframe::origins_of(const double* points, int count, const Motion& motion) const {
+  std::vector<uint8_t> origins(count);
+  Batch batch;
+  Findings found;
+  for (int first = 0; first < count; first += kBatch) {
+    load(points + 3 * size_t(first), count - first, 1, batch), look_up(cells_, batch, motion, found);
+    std::copy_n(found.origins, batch.count, &origins[first]);
   }
-  return motion;
+  return origins;
 }
 
-Keyframe::Changes Keyframe::compare(const Image& image, const Motion& motion, const std::vector<Slab>& supports) const {
+Keyframe::Changes Keyframe::compare(const Image& image, const Motion& guess) const {
   check(image);
-  Changes changes;
   const int gap = 2 * step_;
-  std::vector<uint8_t> above(width_ / gap + 2), here(above.size());
-  for (int row = 0; row < height_; row += gap, above.swap(here)) {
-    for (int column = 0, i = 1; column < width_; column += gap, ++i) {
-      const size_t pixel = size_t(row) * width_ + column;
-      here[i] = false;
-      if (!is_ahead(image.points + 3 * pixel)) continue;
-      const Vector seen = point_at(image.points + 3 * pixel), point = motion(seen);
-      const int cell = cell_of(point, 0);
-      const Origin origin = origin_of(point, cell);
-      ++changes.seen[origin], here[i] = origin == kArrived;
-      // Glare wanders over a table as the camera moves, so that must change three times as much.
-      const bool is_object = origin < kBackground, matters = is_object || (origin == kBackground && lies_on(supports, seen));
-      if (matters && in_colour_ && image.rgb && !has_colour(image.rgb + 3 * pixel, cell, tolerances_.colour * (is_object ? 1 : 3))) {
-        ++changes.recoloured[origin], here[i] = !is_object;
-      }
-      if (here[i] & here[i - 1] & above[i] & above[i - 1]) changes.intrusions.push_back(pixel);
+  static_assert(1.5 * kColumns / 2 <= kBatch, "a row of the coarse grid is one batch");
+  std::vector<Batch> grid((height_ + gap - 1) / gap);
+  for (size_t row = 0; row < grid.size(); ++row) load(image.points + 3 * row * gap * width_, width_, gap, grid[row]);
+  Changes changes{align(cells_, grid, guess), {}, {}, {}};
+  Findings found;
+  int changed[kBatch] = {};
+  uint8_t intruded[2][kBatch + 1] = {};
+  for (size_t row = 0; row < grid.size(); ++row) {
+    const int first = row * gap * width_, count = grid[row].count;
+    look_up(cells_, grid[row], changes.motion, found);
+    if (image.rgb && !cells_.colours.empty()) find_recoloured(cells_, found, image.rgb + 3 * first, gap, count, changed);
+    uint8_t *here = intruded[row & 1] + 1, *above = intruded[~row & 1] + 1;
+    for (int i = 0; i < count; ++i) {
+      const int origin = found.origins[i];
+      here[i] = ((origin == kArrived) & !found.on_support[i]) | ((origin == kBackground) & changed[i]);
+    }
+    for (int i = 0; i < count; ++i) {
+      ++changes.seen[found.origins[i]];
+      if (changed[i]) ++changes.recoloured[found.origins[i]];
+      if (here[i] && here[i - 1] & above[i] & above[i - 1]) changes.intrusions.push_back(first + i * gap);
     }
   }
   return changes;
 }
 
-std::vector<Keyframe::Carried> Keyframe::carry(const Image& image, const Motion& motion, const std::vector<Slab>& supports,
-                                               const std::vector<Window>& windows) const {
+std::vector<Keyframe::Carried> Keyframe::carry(const Image& image, const Motion& motion, const std::vector<Window>& windows) const {
   check(image);
   if (windows.size() > kBackground) throw std::invalid_argument("there are too many objects");
   std::vector<Carried> all(windows.size());
   std::vector<bool> is_grown(size_t(height_) * width_);
-  std::vector<uint8_t> origins;
-  std::vector<int> revealed;
-  for (size_t object = 0; object < windows.size(); ++object) {
+  std::vector<uint8_t> marks;
+  Batch batch;
+  Findings found;
+  for (int object = 0; object < int(windows.size()); ++object) {
     const int left = std::clamp(windows[object][0], 0, width_), right = std::clamp(windows[object][2], left, width_);
     const int top = std::clamp(windows[object][1], 0, height_), bottom = std::clamp(windows[object][3], top, height_);
     const int across = right - left + 2;  // with a border, which is never the object's
-    const auto place_of = [&](int row, int column) { return (row - top + 1) * across + column - left + 1; };
-    const auto pixel_of = [&](int place) { return size_t(place / across + top - 1) * width_ + place % across + left - 1; };
-    origins.assign(size_t(across) * (bottom - top + 2), kBackground), revealed.clear();
-
-    // Every other pixel of every other row is looked up. Most of the rest lie between four that agree.
-    const auto point_of = [&](int row, int column) { return image.points + 3 * (size_t(row) * width_ + column); };
-    for (int row = top; row < bottom; row += 2) {
-      for (int column = left; column < right; column += 2) origins[place_of(row, column)] = origin_of(point_of(row, column), motion);
-    }
+    const auto pixel_of = [&](int place) { return (place / across + top - 1) * width_ + place % across + left - 1; };
+    const auto point_of = [&](int place) { return point_at(image.points + 3 * pixel_of(place)); };
     Carried& own = all[object];
-    double depths = 0;
+    marks.assign(size_t(across) * (bottom - top + 2), kOther);
     for (int row = top; row < bottom; ++row) {
-      for (int column = left; column < right; ++column) {
-        const int place = place_of(row, column), down = (row - top) & 1, along = (column - left) & 1;
-        const uint8_t* first = &origins[place - down * across - along];
-        const uint8_t* last = first + 2 * down * across;
-        const bool agree = (first[0] == first[2 * along]) & (first[0] == last[0]) & (first[0] == last[2 * along]);
-        if (agree && *first == kBackground) continue;
-        const double *point = point_of(row, column), *looked_up = point_of(row - down, column - along);
-        const bool is_between = agree && *first == object && std::fabs(point[2] - looked_up[2]) < tolerances_.near;
-        const uint8_t origin = origins[place] = is_between || !(down | along) ? *first : uint8_t(origin_of(point, motion));
-        if (origin == object) ++own.found, depths += point[2];
-        if (origin == kRevealed && !lies_on(supports, point_at(point))) revealed.push_back(place);
+      for (int column = left; column < right; column += kBatch) {
+        load(image.points + 3 * (row * width_ + column), right - column, 1, batch), look_up(cells_, batch, motion, found);
+        own.found += mark(found, batch.count, object, &marks[(row - top + 1) * across + column - left + 1]);
       }
     }
     if (!own.found) continue;
 
     // One sweep each way reaches all but the far side of a spiral.
-    for (int sweep = 0; sweep < 2; ++sweep, std::reverse(revealed.begin(), revealed.end())) {
-      for (const int place : revealed) {
+    std::vector<int> open = places_of(marks, kOpen);
+    for (int sweep = 0; sweep < 2; ++sweep, std::reverse(open.begin(), open.end())) {
+      for (const int place : open) {
         for (const int next : {place - 1, place + 1, place - across, place + across}) {
-          if (origins[next] != object || is_grown[pixel_of(place)]) continue;
-          const Vector point = point_at(image.points + 3 * pixel_of(place));
-          if ((point_at(image.points + 3 * pixel_of(next)) - point).norm() < tolerance(point)) origins[place] = object, is_grown[pixel_of(place)] = true;
+          if (marks[next] != kOwn || marks[place] == kOwn || is_grown[pixel_of(place)]) continue;
+          const Vector point = point_of(place);
+          if ((point_of(next) - point).norm() < cells_.tolerances.at(point.z)) marks[place] = kOwn, is_grown[pixel_of(place)] = true;
         }
       }
     }
 
-    const float z = depths / own.found;  // at which a pixel without depth is looked for
+    own.rows.resize(own.found + open.size() + 1);
+    size_t count = 0;
     for (int row = top; row < bottom; ++row) {
-      for (int column = left; column < right; ++column) {
-        const uint8_t origin = origins[place_of(row, column)];
-        if (origin == object) own.rows.push_back(int64_t(row) * width_ + column);
-        if (origin != kNoReturn) continue;
-        const int at = cell_of(motion(Vector{(column - camera_.cx) / camera_.fx, (row - camera_.cy) / camera_.fy, 1} * z), 0.5f);
-        if (at < 0 || cells_[at].origin != object) continue;
-        own.holes.push_back(int64_t(row) * width_ + column), own.found += cells_[at].point.z < kFar;
-      }
+      const uint8_t* marked = &marks[(row - top + 1) * across + 1];
+      for (int i = 0; i < right - left; ++i) own.rows[count] = row * width_ + left + i, count += marked[i] == kOwn;
+    }
+    own.rows.resize(count);
+
+    double depths = 0;
+    const size_t stride = count / 64 + 1;
+    for (size_t i = 0; i < count; i += stride) depths += image.points[3 * own.rows[i] + 2];
+    const float z = depths / ((count + stride - 1) / stride);  // at which a pixel without depth is looked for
+    for (const int place : places_of(marks, kHole)) {
+      const int pixel = pixel_of(place);
+      const Vector ray{(pixel % width_ - camera_.cx) / camera_.fx, (pixel / width_ - camera_.cy) / camera_.fy, 1};
+      const Place at(motion(ray * z), cells_.camera, cells_.rows, cells_.columns, 0.5f);
+      const int32_t cell = cells_.depths[at.row * cells_.columns + at.column];
+      if ((cell & 255) == object) own.holes.push_back(pixel), own.found += depth_of(cell) < kFar;
     }
   }
   return all;

@@ -30,6 +30,8 @@ struct Pinhole {
 struct Tolerances {
   float near, by_range;  // two points are of one surface within near + by_range * z^2
   float colour;          // between two colours' shares of red, green and blue, summed
+
+  float at(float z) const { return near + by_range * z * z; }
 };
 
 // From a later frame to the keyframe.
@@ -46,22 +48,32 @@ struct Slab {
   float offset, thickness;
 };
 
+// What a keyframe saw along a grid of rays, with a border of empty cells.
+struct Cells {
+  Pinhole camera;  // to columns and rows of cells
+  Tolerances tolerances;
+  int rows, columns;
+  std::vector<int32_t> depths;   // a float's bits, of which the lowest eight hold the origin. One load fetches both
+  std::vector<float> clear;      // the depth to which all of the 4 x 4 rays round it were free
+  std::vector<int32_t> colours;  // a byte for each channel. Empty without colour
+  std::vector<Slab> supports;
+};
+
 class Keyframe {
  public:
   // `origins` has each pixel's object, or kBackground. A lens may distort: the pinhole only lays out the grid.
-  Keyframe(const Image& image, const uint8_t* origins, Pinhole camera, Tolerances tolerances);
+  Keyframe(const Image& image, const uint8_t* origins, Pinhole camera, Tolerances tolerances, std::vector<Slab> supports);
 
-  // Point-to-plane ICP with projective association. What the scene leaves open stays as it was guessed.
-  Motion align(const Image& image, Motion guess) const;
+  std::vector<uint8_t> origins_of(const double* points, int count, const Motion& motion) const;
 
-  Origin origin_of(const double* point, const Motion& motion) const;
-
-  // Of a coarse grid of pixels: how many have each origin, and how many of those have changed colour.
+  // Registers a later frame by point-to-plane ICP, in which what the scene leaves open stays as it was guessed.
+  // Then, of a coarse grid of pixels: how many have each origin, and how many of those have changed colour.
   struct Changes {
+    Motion motion;
     std::array<int, 256> seen{}, recoloured{};
     std::vector<int32_t> intrusions;  // a pixel of each block of 2 x 2 that has arrived, or has changed colour on a support
   };
-  Changes compare(const Image& image, const Motion& motion, const std::vector<Slab>& supports) const;
+  Changes compare(const Image& image, const Motion& guess) const;
 
   // An object's pixels in a later frame, in order. It grows over the revealed surface that continues its own.
   struct Carried {
@@ -69,25 +81,14 @@ class Keyframe {
     int found = 0;                     // of both: those that had depth in the keyframe
   };
   using Window = std::array<int, 4>;  // left, top, right and bottom, the last two excluded
-  std::vector<Carried> carry(const Image& image, const Motion& motion, const std::vector<Slab>& supports, const std::vector<Window>& windows) const;
+  std::vector<Carried> carry(const Image& image, const Motion& motion, const std::vector<Window>& windows) const;
 
  private:
-  struct Cell {
-    Vector point;  // at infinity, without depth
-    uint8_t rgb[3], origin;
-  };
-
-  int cell_of(Vector point, float offset) const;
-  float tolerance(Vector point) const { return tolerances_.near + tolerances_.by_range * point.z * point.z; }
-  Origin origin_of(Vector point, int cell) const;
-  bool has_colour(const uint8_t* rgb, int cell, float tolerance) const;
   void check(const Image& image) const;
 
   Pinhole camera_;
-  Tolerances tolerances_;
-  int height_, width_, step_, rows_, columns_;  // `step_` pixels make a cell's side
-  bool in_colour_;
-  std::vector<Cell> cells_;
+  int height_, width_, step_;  // `step_` pixels make a cell's side
+  Cells cells_;
 };
 
 }  // namespace pointuq

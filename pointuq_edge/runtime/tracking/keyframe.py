@@ -54,7 +54,7 @@ class Keyframe:
             noise = max(config.same_surface_by_noise * supports[0].thickness / usual, 1)
         tolerances = noise * config.same_surface, noise * config.same_surface_by_range, config.same_hue
         self._tolerances = tolerances[:2]
-        self._cells = _native.Keyframe(_grid(frame), frame.rgb, origins, frame.camera[:4], tolerances)
+        self._cells = _native.Keyframe(_grid(frame), frame.rgb, origins, frame.camera[:4], tolerances, _slabs(supports))
         self._setup, self._up, self._supports, self._config = _setup_of(frame), frame.up, supports, config
         self._ups, self._sizes = [seen.up for seen in objects], [len(seen.points) for seen in objects]
         probes = [seen.points[np.arange(_PROBES) * len(seen.points) // _PROBES] for seen in objects]
@@ -69,10 +69,10 @@ class Keyframe:
         """`guess` is of the motion. None if the two frames cannot be brought to agree."""
         if not self.can_be(frame) or _setup_of(frame) != self._setup:
             return None
-        config, motion = self._config, self._cells.align(_grid(frame), guess)
+        motion, counts, recoloured, intrusions = self._cells.compare(_grid(frame), frame.rgb, guess)
+        config, counts = self._config, counts[:NO_RETURN]
         back = np.linalg.inv(motion)
         supports = [_moved_support(each, back) for each in self._supports]
-        counts, recoloured, intrusions = self._cells.compare(_grid(frame), frame.rgb, motion, _slabs(supports))
         known, objects = counts[:REVEALED].sum(), slice(len(self._sizes))
         if known <= config.least_overlap * counts.sum() or counts[ARRIVED] > config.most_arrived * known:
             return None
@@ -96,7 +96,7 @@ class Keyframe:
         low, high = places.min(axis=1), places.max(axis=1)
         margins = config.window_margin * (high - low).max(axis=1, keepdims=True) + 4
         windows = np.hstack([low - margins, high + margins]).astype(int).tolist()
-        found = self._cells.carry(_grid(frame), comparison.motion, _slabs(comparison.supports), windows)
+        found = self._cells.carry(_grid(frame), comparison.motion, windows)
         in_view = ((places >= 0) & (places < _grid(frame).shape[1::-1])).all(axis=2)
         expected = self._sizes * (in_view * np.square(self._probes[..., 2] / probes[..., 2])).mean(axis=1) + 1
 
