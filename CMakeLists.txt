@@ -28,6 +28,7 @@ target_sources(kernels PRIVATE
   runtime/scene/regions.cpp)
 target_sources(kernels PRIVATE
   runtime/pose/align.cpp
+  runtime/pose/explore.cpp
   runtime/pose/lanes_portable.cpp
   runtime/pose/model.cpp
   runtime/pose/range_image.cpp

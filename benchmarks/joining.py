@@ -20,7 +20,7 @@ from pointuq_edge.config import Config
 from pointuq_edge.evaluation.metrics import percent
 from pointuq_edge.geometry.rigid import angle_between, shift_between
 from pointuq_edge.inputs.observation import Observation
-from pointuq_edge.runtime.pose.views import PlacedView, View, align
+from pointuq_edge.runtime.pose.views import Aligner, PlacedView, View
 from pointuq_edge.runtime.store.entries import MAIN, Place
 
 TAUGHT, ASKED = np.arange(0, 121, 30), np.arange(15, 106, 30)
@@ -77,10 +77,10 @@ def _repeated(views: dict[int, Cloud]) -> set[int]:
     """The angles whose view shows the table where it was 15° earlier: it agrees unmoved far better than is usual."""
     settings = Config().joining
     seen = {angle: View.of(cloud.points, cloud.rgb, (0, 0, 0), settings) for angle, cloud in views.items()}
-    unmoved, how = np.eye(4), replace(settings.rounds[1], steps=0)
+    unmoved, how = np.eye(4), replace(settings.rounds[-1], steps=0)
     pairs = {angle: (view, PlacedView(seen[angle - 15], unmoved)) for angle, view in seen.items() if angle - 15 in seen}
     details = {
-        angle: align(view, unmoved[None], [last], how, settings).agreement.detail[0]
+        angle: Aligner(view, [last], settings).align(unmoved[None], how).agreement.detail[0]
         for angle, (view, last) in pairs.items()
     }
     best, usual = max(details.values()), np.median([*details.values()])

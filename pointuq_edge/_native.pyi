@@ -130,25 +130,30 @@ class Model:
 class View:
     radius: float
     contrast: float
+    centre: list[float]
     nbytes: int
-    def __init__(self, points: ndarray, rgb: ndarray | None, pixels: int) -> None: ...
+    def __init__(self, points: ndarray, rgb: ndarray | None, eye: Sequence[float], pixels: int) -> None: ...
+    def camera(self) -> ndarray: ...
     def surface(self) -> ndarray: ...
 
-def align(
-    view: View,
-    starts: ndarray,
-    others: Sequence[View],
-    poses: ndarray,
-    samples: int,
-    steps: int,
-    partners: int,
-    witnesses: int,
-    reach: float,
-    tolerance: float,
-    colour: float,
-    outline: float,
-    /,
-) -> tuple[ndarray, ndarray]: ...
+class Aligning:
+    def __init__(
+        self,
+        view: View,
+        others: Sequence[View],
+        poses: ndarray,
+        tolerance: float,
+        joining: object,
+        weights: Sequence[float],
+        ups: ndarray | None,
+        still: ndarray | None,
+        /,
+    ) -> None: ...
+    def align(self, starts: ndarray, round: object, /) -> tuple[ndarray, ndarray]: ...
+    def explore(
+        self, starts: ndarray, glance: object, rough: object, fine: object, axis: ndarray, /
+    ) -> tuple[ndarray, ndarray]: ...
+
 def pose_instruction_sets() -> list[str]: ...
 def estimate_normals(points: ndarray, neighbours: int, /) -> ndarray: ...
 def exposure(points: ndarray, normals: ndarray, /) -> ndarray: ...

@@ -9,12 +9,13 @@ class Round:
     """Some steps of alignment from each pose that is left, and then a cut."""
 
     samples: int  # of each view
-    steps: int
+    steps: int  # at most
     partners: int  # the views from the nearest sides, which guide the steps
     witnesses: int  # likewise, which judge the result
     reach: float  # points are paired within this share of the object's radius at first
     colour: float  # its weight beside depth
     keep: int  # distinct poses. With 0, all stay, in their order
+    lag: float = 9.0  # poses that score this much less than the best are dropped too
 
 
 # A pose's score is the sum of these times what is measured of it.
@@ -28,13 +29,15 @@ class Joining:
     tolerance_by_range: float = 0.003  # metres for each metre from the camera
     tolerance_by_size: float = 0.03  # a share of the object's radius
 
-    # Aligning one view with others.
-    rounds: tuple[Round, Round] = (
+    # Aligning one view with others: a glance at each spin, which drops those whose shape lags, and two rounds of steps.
+    rounds: tuple[Round, Round, Round] = (
+        Round(samples=24, steps=0, partners=1, witnesses=1, reach=0, colour=0, keep=0, lag=0.4),
         Round(samples=48, steps=4, partners=1, witnesses=3, reach=0.25, colour=1, keep=8),
-        Round(samples=160, steps=5, partners=2, witnesses=12, reach=0, colour=2, keep=8),
+        Round(samples=160, steps=10, partners=2, witnesses=12, reach=0, colour=2, keep=8),
     )
-    rounds_in_scene: tuple[Round, Round] = (
-        Round(samples=40, steps=3, partners=1, witnesses=1, reach=0.12, colour=1, keep=6),
+    rounds_in_scene: tuple[Round, Round, Round] = (
+        Round(samples=24, steps=0, partners=1, witnesses=1, reach=0, colour=0, keep=0, lag=0.4),
+        Round(samples=40, steps=3, partners=1, witnesses=1, reach=0.12, colour=1, keep=6, lag=0.5),
         Round(samples=128, steps=4, partners=1, witnesses=2, reach=0, colour=2, keep=6),
     )
     search_stages: int = 3  # of the fitting's search, which gives the starts

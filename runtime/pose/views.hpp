@@ -5,14 +5,21 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <vector>
 
-#include "../vector.hpp"
+#include "quads.hpp"
 
 namespace pointuq {
 
 struct Rigid {
   Vector x, y, z, shift;  // the columns
+
+  // By twice the arc tangent of the length of `half`, about a line along it.
+  static Rigid turn(Vector half, Vector through) {
+    const auto turned = [&](Vector v) { return v + half.cross(v + half.cross(v)) * (2 / (1 + half.dot(half))); };
+    return {turned({1, 0, 0}), turned({0, 1, 0}), turned({0, 0, 1}), through - turned(through)};
+  }
 
   Vector turned(Vector v) const { return x * v.x + y * v.y + z * v.z; }
   Vector turned_back(Vector v) const { return {x.dot(v), y.dot(v), z.dot(v)}; }
@@ -23,26 +30,35 @@ struct Rigid {
 
 // A small, smoothed image of an object, in the frame of a camera at the origin that looks at it along Z.
 struct View {
-  struct Pixel {
-    Vector point, normal;  // Z is 0 where nothing was seen
-    Vector rgb, colour;    // the second is an opponent colour
-    Vector detail;         // the colour less that of its surroundings, which takes out most of the shading
-    float trust = 0;       // in the colour. At an edge it is often the background's
-    float nearest = 0;     // the least depth of it and its neighbours
-    Vector outside;        // the way to the nearest pixel of the object, in pixels
+  static constexpr int kSamples = 160;
 
-    bool is_seen() const { return point.z > 0; }
+  struct alignas(64) Pixel {
+    Quad plane;   // the normal, and its product with the point
+    Quad edge;    // the way to the object in pixels, across and down; the trust; the least depth of it and its neighbours
+    Quad colour;  // an opponent colour
+    Quad detail;  // the colour less that of its surroundings, which takes out most of the shading
   };
 
-  // About `wanted` pixels show the object, or fewer if it has few points.
-  View(const float* points, const uint8_t* rgb, int count, int wanted);
+  struct Samples {
+    Vectors point, normal, colour, detail;
+    Quad trust;  // in the colour. At an edge it is often the background's. It is 0 where nothing was seen
+  };
 
-  int width, height;
-  float step, left, top;  // a pixel's side and the first one's middle, as tangents
+  struct Surfel {
+    Vector point, normal, rgb;
+  };
+
+  // The camera stood at `eye`. About `wanted` pixels show the object, or fewer if it has few points.
+  View(const double* points, const uint8_t* rgb, int count, const std::array<double, 3>& eye, int wanted);
+
+  Rigid camera;  // to the axes of the points, without the shift to the eye
+  int width = 0, height = 0;
+  float step = 0, left = 0, top = 0;  // a pixel's side and the first one's middle, as tangents
   std::vector<Pixel> pixels;
-  std::vector<Pixel> samples;  // any first few are spread evenly. There are none if the points form no surface
+  std::vector<Surfel> surface;   // of the pixels that show it
+  std::vector<Samples> samples;  // any first few are spread evenly. There are none if the points form no surface
   Vector centre;
-  float radius = 0, contrast = 0;  // root mean squares: of the samples about the centre, and of their detail
+  float radius = 0, contrast = 0;  // root mean squares: of the surface about the centre, and of its detail
 };
 
 struct PlacedView {
@@ -60,15 +76,49 @@ struct Agreement {
   float clash;     // the share of the overlap whose colours differ
 };
 
-struct Aligning {
-  int samples, steps;
-  int partners, witnesses;  // of the other views: how many guide the steps, and how many judge the result
-  float reach;      // metres within which points are paired at first. It narrows to the tolerance
-  float tolerance;  // metres that noise moves a point
-  float colour, outline;  // their weights beside depth
+// `config/joining.py` explains the fields of these two.
+struct Round {
+  int samples, steps, partners, witnesses;
+  float reach, colour;
+  int keep;
+  float lag;
 };
 
-// Improves the `pose` of a view among the others, and says how well they then agree.
-Agreement align(const View& view, Rigid& pose, const std::vector<PlacedView>& others, const Aligning& aligning);
+struct Rules {
+  float outline, same_angle, rival_angle, nudge, noise_share, unturned_share;
+  float upright_bonus, upright_angle, still_bonus, still_angle, still_shift;
+  int spins;
+  Agreement weights;
+};
+
+// A view, and those that it is to be placed among.
+struct Aligning {
+  const View& view;
+  std::vector<PlacedView> others;
+  float tolerance;  // metres that noise moves a point
+  Rules rules;
+  std::optional<std::array<Vector, 2>> ups;  // its own and theirs
+  std::optional<Rigid> still;                // its pose if the object stood still
+};
+
+struct Alignment {
+  Rigid pose;
+  Agreement agreement{};
+  float score = 0;
+  float conflict = 0;    // what its shape took from the score
+  float loss = 0;        // the same, with its colours
+  float difference = 0;  // from the best, in degrees. A shift counts as the turn that moves the view's points as far
+};
+
+using Alignments = std::vector<Alignment>;
+
+// Takes a round's steps from the pose, and says how well the views then agree.
+Agreement improve(const Aligning& aligning, const Round& round, Rigid& pose);
+
+// One round from each start.
+Alignments align(const Aligning& aligning, const Round& round, Alignments starts);
+
+// From the starts, and from spins of the best about a line, between which only colour or a handle can choose.
+Alignments explore(const Aligning& aligning, const std::array<Round, 3>& rounds, Alignments starts, Vector axis, Vector through);
 
 }  // namespace pointuq

@@ -9,7 +9,7 @@ import numpy as np
 from pointuq_edge.runtime.pose.model import ObjectModel
 from pointuq_edge.runtime.pose.piece import Piece, Placement
 from pointuq_edge.runtime.pose.target import Target
-from pointuq_edge.runtime.pose.views import View
+from pointuq_edge.runtime.pose.views import Aligner, View
 
 
 class Settled(NamedTuple):
@@ -32,16 +32,20 @@ def settle_among_scans(
     """From the placements that a search found for one of its pieces. None if the model fits too badly."""
     main, settings = model.groups[0], model.groups[0].config.joining
     starts = np.linalg.inv([each.pose for each in placements])
-    found = model.groups[model.pieces.index(piece)].explore(view, starts, in_scene=True)
-    if piece is not model.main:
-        starts = np.concatenate([found.poses[:2], main.searched(view)])
-        if (on_main := main.explore(view, starts, in_scene=True)).scores[0] > found.scores[0] - settings.apart_lead:
-            piece, found = model.main, on_main
-    pose = np.linalg.inv(found.poses[0])
-    (measured,) = piece.fit(target, [replace(piece.settings.scoring, keep=0)], pose[None])
-    if measured.fit < piece.settings.least_fit:
+    group = model.groups[model.pieces.index(piece)]
+    found = Aligner(view, group.views, settings, in_scene=True).explore(starts, group.axis)
+    is_guess = model.is_adrift or group is not main
+    if group is not main:
+        # The piece lies where it most likely belongs, so its poses are the likeliest on the main one too.
+        on_main = Aligner(view, main.views, settings, in_scene=True).explore(found.poses[:2], main.axis)
+        if on_main.scores[0] > found.scores[0] - settings.apart_lead:
+            piece, found, is_guess = model.main, on_main, model.is_adrift
+    poses = np.linalg.inv(found.poses)
+    (best,) = piece.fit(target, [replace(piece.settings.scoring, keep=0)], poses[:1])
+    if best.fit < piece.settings.least_fit:  # no view shows this side, and the steps have gone astray
+        best, is_guess = placements[0], True
+    if best.fit < piece.settings.least_fit:
         return None
-    is_sure = found.is_evident(settings) or found.is_harmless(settings)
-    rivals = np.linalg.inv(found.rivals(view, settings.sure_lead, settings))
-    is_guess = model.is_adrift or piece is not model.main or not is_sure
-    return Settled(model.symmetries.nearest(pose, np.eye(4)), measured.fit, rivals, bool(is_guess))
+    is_guess = is_guess or not (found.is_evident(settings) or found.is_harmless(settings))
+    rivals = poses[found.rivals(settings.sure_lead, settings)]
+    return Settled(model.symmetries.nearest(best.pose, np.eye(4)), best.fit, rivals, is_guess)

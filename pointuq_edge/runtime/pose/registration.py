@@ -1,21 +1,21 @@
 """Where a scan lies among others of the same object, and whether that is sure."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from pointuq_edge.config import Config
-from pointuq_edge.geometry.rigid import angle_between, shift_between, shift_by, turns_about
+from pointuq_edge.geometry.rigid import angle_between, shift_by
 from pointuq_edge.geometry.scene.boxes import oriented_box
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.pose.piece import Piece
 from pointuq_edge.runtime.pose.surfaces import Surface
 from pointuq_edge.runtime.pose.symmetry import Axis, likeliest_axis
 from pointuq_edge.runtime.pose.target import colours_of, eyes_of
-from pointuq_edge.runtime.pose.views import Alignments, Bonus, PlacedView, View, align, spread_round
+from pointuq_edge.runtime.pose.views import Aligner, PlacedView, View, spread_round
 
 Z_AXIS = Axis(np.array([0.0, 0.0, 1.0]), np.zeros(3))
 
@@ -90,24 +90,13 @@ class Group:
         settings, view, still = self.config.joining, side.view, self._if_it_stood_still(side)
         # In a track or on a turntable, each scan is much like the one before.
         latest, latest_pose = self.members[-1]
-        starts = [*self.searched(view), latest_pose @ shift_by(latest.view.centre - view.centre), *still]
-        if self.up is not None and side.up is not None:
-            own, theirs = box_frame(view.surface.points, side.up), box_frame(self.surface.points, self.up)
+        starts = [*self.searched(view), latest_pose @ shift_by(latest.view.centre - view.centre)]
+        if ups := None if self.up is None or side.up is None else (side.up, self.up):
+            own, theirs = box_frame(view.surface.points, ups[0]), box_frame(self.surface.points, ups[1])
             starts += [*theirs @ Z_AXIS.spins(settings.spins) @ np.linalg.inv(own)]
-
-        def bonus(poses: np.ndarray) -> np.ndarray:
-            total = np.zeros(len(poses))
-            if self.up is not None and side.up is not None:
-                tilts = np.degrees(np.arccos(np.clip(poses[:, :3, :3] @ side.up @ self.up, -1, 1)))
-                total += settings.upright_bonus * np.exp(-np.square(tilts / settings.upright_angle))
-            for pose in still:
-                turns, shifts = angle_between(poses, pose), shift_between(poses, pose, view.centre)
-                gaps = np.square(turns / settings.still_angle) + np.square(shifts / settings.still_shift)
-                total += settings.still_bonus * np.exp(-gaps)
-            return total
-
-        found = self.explore(view, np.array(starts), bonus)
-        stands_out = found.is_evident(settings) and not len(found.rivals(view, settings.least_lead, settings))
+        starts += [] if still is None else [still]
+        found = Aligner(view, self.views, settings, ups=ups, still=still).explore(np.array(starts), self.axis)
+        stands_out = found.is_evident(settings) and not found.rivals(settings.least_lead, settings).any()
         return Registration(found.poses[0], float(found.scores[0]), stands_out or found.is_harmless(settings))
 
     def searched(self, view: View) -> np.ndarray:
@@ -115,29 +104,14 @@ class Group:
         stages = self.config.fitting.search[: self.config.joining.search_stages]
         return np.linalg.inv(self.piece.advance(view.as_target, stages)[0])
 
-    def explore(self, view: View, starts: np.ndarray, bonus: Bonus | None = None, in_scene: bool = False) -> Alignments:
-        """From (N, 4, 4) starts, and from spins of the best, between which only colour or a handle can choose."""
-        settings = self.config.joining
-        rough, fine = settings.rounds_in_scene if in_scene else settings.rounds
-        first = align(view, starts, self.views, rough, settings, bonus, in_scene)
-        spins = self.axis.spins(settings.spins)[1:] @ first.poses[0]
-        spun = align(view, spins, self.views, rough, settings, bonus, in_scene)
-        best = np.argsort(-np.concatenate([first.scores, spun.scores]), kind="stable")[: rough.keep]
-        found = align(
-            view, np.concatenate([first.poses, spun.poses])[best], self.views, fine, settings, bonus, in_scene
-        )
-        # Steps slide a round thing back to the best pose, so its neighbours are judged where they stand.
-        nudges = turns_about(*self.axis, np.radians([-settings.nudge, settings.nudge])) @ found.poses[0]
-        return found.joined(align(view, nudges, self.views, replace(fine, steps=0), settings, bonus, in_scene))
-
-    def _if_it_stood_still(self, side: Side) -> list[np.ndarray]:
+    def _if_it_stood_still(self, side: Side) -> np.ndarray | None:
         """Its pose by the camera's, if that is known. A camera that has not moved says nothing of a turned object."""
         posed = [(other.camera, pose) for other, pose in self.members if other.camera is not None]
         if side.camera is None or not posed:
-            return []
+            return None
         angles = angle_between(np.array([camera for camera, _ in posed]), side.camera)
         camera, pose = posed[angles.argmin()]
-        return [pose @ np.linalg.inv(camera) @ side.camera] if angles.max() > self.config.joining.moved_angle else []
+        return pose @ np.linalg.inv(camera) @ side.camera if angles.max() > self.config.joining.moved_angle else None
 
 
 def box_frame(points: np.ndarray, up: np.ndarray) -> np.ndarray:

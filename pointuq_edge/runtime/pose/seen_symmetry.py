@@ -7,7 +7,7 @@ import numpy as np
 
 from pointuq_edge.runtime.pose.registration import Z_AXIS, Group
 from pointuq_edge.runtime.pose.symmetry import Symmetries
-from pointuq_edge.runtime.pose.views import Agreement, align
+from pointuq_edge.runtime.pose.views import Agreement, Aligner
 
 _SPINS = 7  # so that no box or nut passes for round
 _VIEWS = 4  # that are turned
@@ -24,8 +24,8 @@ def seen_symmetries(groups: Sequence[Group]) -> Symmetries:
         return Symmetries(axis=group.axis)
     (view, pose), settings = group.views[0], group.config.joining
     turns = Z_AXIS.spins(4)[1:] @ pose
-    for each in settings.rounds:
-        turns = align(view, turns, group.views, replace(each, keep=0), settings).poses
+    for each in settings.rounds[1:]:
+        turns = Aligner(view, group.views, settings).align(turns, replace(each, keep=0)).poses
     turns = turns @ np.linalg.inv(pose)
     is_harmless, is_seen = _changes_nothing(group, turns)
     is_turn = np.abs(turns[:, :3, :3] - Z_AXIS.spins(4)[1:, :3, :3]).max(axis=(1, 2)) < 0.15
@@ -40,7 +40,7 @@ def _changes_nothing(group: Group, turns: np.ndarray) -> tuple[np.ndarray, np.nd
         replace(settings.rounds[-1], steps=0, keep=0),
         group.views[:: (len(group.views) - 1) // _VIEWS + 1],
     )
-    each = [align(view, turns @ pose, group.views, measuring, settings).agreement for view, pose in views]
+    each = [Aligner(view, group.views, settings).align(turns @ pose, measuring).agreement for view, pose in views]
     found = Agreement(*np.mean(each, axis=0))
     is_plain = np.mean([view.image.contrast for view, _ in views]) < settings.plain_contrast
     is_seen = found.overlap > settings.symmetry_overlap

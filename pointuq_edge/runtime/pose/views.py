@@ -1,6 +1,7 @@
 """One camera's view of an object, as a small image that is aligned with other views by depth and colour."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,16 +10,12 @@ import numpy as np
 
 from pointuq_edge import _native
 from pointuq_edge.config.joining import Joining, Round
-from pointuq_edge.geometry.rendering import camera_axes
-from pointuq_edge.geometry.rigid import angle_between, moved, shift_between, shift_by
+from pointuq_edge.geometry.rigid import angle_between, moved
 from pointuq_edge.runtime.pose.surfaces import Sighting, Surface
+from pointuq_edge.runtime.pose.symmetry import Axis
 from pointuq_edge.runtime.pose.target import NO_SUPPORT, Target
 
-Bonus = Callable[[np.ndarray], np.ndarray]  # from (N, 4, 4) poses to what each gains in its score
 _SAMPLES = 64  # for a rough search
-_FEWEST_PIXELS = 30
-_FARTHEST = 1e6  # metres. Single precision could not square more
-_WIDEST = 0.5  # the cosine of the angle from the middle line of sight, beyond which points are left out
 
 
 class Agreement(NamedTuple):
@@ -32,40 +29,39 @@ class Agreement(NamedTuple):
     clash: np.ndarray  # the share of the overlap whose colours differ
 
 
-_IS_CONFLICT = np.isin(Agreement._fields, ("floating", "beyond", "short_of"))
-
-
 @dataclass(frozen=True, eq=False)
 class View:
     image: _native.View
     camera: np.ndarray  # (4, 4) to the scan's frame, from that of a camera that looks at the object's middle
-    surface: Surface  # in the scan's frame: a point for each pixel, smoothed, and without strays
-    centre: np.ndarray  # (3,) of the surface
     tolerance: float  # in metres: how far noise moves a point
+    in_colour: bool
 
     @staticmethod
     def of(points: np.ndarray, rgb: np.ndarray | None, eye: Sequence[float], settings: Joining) -> "View | None":
         """None if the points are too few or too scattered to form a surface."""
-        camera, rays = shift_by(np.array(eye)), points - eye
-        if not 0 < (distance := np.linalg.norm(middle := rays.mean(axis=0))) <= np.abs(rays).max() * 2 < _FARTHEST:
+        if not (image := _native.View(points, rgb, eye, settings.pixels)).radius:
             return None
-        camera[:3, :3] = camera_axes(middle, np.array([0, -1, 0])).T
-        rays = (rays @ camera[:3, :3]).astype(np.float32)
-        if not (ahead := rays[:, 2] > _WIDEST * np.linalg.norm(rays, axis=1) + 1e-5).any():
-            return None
-        image = _native.View(rays[ahead], None if rgb is None else rgb[ahead], settings.pixels)
-        if len(table := image.surface()) < _FEWEST_PIXELS:
-            return None
-        places, normals = moved(table[:, :3], camera), (table[:, 3:6] @ camera[:3, :3].T).astype(np.float32)
-        colours = None if rgb is None else table[:, 6:].round().astype(np.uint8)
-        surface = Surface(places, normals, colours, (Sighting(places, camera[:3, 3]),))
-        by_size = settings.tolerance_by_size * image.radius
-        tolerance = np.hypot(by_size, min(settings.tolerance_by_range * distance, 4 * by_size))
-        return View(image, camera, surface, places.mean(axis=0), float(tolerance))
+        camera, by_size = image.camera(), settings.tolerance_by_size * image.radius
+        camera[:3, 3] = eye
+        tolerance = math.hypot(by_size, min(settings.tolerance_by_range * image.centre[2], 4 * by_size))
+        return View(image, camera, tolerance, rgb is not None)
 
     @property
     def nbytes(self) -> int:
         return self.image.nbytes + 40 * len(self.surface.points)
+
+    @property
+    def centre(self) -> np.ndarray:
+        """(3,) of the surface."""
+        return moved(np.array(self.image.centre), self.camera)
+
+    @cached_property
+    def surface(self) -> Surface:
+        """In the scan's frame: a point for each pixel, smoothed, and without strays."""
+        table, camera = self.image.surface(), self.camera
+        places, normals = moved(table[:, :3], camera), (table[:, 3:6] @ camera[:3, :3].T).astype(np.float32)
+        colours = table[:, 6:].round().astype(np.uint8) if self.in_colour else None
+        return Surface(places, normals, colours, (Sighting(places, camera[:3, 3]),))
 
     @cached_property
     def as_target(self) -> Target:
@@ -88,12 +84,8 @@ class Alignments(NamedTuple):
     poses: np.ndarray  # (N, 4, 4) from its scan's frame to theirs
     scores: np.ndarray  # (N,)
     losses: np.ndarray  # (N,) what conflicts and clashes took from them
+    differences: np.ndarray  # (N,) degrees from the best. A shift counts as the turn that moves its points as far
     agreement: Agreement
-
-    def joined(self, other: "Alignments") -> "Alignments":
-        """With these after them."""
-        poses, scores, losses = map(np.concatenate, zip(self[:3], other[:3], strict=True))
-        return Alignments(poses, scores, losses, Agreement(*np.hstack([self.agreement, other.agreement])))
 
     def is_evident(self, settings: Joining) -> bool:
         """Whether enough speaks for the best pose."""
@@ -106,54 +98,50 @@ class Alignments(NamedTuple):
         """Whether it shows mostly what is known, and nothing speaks against it. A plain thing can do no better."""
         return bool(self.losses[0] < settings.harmless_loss and self.agreement.overlap[0] > settings.harmless_overlap)
 
-    def rivals(self, view: View, lead: float, settings: Joining) -> np.ndarray:
-        """(R, 4, 4): the clearly different poses that the best leads by less than this."""
-        differs = _differences(self.poses, self.poses[0], view) > settings.rival_angle
+    def rivals(self, lead: float, settings: Joining) -> np.ndarray:
+        """(N,): whether each is one of the clearly different poses that the best leads by less than this."""
+        differs = self.differences > settings.rival_angle
         # To show a side that has been seen is no sign of being right.
         scores = self.scores - settings.weights["overlap"] * np.maximum(self.agreement.overlap, settings.rival_overlap)
-        return self.poses[differs & (self.agreement.overlap > settings.rival_overlap) & (scores > scores[0] - lead)]
+        return differs & (self.agreement.overlap > settings.rival_overlap) & (scores > scores[0] - lead)
 
 
-def align(
-    view: View,
-    starts: np.ndarray,
-    others: Sequence[PlacedView],
-    how: Round,
-    settings: Joining,
-    bonus: Bonus | None = None,
-    in_scene: bool = False,
-) -> Alignments:
-    """Improve (N, 4, 4) guesses at the view's pose among the others. `in_scene`, some of it may be covered."""
-    images, cameras = [each.image for each, _ in others], np.array([pose @ each.camera for each, pose in others])
-    tolerance = max(view.tolerance, min(each.tolerance for each, _ in others))
-    numbers = (
-        how.samples,
-        how.steps,
-        how.partners,
-        how.witnesses,
-        how.reach * view.image.radius,
-        tolerance,
-        how.colour,
-        settings.outline,
-    )
-    poses, figures = _native.align(view.image, starts @ view.camera, images, cameras, *numbers)
-    nearest = np.degrees(np.arccos(np.clip(poses[:, :3, 2] @ cameras[:, :3, 2].T, -1, 1).max(axis=1)))
-    poses = _rigid(poses) @ np.linalg.inv(view.camera)
-    weights = {**settings.weights, **({"short_of": settings.hidden_weight} if in_scene else {})}
-    # Of a conflict, the first few percent say the most: a handle is no more than that.
-    terms = np.where(_IS_CONFLICT, np.sqrt(np.abs(figures) + settings.noise_share) - settings.noise_share**0.5, figures)
-    # A highlight stays with the lamp, so details that match from the very same side say less.
-    terms[:, Agreement._fields.index("detail")] *= np.interp(
-        nearest, [0, settings.rival_angle], [settings.unturned_share, 1]
-    )
-    factors = np.array([weights[name] for name in Agreement._fields])
-    scores, losses = terms @ factors + (bonus(poses) if bonus else 0), terms @ np.maximum(-factors, 0)
-    kept = np.arange(len(poses))
-    if how.keep:
-        order = np.argsort(-scores, kind="stable")
-        is_same = _differences(poses[order, None], poses[order], view) < settings.same_angle
-        kept = order[~np.tril(is_same, -1).any(axis=1)][: how.keep]
-    return Alignments(poses[kept], scores[kept], losses[kept], Agreement(*figures[kept].T))
+class Aligner:
+    """Places a view among others. Its starts are (N, 4, 4) guesses at the view's pose."""
+
+    def __init__(
+        self,
+        view: View,
+        others: Sequence[PlacedView],
+        settings: Joining,
+        in_scene: bool = False,
+        ups: tuple[np.ndarray, np.ndarray] | None = None,
+        still: np.ndarray | None = None,
+    ) -> None:
+        """`in_scene`, some of it may be covered. Poses gain by taking its up to theirs, and by lying near `still`."""
+        weights = {**settings.weights, **({"short_of": settings.hidden_weight} if in_scene else {})}
+        self._camera, self._rounds = view.camera, settings.rounds_in_scene if in_scene else settings.rounds
+        self._aligning = _native.Aligning(
+            view.image,
+            [each.image for each, _ in others],
+            np.array([pose @ each.camera for each, pose in others]),
+            max(view.tolerance, min(each.tolerance for each, _ in others)),
+            settings,
+            [weights[name] for name in Agreement._fields],
+            None if ups is None else np.array([ups[0] @ view.camera[:3, :3], ups[1]]),
+            None if still is None else still @ view.camera,
+        )
+
+    def align(self, starts: np.ndarray, how: Round) -> Alignments:
+        return self._found(*self._aligning.align(starts @ self._camera, how))
+
+    def explore(self, starts: np.ndarray, axis: Axis) -> Alignments:
+        """Both rounds. Spins of the best are tried too, between which only colour or a handle can choose."""
+        return self._found(*self._aligning.explore(starts @ self._camera, *self._rounds, np.array(axis)))
+
+    def _found(self, poses: np.ndarray, figures: np.ndarray) -> Alignments:
+        scores, losses, differences, *agreement = figures.T
+        return Alignments(poses @ np.linalg.inv(self._camera), scores, losses, differences, Agreement(*agreement))
 
 
 def spread_round(poses: Sequence[np.ndarray], count: int) -> list[int]:
@@ -165,15 +153,3 @@ def spread_round(poses: Sequence[np.ndarray], count: int) -> list[int]:
         gaps[rows[-1]] = -1
         rows.append(int(gaps.argmax()))
     return sorted(rows)
-
-
-def _differences(a: np.ndarray, b: np.ndarray, view: View) -> np.ndarray:
-    """Between poses of a view, in degrees. A shift counts as the turn that moves its points as far."""
-    return np.maximum(angle_between(a, b), np.degrees(shift_between(a, b, view.centre) / view.image.radius))
-
-
-def _rigid(poses: np.ndarray) -> np.ndarray:
-    """Without the rounding errors of single precision, which would grow as poses are chained."""
-    turns = poses[:, :3, :3]
-    poses[:, :3, :3] = 1.5 * turns - 0.5 * turns @ turns.swapaxes(1, 2) @ turns
-    return poses
