@@ -1,6 +1,7 @@
 #include <stdexcept>
 
 #include "kernels.hpp"
+#include "simd.hpp"
 
 #if defined(POINTUQ_NEON) && defined(__linux__)
 #include <sys/auxv.h>
@@ -11,7 +12,8 @@ namespace pointuq {
 const std::vector<const Loops*>& instruction_sets() {
   static const std::vector<const Loops*> supported = [] {
     std::vector<const Loops*> sets;
-#if defined(POINTUQ_AVX2)
+#if defined(POINTUQ_AVX)
+    if (runs_avx512()) sets.push_back(&kAvx512Loops);
     if (__builtin_cpu_supports("avx2")) sets.push_back(&kAvx2Loops);
 #elif defined(POINTUQ_NEON)
 #if defined(__linux__)

@@ -7,7 +7,6 @@ namespace pointuq {
 
 // Every array that a loop sees is padded to a multiple of this length.
 constexpr int kBlock = 32;
-constexpr int kSpare = 4;
 
 struct Columns {
   const float* x;
@@ -38,7 +37,7 @@ struct Loops {
   void (*measure)(Columns cloud, const float* point, float* distances, float* minima);
   // A bit for each of a block's values that equals `value`.
   uint32_t (*find)(const float* block, float value);
-  // Writes the positions of the values in [0, limit], and returns how many there are. It may write kSpare more.
+  // Writes the positions of the values in [0, limit], and returns how many there are. It may write kBlock more.
   int (*select)(const float* values, int padded_size, float limit, int32_t* positions);
   // For each of kBlock values, how many of the first `count` are smaller.
   void (*rank)(const float* values, int count, int32_t* ranks);
@@ -51,6 +50,7 @@ struct Loops {
 
 extern const Loops kScalarLoops;
 extern const Loops kAvx2Loops;
+extern const Loops kAvx512Loops;
 extern const Loops kNeonLoops;
 extern const Loops kDotprodLoops;
 

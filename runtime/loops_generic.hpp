@@ -90,6 +90,7 @@ struct GenericLoops {
 
   // How many hits a block holds cannot be predicted, so the first few are written whether they exist or not.
   static int select(const float* values, int padded_size, float limit, int32_t* positions) {
+    constexpr int kSpare = 4;
     const Floats low = V::splat(0.0f), high = V::splat(limit);
     int found = 0;
     for (int block = 0; block < padded_size; block += kBlock) {

@@ -19,19 +19,15 @@ float bound_on_kth_distance(const float* minima, int k, const Loops& loops) {
   return distance;
 }
 
-// Sorts with no branch to mispredict. Declines if the rows exceed a block, or two of them tie.
+// Sorts up to a block of rows by distance, with no branch to mispredict. Returns whether any tie, and so are in no order.
 bool sort_by_rank(int32_t* rows, int count, const float* distances, const Loops& loops) {
-  if (count > kBlock) return false;
   float values[kBlock];
-  int32_t ranks[kBlock], unsorted[kBlock];
+  int32_t ranks[kBlock], unsorted[kBlock], tied[kBlock] = {}, ties = 0;
   std::fill_n(values, kBlock, kInfinity);
   for (int i = 0; i < count; ++i) values[i] = distances[unsorted[i] = rows[i]];
   loops.rank(values, count, ranks);
-  int rank_sum = 0;
-  for (int i = 0; i < count; ++i) rank_sum += ranks[i];
-  if (rank_sum != count * (count - 1) / 2) return false;
-  for (int i = 0; i < count; ++i) rows[ranks[i]] = unsorted[i];
-  return true;
+  for (int i = 0; i < count; ++i) ties |= tied[ranks[i]], rows[ranks[i] + tied[ranks[i]]++] = unsorted[i];
+  return ties;
 }
 
 }  // namespace
@@ -46,7 +42,7 @@ std::vector<int32_t> nearest_neighbours(const float* points, int size, const flo
   const Columns columns = cloud.columns();
 
   std::vector<float> distances(columns.padded_size);
-  std::vector<int32_t> candidates(size + kSpare), neighbours(size_t(query_count) * k);
+  std::vector<int32_t> candidates(size + kBlock), neighbours(size_t(query_count) * k);
   const auto nearer = [&](int32_t a, int32_t b) {
     return distances[a] != distances[b] ? distances[a] < distances[b] : before(points, a, b);
   };
@@ -56,8 +52,18 @@ std::vector<int32_t> nearest_neighbours(const float* points, int size, const flo
     loops.measure(columns, queries + 3 * query, distances.data(), minima);
     const float bound = bound_on_kth_distance(minima, k, loops);
     int32_t* rows = candidates.data();
-    const int count = loops.select(distances.data(), columns.padded_size, bound, rows);
-    if (!sort_by_rank(rows, count, distances.data(), loops)) std::partial_sort(rows, rows + k, rows + count, nearer);
+    int count = loops.select(distances.data(), columns.padded_size, bound, rows);
+    if (count > kBlock) {  // Any block of them gives a bound too, and a tighter one.
+      for (int i = 0; i < kBlock; ++i) minima[i] = distances[rows[i]];
+      count = loops.select(distances.data(), columns.padded_size, bound_on_kth_distance(minima, k, loops), rows);
+    }
+    if (count > kBlock) {
+      std::partial_sort(rows, rows + k, rows + count, nearer);
+    } else if (sort_by_rank(rows, count, distances.data(), loops)) {
+      for (int i = 1; i < count; ++i) {
+        for (int j = i; j > 0 && nearer(rows[j], rows[j - 1]); --j) std::swap(rows[j], rows[j - 1]);
+      }
+    }
     std::copy_n(rows, k, neighbours.begin() + query * k);
   }
   return neighbours;

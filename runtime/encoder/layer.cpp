@@ -36,8 +36,9 @@ Layer::Layer(const float* weights, int inputs, std::vector<float> bias)
     : inputs_(inputs), exact_(tiled(weights, inputs, bias.size(), 1)), bias_(bias) {}
 
 Table Layer::operator()(const float* x, int rows, int width, const Loops& loops) const {
-  Table y(rows, bias_.size());
-  for (int row = 0; row < rows; ++row) std::copy(bias_.begin(), bias_.end(), y[row]);
+  Table y(0, bias_.size());
+  y.values.reserve(rows * bias_.size());
+  for (; y.rows < rows; ++y.rows) y.values.insert(y.values.end(), bias_.begin(), bias_.end());
   add_to(y, x, width, loops);
   return y;
 }

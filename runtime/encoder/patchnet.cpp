@@ -7,17 +7,19 @@
 
 #include "../kernels.hpp"
 #include "../parallel.hpp"
+#include "../simd.hpp"
 #include "../vector.hpp"
 
 namespace pointuq {
 namespace {
 
-Table relu(Table x) {
-  for (float& value : x.values) value = value > 0 ? value : 0;
-  return x;
+POINTUQ_SIMD void rectify(std::vector<float>& values) {
+  for (float& value : values) value = value > 0 ? value : 0;
 }
 
-void add(float* __restrict sums, const float* values, size_t count, float share = 1) {
+Table relu(Table x) { return rectify(x.values), std::move(x); }
+
+POINTUQ_SIMD void add(float* __restrict sums, const float* values, size_t count, float share = 1) {
   for (size_t i = 0; i < count; ++i) sums[i] += share * values[i];
 }
 
@@ -39,7 +41,7 @@ Table side_by_side(const std::vector<Table>& parts) {
 }
 
 // The maxima and then the means of a level, whose values are not negative.
-std::vector<float> pooled(const Table& level) {
+POINTUQ_SIMD std::vector<float> pooled(const Table& level) {
   std::vector<float> both(2 * level.width);
   float *__restrict most = both.data(), *__restrict mean = most + level.width;
   for (int row = 0; row < level.rows; ++row) {

@@ -24,57 +24,79 @@ struct Products {
     return {least, step};
   }
 
-  template <int Rows>
-  static void add_int8_rows(const Product& layer, const float* x, float* y, int8_t* bytes) {
-    const int inputs = layer.inputs, outputs = layer.outputs;
-    Range ranges[Rows];
-    for (int row = 0; row < Rows; ++row) ranges[row] = quantise(x + row * inputs, inputs, bytes + row * inputs);
-    const int8_t* weights = layer.whole;
-    for (int tile = 0; tile < outputs; tile += kTile) {
-      typename V::Sums sums[Rows][kVectors] = {};
-      for (int at = 0; at < inputs; at += 4, weights += 4 * kTile) {
-#pragma GCC unroll 4
-        for (int row = 0; row < Rows; ++row) {
-          int32_t four;
-          __builtin_memcpy(&four, bytes + row * inputs + at, 4);
-#pragma GCC unroll 4
-          for (int v = 0; v < kVectors; ++v) sums[row][v] = V::add_dots(sums[row][v], four, weights + 4 * v * V::kWidth);
-        }
-      }
+  // A product's result is ready several cycles after it starts, so at least this many sums are kept going side by side.
+  static constexpr int kSums = 8;
+  static constexpr int tiles_for(int rows) { return rows * kVectors < kSums ? kSums / (rows * kVectors) : 1; }
+
+  // `Tiles` tiles of outputs for each of `Rows` rows.
+  template <int Rows, int Tiles>
+  static void add_int8_tiles(const Product& layer, int first, const int8_t* bytes, const Range* ranges, float* y) {
+    const int inputs = layer.inputs;
+    const int8_t* weights = layer.whole + first * inputs;
+    typename V::Sums sums[Rows][Tiles * kVectors] = {};
+    for (int at = 0; at < inputs; at += 4, weights += 4 * kTile) {
 #pragma GCC unroll 4
       for (int row = 0; row < Rows; ++row) {
-#pragma GCC unroll 4
-        for (int v = 0; v < kVectors; ++v) {
-          const int at = tile + v * V::kWidth;
-          const Floats sum = V::floats(sums[row][v]) * ranges[row].step + V::load(layer.sums + at) * ranges[row].least;
-          V::store(y + row * outputs + at, V::load(y + row * outputs + at) + sum * V::load(layer.scales + at));
+        int32_t four;
+        __builtin_memcpy(&four, bytes + row * inputs + at, 4);
+#pragma GCC unroll 8
+        for (int v = 0; v < Tiles * kVectors; ++v) {
+          sums[row][v] = V::add_dots(sums[row][v], four, weights + v / kVectors * kTile * inputs + v % kVectors * 4 * V::kWidth);
         }
+      }
+    }
+#pragma GCC unroll 4
+    for (int row = 0; row < Rows; ++row) {
+#pragma GCC unroll 8
+      for (int v = 0; v < Tiles * kVectors; ++v) {
+        const int at = first + v * V::kWidth;
+        float* out = y + row * layer.outputs + at;
+        const Floats sum = V::floats(sums[row][v]) * ranges[row].step + V::load(layer.sums + at) * ranges[row].least;
+        V::store(out, V::load(out) + sum * V::load(layer.scales + at));
+      }
+    }
+  }
+
+  template <int Rows>
+  static void add_int8_rows(const Product& layer, const float* x, float* y, int8_t* bytes) {
+    constexpr int kTiles = tiles_for(Rows);
+    Range ranges[Rows];
+    for (int row = 0; row < Rows; ++row) ranges[row] = quantise(x + row * layer.inputs, layer.inputs, bytes + row * layer.inputs);
+    int first = 0;
+    for (; first + kTiles * kTile <= layer.outputs; first += kTiles * kTile) add_int8_tiles<Rows, kTiles>(layer, first, bytes, ranges, y);
+    for (; first < layer.outputs; first += kTile) add_int8_tiles<Rows, 1>(layer, first, bytes, ranges, y);
+  }
+
+  template <int Rows, int Tiles>
+  static void add_exact_tiles(const Product& layer, int first, const float* x, float* y) {
+    const int inputs = layer.inputs;
+    const float* weights = layer.exact + first * inputs;
+    Floats sums[Rows][Tiles * kVectors] = {};
+    for (int at = 0; at < inputs; ++at, weights += kTile) {
+#pragma GCC unroll 4
+      for (int row = 0; row < Rows; ++row) {
+#pragma GCC unroll 8
+        for (int v = 0; v < Tiles * kVectors; ++v) {
+          sums[row][v] += V::load(weights + v / kVectors * kTile * inputs + v % kVectors * V::kWidth) * x[row * inputs + at];
+        }
+      }
+    }
+#pragma GCC unroll 4
+    for (int row = 0; row < Rows; ++row) {
+#pragma GCC unroll 8
+      for (int v = 0; v < Tiles * kVectors; ++v) {
+        float* out = y + row * layer.outputs + first + v * V::kWidth;
+        V::store(out, V::load(out) + sums[row][v]);
       }
     }
   }
 
   template <int Rows>
   static void add_exact_rows(const Product& layer, const float* x, float* y, int8_t*) {
-    const int inputs = layer.inputs, outputs = layer.outputs;
-    const float* weights = layer.exact;
-    for (int tile = 0; tile < outputs; tile += kTile) {
-      Floats sums[Rows][kVectors] = {};
-      for (int at = 0; at < inputs; ++at, weights += kTile) {
-#pragma GCC unroll 4
-        for (int row = 0; row < Rows; ++row) {
-#pragma GCC unroll 4
-          for (int v = 0; v < kVectors; ++v) sums[row][v] += V::load(weights + v * V::kWidth) * x[row * inputs + at];
-        }
-      }
-#pragma GCC unroll 4
-      for (int row = 0; row < Rows; ++row) {
-#pragma GCC unroll 4
-        for (int v = 0; v < kVectors; ++v) {
-          float* out = y + row * outputs + tile + v * V::kWidth;
-          V::store(out, V::load(out) + sums[row][v]);
-        }
-      }
-    }
+    constexpr int kTiles = tiles_for(kTileRows);
+    int first = 0;
+    for (; first + kTiles * kTile <= layer.outputs; first += kTiles * kTile) add_exact_tiles<Rows, kTiles>(layer, first, x, y);
+    for (; first < layer.outputs; first += kTile) add_exact_tiles<Rows, 1>(layer, first, x, y);
   }
 
   template <auto several, auto one>

@@ -88,5 +88,6 @@ struct PoseLoops {
 
 extern const PoseLoops kPortablePoseLoops;
 extern const PoseLoops kAvx2PoseLoops;
+extern const PoseLoops kAvx512PoseLoops;
 
 }  // namespace pointuq

@@ -1,6 +1,7 @@
 // The search for a pose: many starts are each given a little work, and the few that do well are given more.
 #include <algorithm>
 
+#include "../simd.hpp"
 #include "pose.hpp"
 
 namespace pointuq {
@@ -66,7 +67,8 @@ Fit fit_of(const Hypothesis& found, const Model& model, const Target& target) {
 const std::vector<const PoseLoops*>& pose_instruction_sets() {
   static const std::vector<const PoseLoops*> supported = [] {
     std::vector<const PoseLoops*> sets;
-#if defined(POINTUQ_AVX2)
+#if defined(POINTUQ_AVX)
+    if (runs_avx512()) sets.push_back(&kAvx512PoseLoops);
     if (__builtin_cpu_supports("avx2")) sets.push_back(&kAvx2PoseLoops);
 #endif
     sets.push_back(&kPortablePoseLoops);
