@@ -6,6 +6,8 @@
 #include <limits>
 #include <type_traits>
 
+#include "simd.hpp"
+
 namespace pointuq {
 
 // NaN where there is no return.
@@ -20,12 +22,12 @@ double metres_of(Depth depth, double scale) {
 
 // Writes a point for each pixel of a pinhole. `across` and `down` are the slopes of the rays.
 template <class Depth>
-void back_project(const Depth* depth, double scale, const double* across, size_t width, const double* down,
-                  size_t height, double* points) {
-  for (size_t row = 0; row < height; ++row) {
-    for (size_t column = 0; column < width; ++column, points += 3) {
-      const double z = metres_of(*depth++, scale);
-      points[0] = z * across[column], points[1] = z * down[row], points[2] = z;
+POINTUQ_SIMD void back_project(const Depth* depth, double scale, const double* across, size_t width, const double* down,
+                               size_t height, double* __restrict points) {
+  for (size_t row = 0; row < height; ++row, depth += width, points += 3 * width) {
+    for (size_t column = 0; column < width; ++column) {
+      const double z = metres_of(depth[column], scale);
+      points[3 * column] = z * across[column], points[3 * column + 1] = z * down[row], points[3 * column + 2] = z;
     }
   }
 }

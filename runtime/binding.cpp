@@ -6,6 +6,7 @@
 #include "back_projection.hpp"
 #include "kernels.hpp"
 #include "objects.hpp"
+#include "outline_colours.hpp"
 #include "returns.hpp"
 
 namespace {
@@ -131,6 +132,19 @@ NB_MODULE(_native, module) {
   bind_back_projection<double>(module), bind_back_projection<float>(module), bind_back_projection<uint16_t>(module);
   module.def("votes_against_z", [](Input<double, -1, -1, 3> points) {
     return pointuq::votes_against_z(points.data(), points.shape(0), points.shape(1));
+  });
+  using Lines = nb::ndarray<const uint8_t, nb::shape<-1, -1, 3>, nb::device::cpu>;  // with any strides
+  module.def("outline_colours", [](Input<float, -1, -1> depth, Lines rgb, float jump, int widest_shadow, int reach) {
+    check_same_rows(depth, rgb);
+    if (depth.shape(1) != rgb.shape(1) || reach < 0) throw std::invalid_argument("the widths differ");
+    OutlineColours found;
+    without_gil([&, z = depth.view(), colours = rgb.view()] {
+      for (size_t line = 0; line < z.shape(0); ++line) {
+        const auto colour = [&](int place, int channel) { return colours(line, place, channel); };
+        add_outlines(z.shape(1), [&](int place) { return z(line, place); }, colour, {jump, widest_shadow, reach}, found);
+      }
+    });
+    return nb::make_tuple(to_numpy(std::move(found.places)), to_numpy(std::move(found.changes), 2 * reach + 1));
   });
   bind_objects(module);
   bind_encoder(module);

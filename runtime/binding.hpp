@@ -34,12 +34,19 @@ auto without_gil(Kernel kernel) {
 // Hands the values to NumPy with no copy: as a vector, as a table if `width` is given, or as tables of a `height`.
 template <class T>
 nb::ndarray<nb::numpy, T> to_numpy(std::vector<T> values, size_t width = 0, size_t height = 0) {
-  values.reserve(1);  // NumPy wants an address even for no values.
+  if (values.empty()) values = std::vector<T>(1), values.clear();  // NumPy wants an address even for no values.
   auto* owned = new std::vector<T>(std::move(values));
   nb::capsule owner(owned, [](void* vector) noexcept { delete static_cast<std::vector<T>*>(vector); });
   if (width == 0) return {owned->data(), {owned->size()}, owner};
   if (height == 0) return {owned->data(), {owned->size() / width, width}, owner};
   return {owned->data(), {owned->size() / width / height, height, width}, owner};
+}
+
+// A table whose values are yet to be written.
+template <class T>
+nb::ndarray<nb::numpy, T> new_array(size_t rows, size_t width) {
+  T* values = new T[rows * width + 1];
+  return {values, {rows, width}, nb::capsule(values, [](void* owned) noexcept { delete[] static_cast<T*>(owned); })};
 }
 
 template <class First, class... Others>

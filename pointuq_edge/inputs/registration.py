@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
+from pointuq_edge import _native
 from pointuq_edge.errors import ScanError
 from pointuq_edge.inputs.formats.images import resized
 from pointuq_edge.remarks import note, warn
@@ -63,19 +63,21 @@ def is_registered(depth: np.ndarray, rgb: np.ndarray) -> bool | None:
     depth, rgb = depth[::step, ::step], rgb[::step, ::step]
     contrasts = []
     for lines, colours in ((depth, rgb), (depth.T, rgb.swapaxes(0, 1))):
-        places, changes = _changes_across_outlines(lines[::_LINES], colours[::_LINES])
-        if len(changes) < _FEWEST_OUTLINES or changes.max(axis=1).mean() < 2 * _NOISE or changes.mean() > 2 * _EDGE:
+        lines = lines[::_LINES].astype(np.float32, order="C")
+        places, changes = _native.outline_colours(lines, colours[::_LINES], _JUMP, _WIDEST_SHADOW, _REACH)
+        count = len(places)
+        if count < _FEWEST_OUTLINES or changes.max(axis=1).sum() < 2 * _NOISE * count or changes.mean() > 2 * _EDGE:
             continue
         # Each outline has one vote, however bright it is.
-        votes = changes / np.sqrt((changes**2).mean(axis=1, keepdims=True) + _NOISE**2)
+        votes = 1 / np.sqrt(np.einsum("ij,ij->i", changes, changes) / len(_OFFSETS) + _NOISE**2)
         # Another lens shifts the two halves of the image by different amounts, and perhaps one of them by none.
-        is_first_half = places < np.median(places)
-        halves = [votes[is_first_half], votes[~is_first_half]] if len(votes) >= 3 * _FEWEST_OUTLINES else []
-        if _lie_apart(votes, _LEAST_SHARE) or any(_lie_apart(half, _LEAST_SHARE_IN_HALF) for half in halves):
+        is_first_half = places < np.sort(places)[count // 2]
+        profile, first_half = votes @ changes, votes * is_first_half @ changes
+        halves = [first_half, profile - first_half] if count >= 3 * _FEWEST_OUTLINES else []
+        if _lie_apart(profile, _LEAST_SHARE) or any(_lie_apart(half, _LEAST_SHARE_IN_HALF) for half in halves):
             return False
-        profile = votes.mean(axis=0)
-        contrasts.append(profile[_OFFSETS <= _SLACK].max() / max(np.median(profile), 1e-3))
-    return bool(np.mean(contrasts) >= _LEAST_CONTRAST) if contrasts else None
+        contrasts.append(profile[_OFFSETS <= _SLACK].max() / max(np.sort(profile)[_REACH], 1e-3 * count))
+    return bool(sum(contrasts) >= _LEAST_CONTRAST * len(contrasts)) if contrasts else None
 
 
 def warn_if_unregistered(depth: np.ndarray, rgb: np.ndarray, colour: str = "the colour image") -> None:
@@ -88,27 +90,5 @@ def warn_if_unregistered(depth: np.ndarray, rgb: np.ndarray, colour: str = "the 
         )
 
 
-def _lie_apart(votes: np.ndarray, least_share: float) -> bool:
-    profile = votes.sum(axis=0)
+def _lie_apart(profile: np.ndarray, least_share: float) -> bool:
     return bool(profile[_OFFSETS <= _SLACK].max() < least_share * profile[_OFFSETS >= 2 * _SLACK].max())
-
-
-def _changes_across_outlines(depth: np.ndarray, rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The columns at which the depth jumps along its rows, and the (outlines, offsets) changes of colour about them."""
-    flat = np.abs(depth.astype(np.float32, order="C").ravel())  # some SDKs look along −Z
-    pixels = np.flatnonzero((flat > 0) & (flat < np.inf) & (flat != 65535))
-    z = flat[pixels]
-    steps = np.abs(np.diff(z))
-    jumps = 2 + np.flatnonzero(steps[2:-2] > _JUMP * z[3:-2])
-    gaps = pixels[jumps + 1] - pixels[jumps]
-    # A slope seen at a grazing angle makes large steps too, but many in a row.
-    slope = np.minimum(steps[jumps - 2], steps[jumps + 2])
-    jumps = jumps[(gaps <= _WIDEST_SHADOW) & (steps[jumps] > _JUMP * z[jumps + 1] + 3 * gaps * slope)]
-    rows, columns = np.divmod(pixels[jumps + (z[jumps + 1] < z[jumps])], depth.shape[1])  # on the nearer side
-    inside = (columns > _REACH) & (columns < depth.shape[1] - _REACH - 1)
-    if not inside.any():
-        return np.empty(0), np.empty((0, len(_OFFSETS)))
-    rows, columns = rows[inside], columns[inside]
-    windows = sliding_window_view(rgb, len(_OFFSETS) + 2, axis=1)[rows, columns - _REACH - 1]
-    around = np.ascontiguousarray(windows, np.float32)
-    return columns, np.abs(around[..., 2:] - around[..., :-2]).sum(axis=1)

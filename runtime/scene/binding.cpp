@@ -70,8 +70,10 @@ void bind_scene(nb::module_& module) {
 
   const auto gathered = [](Scan points, std::optional<Input<uint8_t, -1, 3>> rgb, Input<int64_t, -1> rows) {
     if (rgb) check_same_rows(points, *rgb);
-    Gathered found = without_gil([&] { return gather_rows(points.data(), rgb ? rgb->data() : nullptr, row_count(points), rows.data(), rows.size()); });
-    return nb::make_tuple(to_numpy(std::move(found.points), 3), rgb ? nb::cast(to_numpy(std::move(found.rgb), 3)) : nb::none());
+    const auto own = new_array<double>(rows.size(), 3);
+    const auto own_rgb = new_array<uint8_t>(rgb ? rows.size() : 0, 3);
+    without_gil([&] { gather_rows(points.data(), rgb ? rgb->data() : nullptr, row_count(points), rows.data(), rows.size(), own.data(), own_rgb.data()); });
+    return nb::make_tuple(own, rgb ? nb::cast(own_rgb) : nb::none());
   };
   module.def("gather_rows", gathered, any, or_none, any);
 

@@ -169,9 +169,9 @@ void describe_inside(const ReliefImage& image, const std::vector<Run>& runs, Blo
   for (const Run& run : runs) {
     const double count = run.end - run.first, middle = (run.first + run.end - 1) / 2.0;
     x += count * middle, y += count * run.y, xx += count * (middle * middle + count * count / 12), xy += count * middle * run.y, yy += count * run.y * run.y;
-    for (int pixel = run.y * image.width + run.first; pixel < run.y * image.width + run.end; ++pixel) {
-      blob.pixels.push_back(pixel), holes += image.relief[pixel] == kNoDepth, relief += image.relief[pixel];
-    }
+    const int first = run.y * image.width + run.first, end = run.y * image.width + run.end;
+    blob.pixels.resize(blob.pixels.size() + end - first), std::iota(blob.pixels.end() - (end - first), blob.pixels.end(), first);
+    for (int pixel = first; pixel < end; ++pixel) holes += image.relief[pixel] == kNoDepth, relief += image.relief[pixel];
   }
   const Run& longest = *std::max_element(runs.begin(), runs.end(), [](Run a, Run b) { return a.end - a.first < b.end - b.first; });
   blob.inner_pixel = longest.y * image.width + (longest.first + longest.end) / 2;

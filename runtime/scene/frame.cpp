@@ -14,7 +14,7 @@ namespace {
 bool counts(const Frame& frame, size_t row) {
   const double* p = frame.points + 3 * row;
   const auto& b = frame.bounds;
-  return is_return(p) && (p[0] * p[0] + p[1] * p[1] + p[2] * p[2] <= b[0] * b[0]) & (p[0] >= b[1]) & (p[0] <= b[2]) &
+  return is_return(p) & (p[0] * p[0] + p[1] * p[1] + p[2] * p[2] <= b[0] * b[0]) & (p[0] >= b[1]) & (p[0] <= b[2]) &
                              (p[1] >= b[3]) & (p[1] <= b[4]) & (p[2] >= b[5]) & (p[2] <= b[6]);
 }
 
@@ -63,7 +63,10 @@ POINTUQ_SIMD void lift_chunk(const double* __restrict points, int size, const He
     chunk.x[i] = place.x, chunk.y[i] = place.y, chunk.heights[i] = place.z;
     cells[i] = int32_t(inside ? row : 0.0f) * stride + int32_t(inside ? column : 0.0f), states[i] = returned * (1 + 2 * inside);
   }
-  for (int i = 0; i < size; ++i) std::memcpy(under + 2 * i, surface.cells + 2 * cells[i], 2 * sizeof(float));
+  for (int i = 0; i < size; ++i) {
+    std::memcpy(under + 2 * i, surface.cells + 2 * cells[i], 2 * sizeof(float));
+    __builtin_prefetch(points + 3 * (i + size));
+  }
   for (int i = 0; i < size; ++i) {
     const float height = chunk.heights[i] -= under[2 * i], clear = under[2 * i + 1];
     const int32_t before = relief[i];
@@ -71,6 +74,21 @@ POINTUQ_SIMD void lift_chunk(const double* __restrict points, int size, const He
     const float scaled = std::min(std::max(-127.0f, height / clear * kClearance + 0.5f), 126.0f);
     const int32_t own = int32_t(scaled + 128) - 128, kept = states[i] == 0 ? kNoDepth : before;
     relief[i] = int8_t(claims ? own : kept), chunk.is_lifted[i] = claims & (height > clear);
+  }
+}
+
+// Every `step`th point goes into the nearest `depths`. The same points of the next line lie `ahead`.
+POINTUQ_SIMD void draw_chunk(const double* points, int count, int step, size_t ahead, const double* eye, RangeImage image, float* depths) {
+  float x[kChunk], y[kChunk], z[kChunk];
+  int32_t cells[kChunk];
+  for (int i = 0; i < count; ++i, points += 3 * step) {
+    __builtin_prefetch(points + 3 * ahead);
+    const bool is_zero = (points[0] == 0) & (points[1] == 0) & (points[2] == 0);
+    x[i] = float(points[0] - eye[0]), y[i] = float(points[1] - eye[1]), z[i] = is_zero ? NAN : float(points[2] - eye[2]);
+  }
+  for (int i = 0; i < count; ++i) std::tie(cells[i], z[i]) = image.project({x[i], y[i], z[i]});
+  for (int i = 0; i < count; ++i) {
+    if (cells[i] >= 0) depths[cells[i]] = std::min(depths[cells[i]], z[i]);
   }
 }
 
@@ -115,9 +133,14 @@ Sample sample_image(Frame frame, int count) {
     rows.resize(size_t(frame.size / stretch));
     for (uint32_t i = 0; i < rows.size(); ++i) {
       rows[i] = std::min(int(i * stretch) + int(int(stretch) * ((i * i * 0x9E3779B9u) * 0x1p-32)), frame.size - 1);
-      __builtin_prefetch(frame.points + 3 * size_t(rows[i]) + 1, 0, 2);
     }
-    rows.erase(std::remove_if(rows.begin(), rows.end(), [&](int32_t row) { return !counts(frame, row); }), rows.end());
+    size_t kept = 0;
+    for (size_t i = 0; i < rows.size(); ++i) {
+      prefetch_point(frame.points, rows[std::min(i + kLookAhead, rows.size() - 1)]);
+      const int32_t row = rows[kept] = rows[i];
+      kept += counts(frame, row);
+    }
+    rows.resize(kept);
     if (stretch == 1 || rows.size() + 1 > 0.8 * count) return with_points(std::move(sample), frame);
     stretch = std::max(stretch * (sample.rows.size() + 1) / count * 0.99, 1.0);
   }
@@ -192,11 +215,11 @@ Ranges range_image(const double* points, int size, int columns, int step, const 
     for (int row = 0; row < 3; ++row) in_frame[3 * row + axis] = rows[row].dot(column);
   }
   const RangeImage image{nullptr, height, width, in_frame};
+  if (columns == 1) columns = std::max(size, 1);  // one long line
   for (int row = 0; row < size / columns; row += step) {
-    for (int column = 0; column < columns; column += step) {
-      const double* p = points + 3 * (size_t(row) * columns + column);
-      const auto [at, depth] = image.project({float(p[0] - eye[0]), float(p[1] - eye[1]), float(p[2] - eye[2])});
-      if (at >= 0 && (p[2] != 0 || is_return(p))) ranges.depths[at] = std::min(ranges.depths[at], depth);
+    const double* line = points + 3 * size_t(row) * columns;
+    for (int first = 0; first < columns; first += kChunk * step) {
+      draw_chunk(line + 3 * first, std::min(kChunk, (columns - first + step - 1) / step), step, size_t(step) * columns, eye, image, ranges.depths.data());
     }
   }
   return ranges;

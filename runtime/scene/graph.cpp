@@ -95,12 +95,22 @@ std::vector<int32_t> supervoxels(Surface surface, int fewest, int most) {
   std::vector<int32_t> sets(graph.size), sizes(graph.size, 1);
   std::iota(sets.begin(), sets.end(), 0);
   std::vector<int32_t> ring = sets;
-  for (const auto& [one, other] : sorted) {
-    const int32_t a = sets[one], b = sets[other], joint = sizes[a] + sizes[b];
-    if (!((a != b) & ((joint <= most) | (std::min(sizes[a], sizes[b]) < fewest)))) continue;
-    const int32_t larger = sizes[a] < sizes[b] ? b : a, smaller = a + b - larger;
-    for (int32_t voxel = smaller, left = sizes[smaller]; left > 0; voxel = ring[voxel], --left) sets[voxel] = larger;
-    std::swap(ring[a], ring[b]), sizes[larger] = joint;
+  const auto may_join = [&](int32_t a, int32_t b) { return (a != b) & ((sizes[a] + sizes[b] <= most) | (std::min(sizes[a], sizes[b]) < fewest)); };
+  // Sets only grow, so a pair that may not join now never will. Those are sifted out a batch at a time, with no branch.
+  constexpr size_t kBatch = 64;
+  for (size_t first = 0; first < sorted.size(); first += kBatch) {
+    size_t end = first;
+    for (size_t i = first; i < std::min(first + kBatch, sorted.size()); ++i) {
+      const auto [one, other] = sorted[end] = sorted[i];
+      end += may_join(sets[one], sets[other]);
+    }
+    for (size_t i = first; i < end; ++i) {
+      const int32_t a = sets[sorted[i].first], b = sets[sorted[i].second];
+      if (!may_join(a, b)) continue;
+      const int32_t larger = sizes[a] < sizes[b] ? b : a, smaller = a + b - larger;
+      for (int32_t voxel = smaller, left = sizes[smaller]; left > 0; voxel = ring[voxel], --left) sets[voxel] = larger;
+      std::swap(ring[a], ring[b]), sizes[larger] += sizes[smaller];
+    }
   }
   std::vector<int32_t> numbers(graph.size, -1);
   int32_t count = 0;

@@ -42,21 +42,23 @@ std::vector<int32_t> touching(std::vector<uint64_t> keys) {
   const int32_t size = int32_t(keys.size());
   keys.resize(size + 4, UINT64_MAX);
   std::vector<int32_t> pairs;
-  pairs.reserve(12 * size_t(size));
+  pairs.reserve(14 * size_t(size));
+  constexpr int kBatch = 64;
   int32_t cursors[4] = {};
-  for (int32_t cell = 0; cell < size; ++cell) {
-    int32_t found[28] = {cell, cell + 1}, end = 2 * (keys[cell + 1] == keys[cell] + 1);
-    for (int row = 0; row < 4; ++row) {
-      const uint64_t middle = keys[cell] + kRows[row];
-      int32_t& cursor = cursors[row];
-      cursor += (keys[cursor] < middle - 1) + (keys[cursor + 1] < middle - 1) + (keys[cursor + 2] < middle - 1);
-      while (keys[cursor] < middle - 1) ++cursor;
-      for (int32_t other = cursor; other < cursor + 3; ++other) {
-        found[end] = cell, found[end + 1] = other;
-        end += 2 * (keys[other] <= middle + 1);
+  for (int32_t first = 0; first < size; first += kBatch) {
+    int32_t found[26 * kBatch + 2], *end = found;
+    for (int32_t cell = first; cell < std::min(first + kBatch, size); ++cell) {
+      end[0] = cell, end[1] = cell + 1, end += 2 * (keys[cell + 1] == keys[cell] + 1);
+      for (int row = 0; row < 4; ++row) {
+        const uint64_t middle = keys[cell] + kRows[row];
+        int32_t& cursor = cursors[row];
+        cursor += (keys[cursor] < middle - 1) + (keys[cursor + 1] < middle - 1) + (keys[cursor + 2] < middle - 1) + (keys[cursor + 3] < middle - 1);
+        while (keys[cursor] < middle - 1) ++cursor;
+        for (int i = 0; i < 3; ++i) end[2 * i] = cell, end[2 * i + 1] = cursor + i;
+        end += 2 * ((keys[cursor] <= middle + 1) + (keys[cursor + 1] <= middle + 1) + (keys[cursor + 2] <= middle + 1));
       }
     }
-    pairs.insert(pairs.end(), found, found + end);
+    pairs.insert(pairs.end(), found, end);
   }
   return pairs;
 }
@@ -71,8 +73,9 @@ Voxels voxel_grid(const float* points, int size, float side, const uint8_t* rgb,
   };
   Voxels voxels;
   voxels.of_point.resize(size);
-  Numbering cells(size / 6);
+  Numbering cells(size / 3);
   std::vector<Sums> sums;
+  sums.reserve(size / 3);
   constexpr int kChunk = 512;
   for (int first = 0; first < size; first += kChunk) {
     const int count = std::min(kChunk, size - first);
@@ -98,7 +101,7 @@ Voxels voxel_grid(const float* points, int size, float side, const uint8_t* rgb,
   for (size_t voxel = 0; voxel < sums.size(); ++voxel) {
     const auto& [place, colour, count] = sums[order[voxel]];
     ranks[order[voxel]] = int32_t(voxel), keys[voxel] = cells.keys[order[voxel]], voxels.counts[voxel] = count;
-    for (int axis = 0; axis < 3; ++axis) voxels.centres[3 * voxel + axis] = float(place[axis] / count);
+    for (int axis = 0; axis < 3; ++axis) voxels.centres[3 * voxel + axis] = float(place[axis] * (1.0 / count));
     const Vector mean = opponent_colour(colour[0], colour[1], colour[2], count);
     voxels.colours[3 * voxel] = mean.x, voxels.colours[3 * voxel + 1] = mean.y, voxels.colours[3 * voxel + 2] = mean.z;
   }

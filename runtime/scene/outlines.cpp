@@ -1,9 +1,11 @@
 // Kernels for one object at a time: its outline in the image, and its box.
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 
 #include "cloud.hpp"
 #include "colour.hpp"
+#include "returns.hpp"
 #include "scene.hpp"
 #include "simd.hpp"
 
@@ -98,6 +100,20 @@ void for_each_run(const int64_t* rows, size_t count, int64_t size, Visit visit) 
   }
 }
 
+using Axis = std::array<double, 3>;
+
+// The least and the most that the points reach along each axis, measured from the first.
+POINTUQ_SIMD std::array<Axis, 2> ends_along(const double* points, int size, const std::array<Axis, 3>& axes) {
+  using Four = double __attribute__((vector_size(32)));
+  const Four x{axes[0][0], axes[1][0], axes[2][0]}, y{axes[0][1], axes[1][1], axes[2][1]}, z{axes[0][2], axes[1][2], axes[2][2]};
+  Four low{}, high{};
+  for (const double* p = points; p != points + 3 * size_t(size); p += 3) {
+    const Four along = (p[0] - points[0]) * x + (p[1] - points[1]) * y + (p[2] - points[2]) * z;
+    low = along < low ? along : low, high = along > high ? along : high;
+  }
+  return {Axis{low[0], low[1], low[2]}, Axis{high[0], high[1], high[2]}};
+}
+
 }  // namespace
 
 Groups group_rows(const int32_t* rows, const int32_t* voxels, int size, const float* centres, const int32_t* labels,
@@ -129,14 +145,13 @@ Groups group_rows(const int32_t* rows, const int32_t* voxels, int size, const fl
   return groups;
 }
 
-Gathered gather_rows(const double* points, const uint8_t* rgb, int size, const int64_t* rows, size_t count) {
-  Gathered found;
-  found.points.reserve(3 * count), found.rgb.reserve(rgb ? 3 * count : 0);
-  for_each_run(rows, count, size, [&](int64_t first, int64_t end) {
-    found.points.insert(found.points.end(), points + 3 * first, points + 3 * end);
-    if (rgb) found.rgb.insert(found.rgb.end(), rgb + 3 * first, rgb + 3 * end);
-  });
-  return found;
+void gather_rows(const double* points, const uint8_t* rgb, int size, const int64_t* rows, size_t count, double* own, uint8_t* own_rgb) {
+  for (size_t i = 0; i < count; ++i) {
+    if (rows[i] < 0 || rows[i] >= size) throw std::invalid_argument("a row lies outside the points");
+    prefetch_point(points, rows[std::min(i + 2 * kLookAhead, count - 1)]);
+    std::memcpy(own + 3 * i, points + 3 * rows[i], 3 * sizeof(double));
+    if (rgb) std::memcpy(own_rgb + 3 * i, rgb + 3 * rows[i], 3);
+  }
 }
 
 Silhouette silhouette(const int64_t* pixels, size_t count, int height, int width, double margin) {
@@ -185,11 +200,11 @@ Completed complete(ReliefImage image, const double* points, const double* placin
   const auto flood = [&](std::vector<Pixel>& pixels, auto takes) {
     for (size_t i = 0; i < pixels.size(); ++i) {
       const auto [y, x] = pixels[i];
-      for (Pixel next : {Pixel{y, x - 1}, {y, x + 1}, {y - 1, x}, {y + 1, x}}) {
-        if (next.y < top || next.y > bottom || next.x < left || next.x > right) continue;
+      const auto visit = [&](bool is_inside, Pixel next) {
         const int pixel = next.y * width + next.x;
-        if (owners[pixel] < 0 && takes(next, pixel)) owners[pixel] = own, pixels.push_back(next);
-      }
+        if (is_inside && owners[pixel] < 0 && takes(next, pixel)) owners[pixel] = own, pixels.push_back(next);
+      };
+      visit(x > left, {y, x - 1}), visit(x < right, {y, x + 1}), visit(y > top, {y - 1, x}), visit(y < bottom, {y + 1, x});
     }
   };
   Palette palette(image, seeds, seed_count, top, bottom, left, right);
@@ -234,7 +249,6 @@ Completed complete(ReliefImage image, const double* points, const double* placin
 
 std::array<double, 15> upright_box(const double* points, int size, const double* up) {
   if (size < 1) throw std::invalid_argument("a box needs a point");
-  using Axis = std::array<double, 3>;
   const auto cross = [](Axis a, Axis b) { return Axis{a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]}; };
   const auto unit = [](Axis a) {
     const double length = std::sqrt(a[0] * a[0] + a[1] * a[1] + a[2] * a[2]);
@@ -271,10 +285,7 @@ std::array<double, 15> upright_box(const double* points, int size, const double*
   const Axis x{cosine * u[0] + sine * v[0], cosine * u[1] + sine * v[1], cosine * u[2] + sine * v[2]};
   std::array<Axis, 3> axes{x, cross(z, x), z};
 
-  Axis low{}, high{};
-  for (int row = 0; row < size; ++row) {
-    for (int i = 0; i < 3; ++i) low[i] = std::min(low[i], along(axes[i], row)), high[i] = std::max(high[i], along(axes[i], row));
-  }
+  const auto [low, high] = ends_along(points, size, axes);
   std::array<double, 15> box{points[0], points[1], points[2], high[0] - low[0], high[1] - low[1], high[2] - low[2]};
   for (int i = 0; i < 9; ++i) box[i % 3] += axes[i / 3][i % 3] * (low[i / 3] + high[i / 3]) / 2;
   if (box[3] < box[4]) std::swap(box[3], box[4]), axes = {axes[1], cross(z, axes[1]), z};

@@ -94,10 +94,8 @@ struct Chords {
     for (int i = 1; i <= places; ++i) {
       const float share = i / (places + 1.0f);
       const float room = room_behind(from.place + (to.place - from.place) * share, view) - from.offset - (to.offset - from.offset) * share;
-      ++count;
-      if (room == kInfinity) ++unseen;
-      else if (room > 0) open += squashed(room, 0.01f);
-      else covered += squashed(-room, 0.02f);
+      const float seen = room < kInfinity, gap = room < kInfinity ? room : 0;  // with no branch, as none could be predicted
+      ++count, unseen += 1 - seen, open += squashed(std::max(gap, 0.0f), 0.01f), covered += squashed(std::max(-gap, 0.0f), 0.02f);
     }
   }
 

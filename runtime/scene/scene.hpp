@@ -73,7 +73,7 @@ struct RangeImage {
     const float depth = place.dot(Vector::at(projection, 2)), per_depth = 1 / depth;
     const float column = place.dot(Vector::at(projection, 0)) * per_depth, row = place.dot(Vector::at(projection, 1)) * per_depth;
     const bool inside = (depth > 0) & (column >= 0) & (column < width) & (row >= 0) & (row < height);
-    return {inside ? int(row) * width + int(column) : -1, depth};
+    return {int(inside ? row : 0.0f) * width + int(inside ? column : -1.0f), depth};
   }
 };
 
@@ -261,13 +261,8 @@ struct Groups {
 Groups group_rows(const int32_t* rows, const int32_t* voxels, int size, const float* centres, const int32_t* labels,
                   int voxel_count);
 
-struct Gathered {
-  std::vector<double> points;
-  std::vector<uint8_t> rgb;
-};
-
-// These rows of a frame's points, and of its colours unless they are null.
-Gathered gather_rows(const double* points, const uint8_t* rgb, int size, const int64_t* rows, size_t count);
+// Copies these rows of a frame's points, and of its colours unless they are null.
+void gather_rows(const double* points, const uint8_t* rgb, int size, const int64_t* rows, size_t count, double* own, uint8_t* own_rgb);
 
 struct Silhouette {
   std::vector<uint8_t> mask;

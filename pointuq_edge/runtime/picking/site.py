@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from pointuq_edge import _native
 from pointuq_edge.config.picking import Picking
 from pointuq_edge.geometry.rigid import moved
 from pointuq_edge.geometry.scene.records import Support
@@ -25,7 +26,8 @@ class Clutter:
 
     @staticmethod
     def of(points: np.ndarray, supports: Sequence[Support], settings: Picking) -> "Clutter":
-        return Clutter(settings, points.take(spread(len(points), settings.scene_points), axis=0), len(points), supports)
+        kept, _ = _native.gather_rows(points, None, spread(len(points), settings.scene_points))
+        return Clutter(settings, kept, len(points), supports)
 
     def apart_from(self, seen: Observation) -> np.ndarray:
         """(M, 3), with any rows that hold no return."""
