@@ -19,7 +19,6 @@ from pointuq_edge.runtime.store.entries import MAIN, SPARE, Place
 
 Scans = Mapping[str, Observation]  # by content, oldest first
 Places = dict[str, Place]  # likewise
-_USUAL_UP = np.array([0, -0.8, -0.6])  # in a camera's frame
 
 
 def join(scans: Scans, known: Mapping[str, Place], has_picks: bool, config: Config) -> Places:
@@ -114,12 +113,8 @@ def _guessed(group: Group, main: Group) -> Group:
 
 
 def _upright(group: Group) -> Group:
-    """In the frame of its box. Where no scan says how it stood, the cameras are taken to have looked down on it."""
-    if (up := group.up) is None:
-        axes = np.linalg.eigh(group.surface.normals.T.astype(float) @ group.surface.normals)[1].T
-        leanings = axes @ sum((pose @ view.camera)[:3, :3] @ _USUAL_UP for view, pose in group.views)
-        up = (axes * np.sign(leanings)[:, None])[np.abs(leanings).argmax()]
-    return group.moved(np.linalg.inv(box_frame(group.surface.points, up)))
+    """In the frame of its box."""
+    return group.moved(np.linalg.inv(box_frame(group.surface.points, group.likeliest_up)))
 
 
 def _on_whole(

@@ -18,6 +18,7 @@ from pointuq_edge.runtime.pose.target import colours_of, eyes_of
 from pointuq_edge.runtime.pose.views import Aligner, PlacedView, View, spread_round
 
 Z_AXIS = Axis(np.array([0.0, 0.0, 1.0]), np.zeros(3))
+_USUAL_UP = np.array([0, -0.8, -0.6])  # in a camera's frame
 
 
 class Side(NamedTuple):
@@ -83,18 +84,27 @@ class Group:
         total = agree[agree.sum(axis=1).argmax()] @ ups
         return total / np.linalg.norm(total)
 
+    @cached_property
+    def likeliest_up(self) -> np.ndarray:
+        """Where no scan says how it stood, the cameras are taken to have looked down on it."""
+        if self.up is not None:
+            return self.up
+        axes = np.linalg.eigh(self.surface.normals.T.astype(float) @ self.surface.normals)[1].T
+        leanings = axes @ sum((pose @ view.camera)[:3, :3] @ _USUAL_UP for view, pose in self.views)
+        return (axes * np.sign(leanings)[:, None])[np.abs(leanings).argmax()]
+
     def moved(self, pose: np.ndarray) -> "Group":
         return Group([Member(side, pose @ own) for side, own in self.members], self.config)
 
     def register(self, side: Side) -> Registration:
         settings, view, still = self.config.joining, side.view, self._if_it_stood_still(side)
-        # In a track or on a turntable, each scan is much like the one before.
-        latest, latest_pose = self.members[-1]
-        starts = [*self.searched(view), latest_pose @ shift_by(latest.view.centre - view.centre)]
-        if ups := None if self.up is None or side.up is None else (side.up, self.up):
-            own, theirs = box_frame(view.surface.points, ups[0]), box_frame(self.surface.points, ups[1])
-            starts += [*theirs @ Z_AXIS.spins(settings.spins) @ np.linalg.inv(own)]
-        starts += [] if still is None else [still]
+        # In a track or on a turntable, each scan is much like the one before, and the camera keeps its height.
+        (latest, latest_pose), up = self.members[-1], self.likeliest_up
+        own_up = view.camera[:3, :3] @ (up @ (latest_pose @ latest.view.camera)[:3, :3]) if side.up is None else side.up
+        own, theirs = box_frame(view.surface.points, own_up), box_frame(self.surface.points, up)
+        starts = [*self.searched(view), *theirs @ Z_AXIS.spins(settings.spins) @ np.linalg.inv(own)]
+        starts += [latest_pose @ shift_by(latest.view.centre - view.centre), *([] if still is None else [still])]
+        ups = None if self.up is None or side.up is None else (side.up, self.up)
         found = Aligner(view, self.views, settings, ups=ups, still=still).explore(np.array(starts), self.axis)
         stands_out = found.is_evident(settings) and not found.rivals(settings.least_lead, settings).any()
         return Registration(found.poses[0], float(found.scores[0]), stands_out or found.is_harmless(settings))
