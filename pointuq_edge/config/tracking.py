@@ -7,9 +7,14 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Tracking:
     # Keyframes. Only these are segmented, and the frames between take over their objects.
-    keyframe_gap: int = 12  # frames, at most. What the checks below miss is found by then
+    review_gap: int = 12  # frames, at most. What the checks below miss is found by then
+    step_pixels: int = 640 * 480  # a keyframe takes one step a frame, and more where its image is smaller than this
+    least_rest: int = 3  # frames between the steps of two keyframes, in which the objects get their new looks
+    noticed_spots: int = 10  # 1/160 of the image wide. If fewer have changed, the keyframe is made in steps
+    glare_shift: float = 0.02  # metres that the camera may move before glare changes a support's colours
     vote_gap: int = 4  # frames between two keyframes that both count against an object's history
     most_revealed: float = 0.2  # the share of a frame that its keyframe may know nothing of
+    keyframe_revealed: float = 0.1  # a frame is the next keyframe if the last knows nothing of this share of it
     least_overlap: float = 0.5  # with less of a frame in common, the two are not registered
     most_arrived: float = 0.25  # nor if this much lies where the keyframe saw empty space
     same_surface: float = 0.006  # metres between two frames' points of one surface

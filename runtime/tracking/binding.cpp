@@ -50,7 +50,7 @@ void bind_tracking(nb::module_& module) {
     const auto [r, t] = motion;
     const std::vector<double> matrix{r[0].x, r[0].y, r[0].z, t.x, r[1].x, r[1].y, r[1].z, t.y, r[2].x, r[2].y, r[2].z, t.z, 0, 0, 0, 1};
     const auto counts = [](const auto& each) { return to_numpy(std::vector<int64_t>(each.begin(), each.end())); };
-    return nb::make_tuple(to_numpy(matrix, 4), counts(seen), counts(recoloured), to_numpy(std::move(intrusions)));
+    return nb::make_tuple(to_numpy(matrix, 4), counts(seen), counts(recoloured), to_numpy(std::move(intrusions), 2));
   };
   const auto carry = [](const Keyframe& self, Grid points, Matrix motion, std::vector<Keyframe::Window> windows) {
     nb::list objects;

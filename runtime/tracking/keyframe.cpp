@@ -207,7 +207,7 @@ Keyframe::Changes Keyframe::compare(const Image& image, const Motion& guess) con
     for (int i = 0; i < count; ++i) {
       ++changes.seen[found.origins[i]];
       if (changed[i]) ++changes.recoloured[found.origins[i]];
-      if (here[i] && here[i - 1] & above[i] & above[i - 1]) changes.intrusions.push_back(first + i * gap);
+      if (here[i] && here[i - 1] & above[i] & above[i - 1]) changes.intrusions.insert(changes.intrusions.end(), {first + i * gap, found.origins[i]});
     }
   }
   return changes;

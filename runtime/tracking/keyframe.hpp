@@ -71,7 +71,7 @@ class Keyframe {
   struct Changes {
     Motion motion;
     std::array<int, 256> seen{}, recoloured{};
-    std::vector<int32_t> intrusions;  // a pixel of each block of 2 x 2 that has arrived, or has changed colour on a support
+    std::vector<int32_t> intrusions;  // a pixel and its origin, for each block of 2 x 2 that has arrived or has changed colour on a support
   };
   Changes compare(const Image& image, const Motion& guess) const;
 

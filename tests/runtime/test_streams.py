@@ -13,12 +13,12 @@ from pointuq_edge.inputs.intake import read_scene
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.inputs.options import Reading
 from pointuq_edge.runtime.tracking.keyframe import Keyframe
-from pointuq_edge.segment.contract import Alternative
+from pointuq_edge.segment.contract import Alternative, finished
 from pointuq_edge.segment.sam.contract import Proposal
 from pointuq_edge.segment.sam.segmenter import SamSegmenter
 from tests.sequences import CAMERA, TABLE, shot
 
-GAP = Tracking.keyframe_gap
+GAP = Tracking.review_gap
 
 
 class Spy:
@@ -27,9 +27,12 @@ class Spy:
     def __init__(self, segmenter):
         self.segmenter, self.calls, self.fault = segmenter, 0, None
 
-    def __call__(self, frame, *more):
+    def __call__(self, frame):
+        return finished(self.steps(frame))
+
+    def steps(self, frame):
         self.calls += 1
-        scene = self.segmenter(frame, *more)
+        scene = yield from self.segmenter.steps(frame)
         if self.fault is None:
             return scene
         spoiled = self.fault([seen.indices for seen in scene.objects])

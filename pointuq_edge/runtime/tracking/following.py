@@ -8,11 +8,11 @@ from pointuq_edge.inputs.frame import Frame
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.pipeline import Pipeline
 from pointuq_edge.runtime.tracking.free_space import FreeSpace
-from pointuq_edge.runtime.tracking.history import Thing
+from pointuq_edge.runtime.tracking.history import Thing, largest_first
 from pointuq_edge.runtime.tracking.matching import match_by_looks, match_by_place
 from pointuq_edge.runtime.tracking.motion import Odometry
 from pointuq_edge.runtime.tracking.sighting import Sighting
-from pointuq_edge.runtime.tracking.stream import Cut, largest_first
+from pointuq_edge.runtime.tracking.stream import Cut
 from pointuq_edge.runtime.tracking.track import Track
 from pointuq_edge.runtime.tracking.views import View, Views
 
@@ -33,7 +33,7 @@ class Follower:
 
     def claimed(self, frame: Frame, cut: Cut) -> Cut:
         """Segments that lie on one track's model, in the pose that it had, are the parts of one object."""
-        if cut.motion is None or not cut.is_segmented:
+        if cut.motion is None or not cut.is_new:
             return cut
         things, motion = cut.things, np.linalg.inv(cut.motion)
         for track in self.tracks.values():  # the largest first
@@ -64,7 +64,7 @@ class Follower:
         for lock in filter(None, (track.lock for track in self.tracks.values())):
             lock.move(motion)
 
-        due = [] if cut.is_hurried else self._most_due(known, camera[:3, 3])
+        due = [] if cut.is_busy else self._most_due(known, camera[:3, 3])
         sightings = others | {row: Sighting.of(things[row].seen, self._config) for row in due}
         sightings = {row: sighting.moved(camera) for row, sighting in sightings.items()}
         tracks = [track for track in self.tracks.values() if track not in known.values()]
@@ -107,7 +107,7 @@ class Follower:
         return due[: min(max(late, 1), self._config.fits_per_frame)]
 
     def _embed(self, sightings: dict[int, Sighting], things: list[Thing]) -> dict[int, View]:
-        cues = {row: examined[0] for row in sightings if (examined := things[row].examined)}
+        cues = {row: known for row in sightings if (known := things[row].cues)}
         if rows := [row for row in sightings if row not in cues]:
             batch = self._pipeline.describe([things[row].seen for row in rows])
             # Indexing by a list copies, so that a kept view does not hold on to its whole batch.

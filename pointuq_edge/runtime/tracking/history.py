@@ -26,7 +26,11 @@ class Thing(NamedTuple):
     name: str | None = None  # its track's, if that was taught
     is_recut: bool = False  # whether it is cut otherwise than before, although nothing has changed
     is_final: bool = False  # whether SAM has confirmed it, and so is not asked again while it is unchanged
-    examined: tuple[Cues, Matches] | None = None  # its one row of cues and its fits, if choosing its cut took those
+    cues: Cues | None = None  # one row, if choosing its cut took them
+    matches: Matches | None = None  # and its fits, if that was in this frame
+
+    def given_to(self, track_id: int) -> "Thing":
+        return self._replace(track_id=track_id, is_recut=False, cues=None, matches=None)
 
     @property
     def is_firm(self) -> bool:
@@ -35,6 +39,10 @@ class Thing(NamedTuple):
     def is_apart_from(self, other: "Thing") -> bool:
         """Things that have different names, or that came at different times, are two however long they touch."""
         return self.came_later or other.came_later or (None not in (self.name, other.name) and self.name != other.name)
+
+
+def largest_first(things: list[Thing]) -> list[Thing]:
+    return sorted(things, key=lambda thing: -len(thing.seen.points))
 
 
 def reconciled(
@@ -84,9 +92,7 @@ def reconciled(
         is_free = ~is_taken[rows]
         if is_free.all():
             held.append(thing)
-        elif is_free.mean() > 1 - config.same_cut and has_enough_points(
-            thing.seen.points[is_free]
-        ):  # or it is a fringe
+        elif is_free.mean() > 1 - config.same_cut and has_enough_points(thing.seen.points[is_free]):  # not a fringe
             rest = Observation.cut_from(frame, rows[is_free], None, thing.seen.up)
             held.append(
                 thing._replace(seen=rest, likely_id=None, came_later=thing.came_later or arrived > len(rest.points) / 2)

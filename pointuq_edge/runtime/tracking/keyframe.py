@@ -1,5 +1,6 @@
 """A frame that has been segmented. Later frames are registered to it, and take over its objects where they agree."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -25,9 +26,13 @@ class Carried(NamedTuple):
     """One of a keyframe's objects, in a later frame."""
 
     seen: Observation | None  # None if too little is left
-    lost: float  # how many of its pixels are no longer where they were
     is_there: bool  # whether most of it is where it was, in the same colours
-    is_unchanged: bool  # and no part has moved away
+    is_missed: bool  # whether enough of it is not, for a new keyframe
+    has_left: bool  # whether the camera sees through where a part of it was
+
+    @property
+    def is_unchanged(self) -> bool:
+        return self.is_there and not self.has_left
 
 
 class Comparison(NamedTuple):
@@ -35,7 +40,8 @@ class Comparison(NamedTuple):
     supports: list[Support]
     recoloured: np.ndarray  # (objects,) the share of each
     revealed: float  # the share of the later frame of which the keyframe knows nothing
-    is_disturbed: bool  # whether something has come, or moved
+    intrusions: int  # spots over a support at which something may have come
+    is_disturbed: bool  # whether something has clearly come, or moved
 
 
 class Keyframe:
@@ -57,17 +63,20 @@ class Keyframe:
         self._cells = _native.Keyframe(_grid(frame), frame.rgb, origins, frame.camera[:4], tolerances, _slabs(supports))
         self._setup, self._up, self._supports, self._config = _setup_of(frame), frame.up, supports, config
         self._ups, self._sizes = [seen.up for seen in objects], [len(seen.points) for seen in objects]
-        probes = [seen.points[np.arange(_PROBES) * len(seen.points) // _PROBES] for seen in objects]
-        self._probes = np.array(probes).reshape(-1, _PROBES, 3)
+        rows = [np.asarray(seen.indices)[np.arange(_PROBES) * len(seen.points) // _PROBES] for seen in objects]
+        self._probes = frame.points[np.array(rows, np.intp).reshape(-1, _PROBES)]
 
     @staticmethod
-    def can_be(frame: Frame) -> bool:
-        """A depth image can, unless it brings its own masks."""
-        return frame.camera is not None and frame.shape is not None and frame.masks is None
+    def of(
+        frame: Frame, objects: Sequence[Observation], supports: list[Support], config: Tracking
+    ) -> "Keyframe | None":
+        """A depth image can be one, unless it brings its own masks."""
+        can_be = frame.camera is not None and frame.shape is not None and frame.masks is None
+        return Keyframe(frame, objects, supports, config) if can_be and len(objects) < BACKGROUND else None
 
     def compare(self, frame: Frame, guess: np.ndarray) -> Comparison | None:
         """`guess` is of the motion. None if the two frames cannot be brought to agree."""
-        if not self.can_be(frame) or _setup_of(frame) != self._setup:
+        if frame.masks is not None or _setup_of(frame) != self._setup:
             return None
         motion, counts, recoloured, intrusions = self._cells.compare(_grid(frame), frame.rgb, guess)
         config, counts = self._config, counts[:NO_RETURN]
@@ -83,9 +92,13 @@ class Keyframe:
         is_tipped = (frame.up is None) != (self._up is None) or (
             frame.up is not None and self._up @ motion[:3, :3] @ frame.up < _SAME_UP
         )
-        is_disturbed = is_tipped or _is_over_any(frame.points[intrusions], supports, frame)
+        pixels, spots = intrusions.T
+        spots = spots[_are_over(frame.points[pixels], supports, frame)] if len(spots) else spots
+        # Once the camera has moved, a new colour on a support may be glare.
+        is_still = math.hypot(*motion[:3, 3]) < config.glare_shift
+        is_disturbed = is_tipped or np.count_nonzero(is_still | (spots == ARRIVED)) >= config.noticed_spots
         shares = recoloured[objects] / np.maximum(counts[objects], 1)
-        return Comparison(motion, supports, shares, counts[REVEALED] / counts.sum(), is_disturbed)
+        return Comparison(motion, supports, shares, counts[REVEALED] / counts.sum(), len(spots), is_disturbed)
 
     def carry(self, frame: Frame, comparison: Comparison) -> list[Carried]:
         assert frame.camera is not None
@@ -100,11 +113,6 @@ class Keyframe:
         in_view = ((places >= 0) & (places < _grid(frame).shape[1::-1])).all(axis=2)
         expected = self._sizes * (in_view * np.square(self._probes[..., 2] / probes[..., 2])).mean(axis=1) + 1
 
-        # A thing that is turned in place leaves most of itself where it was, but not its handle.
-        has_left = np.zeros(len(places), bool)
-        if comparison.is_disturbed:
-            has_left = (in_view & self._seen_through(frame, places, probes[..., 2])).mean(axis=1) > config.left_share
-
         objects = []
         for number, ((rows, holes, count), size, up) in enumerate(zip(found, expected, self._ups, strict=True)):
             if frame.workspace.is_bounded:
@@ -118,7 +126,12 @@ class Keyframe:
                 )
                 seen = seen if has_enough_points(seen.points) else None
             is_there = seen is not None and max(lost, comparison.recoloured[number]) < config.changed_share
-            objects.append(Carried(seen, lost * size, is_there, is_there and not has_left[number]))
+            is_missed = not is_there and lost * size > config.noticed_pixels
+            # A thing that is turned in place leaves most of itself where it was, but not its handle.
+            has_left = (is_missed or comparison.is_disturbed) and config.left_share < np.mean(
+                in_view[number] & self._seen_through(frame, places[number], probes[number, :, 2])
+            )
+            objects.append(Carried(seen, is_there, is_missed, bool(has_left)))
         return objects
 
     def _seen_through(self, frame: Frame, places: np.ndarray, depths: np.ndarray) -> np.ndarray:
@@ -132,7 +145,7 @@ class Keyframe:
     def settled(self, frame: Frame, comparison: Comparison, unchanged: Collection[int]) -> np.ndarray:
         """(N,) booleans: the rows that show nothing new. A flat thing may have been laid on a disturbed background."""
         is_settled = np.zeros(256, bool)
-        is_settled[[*unchanged, NO_RETURN]], is_settled[BACKGROUND] = True, not comparison.is_disturbed
+        is_settled[[*unchanged, NO_RETURN]], is_settled[BACKGROUND] = True, not comparison.intrusions
         return is_settled[self._cells.origins(frame.points, comparison.motion)]
 
     def origins(self, segments: Sequence[Observation], comparison: Comparison) -> np.ndarray:
@@ -146,12 +159,10 @@ class Keyframe:
         return counts
 
 
-def _is_over_any(points: np.ndarray, supports: list[Support], frame: Frame) -> bool:
+def _are_over(points: np.ndarray, supports: list[Support], frame: Frame) -> np.ndarray:
     """What moves elsewhere, or flickers on a far wall, is no object."""
-    points = points[frame.workspace.holds(points)]
-    return len(points) > 0 and any(
-        ((each.heights(points) > -each.thickness) & (each.overhang(points) < _OVERHANG)).any() for each in supports
-    )
+    is_over = [(each.heights(points) > -each.thickness) & (each.overhang(points) < _OVERHANG) for each in supports]
+    return frame.workspace.holds(points) & np.any(is_over, axis=0)
 
 
 def _grid(frame: Frame) -> np.ndarray:

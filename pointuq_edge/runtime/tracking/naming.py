@@ -29,11 +29,11 @@ def examine(
         # A name that has never been checked comes first, and is the only reason to add to a keyframe's time.
         predictions_of([track for track in waiting if not track.fitted_at], candidates, pipeline.scorer)
         unchecked = [track for track in waiting if not track.fitted_at and track.name]
-        rest = [] if cut.is_hurried else [track for track in waiting if track not in unchecked]
+        rest = [] if cut.is_busy else [track for track in waiting if track not in unchecked]
         waiting = (unchecked + rest)[: pipeline.config.tracking.fits_per_frame]
     if candidates is None or not waiting:
         return {}
-    fits = {track: examined for track in waiting if (examined := things[track].examined)}
+    fits = {t: (cues, found) for t in waiting if (cues := things[t].cues) and (found := things[t].matches) is not None}
     if unfitted := [track for track in waiting if track not in fits]:
         cues = Cues.join([track.views.latest_cues() for track in unfitted])
         cues, matches = pipeline.fit([things[track].seen for track in unfitted], cues, candidates, frame, cut.supports)
