@@ -23,7 +23,8 @@ _CHECK = Stage(points=96, steps=0, probes=1, reach=0, pull=0, colour=0, keep=0)
 class Lock:
     """Its `location` is in the frame of the camera, whose every move it must be told."""
 
-    def __init__(self, name: str, match: Match, found: Location, config: Tracking) -> None:
+    def __init__(self, name: str, match: Match, found: Location, config: Tracking, is_odd: bool) -> None:
+        """Poses are checked in every other frame, and `is_odd` says in which."""
         self.name, self.location, self._config = name, found, config
         # Searches in a row that found this pose and no other, while the object was in view and at rest.
         self.confirmations = int(_is_sure(found))
@@ -31,11 +32,14 @@ class Lock:
         self._follow(match.piece if found.is_guess else found.model.main, match.target)
         self._settled_bearing = self._bearing()  # when a search's pose was last compared with it
         self._challenger: np.ndarray | None = None  # in its own frame: the other pose that the last search was sure of
-        self._has_passed = False
+        self._has_passed = is_odd
+        self._sway = 0.0  # radians that the camera has lately gone round it, or towards it
         self._slip = self._searched_slip = 0.0  # just after the last refinement, and the last search
 
     def move(self, motion: np.ndarray) -> None:
         self.location = self.location.moved(motion)
+        distance = math.hypot(*moved(self._piece.centre, self.location.pose))
+        self._sway = self._config.sway_fade * self._sway + math.atan2(math.hypot(*motion[:3, 3]), distance)
 
     @property
     def is_in_doubt(self) -> bool:
@@ -58,11 +62,13 @@ class Lock:
         if self._has_passed:
             self._has_passed = False
             return
-        change = (self._slip_of(seen) - self._slip) / self._config.slip_margin
+        # A model's faults and a sensor's warp change with the view. While that moves, the camera's motion is the surer.
+        caution = min(1 + self._sway / self._config.sway_angle, self._config.most_caution)
+        change = (self._slip_of(seen) - self._slip) / (caution * self._config.slip_margin)
         # A much better fit shows that the last one was of a poor frame.
         self._has_passed = -3 < change < 1 and not self.is_lost
         if not self._has_passed:
-            self.refine(_target_of(seen, self._piece.settings.samples, self._tolerance), np.zeros(3))
+            self.refine(_target_of(seen, self._piece.settings.samples, self._tolerance), np.zeros(3), caution)
             self.note(seen)
 
     def note(self, seen: Observation, is_searched: bool = False) -> None:
@@ -70,20 +76,26 @@ class Lock:
         self._slip = self._slip_of(seen)
         self._searched_slip = self._slip if is_searched else self._searched_slip
 
-    def refine(self, target: Target, step: np.ndarray) -> None:
-        """It makes the least change that fits about as well as any. The object's centroid has moved by `step`."""
+    def refine(self, target: Target, step: np.ndarray, caution: float = 1) -> None:
+        """It makes the least change that fits about as well as any. The object's centroid has moved by `step`.
+
+        With `caution` above 1, it goes only a part of the way, and is slower to turn.
+        """
         location, config, held = self.location, self._config, self.location.pose
         found = refine(self._piece, target, np.array([held, shift_by(step) @ held]))
         turned = location.model.symmetries.nearest(found[0].pose, held) if found else held
+        centre = np.append(self._piece.centre, 1)
+        turned = shift_by((caution - 1) / (caution + 1) * (held - turned)[:3] @ centre) @ turned
         tilted = self._spins.nearest(turned, held)
-        shifted = shift_by((tilted - held)[:3] @ np.append(self._piece.centre, 1)) @ held
+        shifted = shift_by((tilted - held)[:3] @ centre) @ held
         options = _measured(self._piece, target, [held, shifted, tilted, turned])
         misfits, choice = self._misfits(options), 0
-        for row, margin in ((1, config.shift_margin), (2, config.tilt_margin)):
+        for row, margin in ((1, config.shift_margin), (2, caution * config.tilt_margin)):
             # A slip towards the camera hides behind the model as if it were a new side, so here that is no excuse.
             gain = misfits[choice] - misfits[row] + options[choice].measures.unseen - options[row].measures.unseen
             choice = row if gain > margin and misfits[row] < misfits[choice] + config.shift_margin else choice
-        margin = config.shift_margin + min(config.spin_margin * angle_between(turned, tilted), config.jump_margin)
+        spin = min(config.spin_margin * angle_between(turned, tilted), config.jump_margin)
+        margin = caution * (config.shift_margin + spin)
         chosen = options[3 if misfits[3] < misfits[choice] - margin else choice]
 
         self.confirmations *= not self._differs(chosen.pose)

@@ -142,7 +142,7 @@ class Track:
             if lock and lock.is_for(label, match):
                 lock.correct(label, match)
             elif found := settle(match):
-                self.lock = lock = Lock(label, match, found, self.config)
+                self.lock = lock = Lock(label, match, found, self.config, self.id % 2 == 1)
         if lock is None:
             return None
         if self.fitted_at == self.sightings:
