@@ -4,8 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
+from pointuq_edge import _native
 from pointuq_edge.geometry.cleaning import is_return
 from pointuq_edge.geometry.kernels import nearest_neighbours
+from pointuq_edge.runtime.picking.site import spread
 from pointuq_edge.runtime.tracking.sighting import Sighting
 
 _RAYS = 16_000
@@ -22,14 +24,9 @@ class FreeSpace:
 
     @cached_property
     def _rays(self) -> tuple[np.ndarray, np.ndarray]:
-        # Steps of the golden ratio fall into line with no image's width.
-        rows = np.arange(min(_RAYS, len(self._points)))
-        if len(rows) < len(self._points):
-            rows = np.sort((rows * 0.6180339887498949 % 1 * len(self._points)).astype(np.intp))
-        points = self._points.take(rows, axis=0)
-        points = points[is_return(points)]
-        ranges = np.sqrt(np.einsum("ij,ij->i", points, points))
-        return (points / ranges[:, None]).astype(np.float32), ranges
+        points, _ = _native.gather_rows(self._points, None, spread(len(self._points), _RAYS))
+        points = points.compress(is_return(points), axis=0).astype(np.float32)
+        return points, np.sqrt(np.square(points) @ np.ones(3, np.float32))
 
     def is_vacated(self, earlier: Sighting, slack: float = 0.0) -> bool:
         """`earlier` is in the fixed frame. A point counts only if all within `slack` metres of it is empty too."""
@@ -44,13 +41,14 @@ class FreeSpace:
         points = (earlier.probes - self._pose[:3, 3]) @ self._pose[:3, :3]
         distances = np.linalg.norm(points, axis=1) + 1e-12
         towards = (points / distances[:, None]).astype(np.float32)
-        directions, ranges = self._rays
+        ends, ranges = self._rays
         middle = towards[len(towards) // 2]
         width = min(np.arccos(np.clip(towards @ middle, -1, 1)).max() + 2 * _RAY_GAP, np.pi)
-        if len(cone := np.flatnonzero(directions @ middle >= np.cos(width))) < _NEIGHBOURS:
+        if len(cone := np.flatnonzero(ends @ middle >= np.cos(width) * ranges)) < _NEIGHBOURS:
             return np.full(len(points), np.nan)
         count = min(_MOST_NEIGHBOURS if slack else _NEIGHBOURS, len(cone))
-        near = cone[nearest_neighbours(directions[cone], towards, count)]
+        ranges = ranges[cone]
+        near = nearest_neighbours(directions := ends[cone] / ranges[:, None], towards, count)
         gaps = np.linalg.norm(directions[near] - towards[:, None], axis=2)
         is_near = (gaps * distances[:, None] < slack) | (np.arange(count) < _NEIGHBOURS)
         shortest = np.where(is_near, ranges[near], np.inf).min(axis=1)

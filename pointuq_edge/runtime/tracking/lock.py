@@ -33,13 +33,13 @@ class Lock:
         self._settled_bearing = self._bearing()  # when a search's pose was last compared with it
         self._challenger: np.ndarray | None = None  # in its own frame: the other pose that the last search was sure of
         self._has_passed = is_odd
-        self._sway = 0.0  # radians that the camera has lately gone round it, or towards it
+        self._sways = 0.0, 0.0  # the camera's last two steps, as the angles that they span from the object
         self._slip = self._searched_slip = 0.0  # just after the last refinement, and the last search
 
     def move(self, motion: np.ndarray) -> None:
         self.location = self.location.moved(motion)
         distance = math.hypot(*moved(self._piece.centre, self.location.pose))
-        self._sway = self._config.sway_fade * self._sway + math.atan2(math.hypot(*motion[:3, 3]), distance)
+        self._sways = self._sways[1], math.atan2(math.hypot(*motion[:3, 3]), distance)
 
     @property
     def is_in_doubt(self) -> bool:
@@ -63,7 +63,7 @@ class Lock:
             self._has_passed = False
             return
         # A model's faults and a sensor's warp change with the view. While that moves, the camera's motion is the surer.
-        caution = min(1 + self._sway / self._config.sway_angle, self._config.most_caution)
+        caution = min(1 + min(self._sways) / self._config.sway_angle, self._config.most_caution)
         change = (self._slip_of(seen) - self._slip) / (caution * self._config.slip_margin)
         # A much better fit shows that the last one was of a poor frame.
         self._has_passed = -3 < change < 1 and not self.is_lost

@@ -53,7 +53,7 @@ class Review:
                 next(steps)
             self._steps = steps
         except StopIteration as end:
-            self._result, self._rest = end.value, -1
+            self._result, self._rest = end.value, 0
         return True
 
     def result(self, frame: Frame, motion: np.ndarray) -> tuple[Keyframe, Comparison, list[Thing]] | None:
