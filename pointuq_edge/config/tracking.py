@@ -9,7 +9,7 @@ class Tracking:
     # Keyframes. Only these are segmented, and the frames between take over their objects.
     review_gap: int = 12  # frames, at most. What the checks below miss is found by then
     step_pixels: int = 640 * 480  # a keyframe takes one step a frame, and more where its image is smaller than this
-    least_rest: int = 3  # frames between the steps of two keyframes, in which the objects get their new looks
+    least_rest: int = 6  # frames between the steps of two keyframes, in which the objects get their new looks
     noticed_spots: int = 10  # 1/160 of the image wide. If fewer have changed, the keyframe is made in steps
     glare_shift: float = 0.02  # metres that the camera may move before glare changes a support's colours
     vote_gap: int = 4  # frames between two keyframes that both count against an object's history

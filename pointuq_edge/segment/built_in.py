@@ -53,18 +53,18 @@ class BuiltInSegmenter:
             if layer.voxels.side > config.coarsest_voxel:
                 segments += _segments(layer, _clusters(layer, layer.surface is background.surfaces[0], config)).values()
             else:
-                found, offered = yield from self._objects(frame, layer, background)
+                found, offered = self._objects(frame, layer, background)
                 segments, options = segments + found, options + offered
+                yield
         segments, proposals = with_colour(frame, foreground, segments, background.surfaces, config)
         objects = {segment: _cut_out(frame, segment) for segment in segments}
         scene = Scene.of(objects.values(), background.supports)
         kept = {segment: seen for segment, seen in objects.items() if seen in scene.objects}
         return scene._replace(alternatives=list(_alternatives(frame, options, kept)), proposals=proposals)
 
-    def _objects(self, frame: Frame, layer: Layer, background: Background) -> Steps[tuple[list[Segment], list[Option]]]:
+    def _objects(self, frame: Frame, layer: Layer, background: Background) -> tuple[list[Segment], list[Option]]:
         config, networks = self.config, self.networks
         supervoxels = oversegment(frame, layer, background, config)
-        yield
         regions = merge(supervoxels, lambda regions, pairs, features: networks.affinity(features)[:, 0], config)
         verdict = judge(supervoxels, regions, Context.of(background, layer.surface), networks.objectness, config)
         segments, parts = (
@@ -76,7 +76,6 @@ class BuiltInSegmenter:
             for numbers, part, probability in verdict.doubts
             if segments.keys() >= set(numbers) and (part is None or part in parts)
         ]
-        yield
         return list(segments.values()), options
 
 

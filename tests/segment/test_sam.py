@@ -136,9 +136,14 @@ def test_nothing_is_asked_about_what_has_settled(frame, scene_of):
 
 @pytest.mark.parametrize("asked", [True, False])
 def test_a_tracker_asks_once_and_keeps_only_what_sam_has_confirmed(frame, scene_of, robot, asked):
+    class Scripted(BuiltInSegmenter):
+        def steps(self, *_):
+            yield
+            return next(scenes)
+
     scenes = iter([scene_of(TEAPOT, CAN | CARTON, PATCH), *[scene_of(TEAPOT, CAN | CARTON)] * 8])
     gated = replace(segmenter(sam := Offering()), is_worth_asking=lambda doubt: asked)
-    robot.pipeline = replace(robot.pipeline, segmenter=lambda *_: next(scenes), sam=gated)
+    robot.pipeline = replace(robot.pipeline, segmenter=Scripted(), sam=gated)
     tracker = Tracker(robot)
     found = [tracker.update(frame) for _ in range(8)][-1]
     assert found_in(found) == ([1, 2, 3] if asked else [0, 1])
