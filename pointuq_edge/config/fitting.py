@@ -16,8 +16,8 @@ class Stage:
     reach: float  # a point counts within this share of the object's radius from the model, or within the tolerance
     pull: float  # the weight of point-to-point distances, which keep a face from sliding over its edge
     colour: float  # the weight of colour in the steps
-    keep: int  # distinct poses. With 0, all stay, in their order
-    lag: float = 1.0  # poses that score this much less than the best are dropped too
+    keep: int  # distinct poses, for all the pieces of a model. With 0, all stay, in their order
+    lag: float = 1.0  # poses that trail the best of any model by this score are dropped too, but for the first model's
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Fitting:
     whole_cells: int = 40  # of the grid, along a whole model's diameter. A finer grid is slower to build, and no better
     scan_cells: int = 28  # the same for one side, which has fewer and noisier points
     most_pieces: int = 8  # of a class's scans. Each one that stays apart costs a search
-    memory: int = 256 << 20  # bytes of built models. Beyond it, those that were used longest ago are dropped
+    memory: int = 512 << 20  # bytes of built models. Beyond it, those that were used longest ago are dropped
 
     # Noise. The tolerance is the hypotenuse of these two.
     tolerance_by_range: float = 0.003  # metres for each metre from the camera
@@ -56,10 +56,10 @@ class Fitting:
     viewpoints: int = 64  # round a model, 25° apart
     turns: int = 5  # about the line of sight, for each viewpoint
     search: tuple[Stage, ...] = (
-        Stage(points=14, steps=2, probes=0, reach=0.35, pull=0.2, colour=0, keep=88),
+        Stage(points=14, steps=1, probes=0, reach=0.35, pull=0.2, colour=0, keep=96, lag=0.3),
         Stage(points=24, steps=2, probes=24, reach=0.2, pull=0.05, colour=0, keep=24),
-        Stage(points=48, steps=3, probes=48, reach=0.12, pull=0.02, colour=0, keep=8),
-        Stage(points=112, steps=4, probes=160, reach=0, pull=0.005, colour=0.7, keep=8),
+        Stage(points=40, steps=3, probes=32, reach=0.12, pull=0.02, colour=0, keep=8),
+        Stage(points=80, steps=4, probes=96, reach=0, pull=0.005, colour=0.7, keep=8),
     )
     rough_stages: int = 2  # every piece of a model goes through this many
     finalists: int = 2  # and this many pieces through the rest

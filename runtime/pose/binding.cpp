@@ -98,27 +98,35 @@ void bind_pose(nb::module_& module) {
     return to_numpy(without_gil([&] { return exposure(points.data(), normals.data(), row_count(points)); }), 2);
   });
 
-  const auto fit_model = [](const Model& model, const Target& target, const RangeImage* depth, std::array<double, 4> support,
-                            float tolerance, std::optional<Input<double, -1, 4, 4>> starts, int turns,
-                            const std::vector<StageFields>& fields, std::array<float, kMeasures> weights,
-                            std::optional<std::string> instructions) {
+  // Each is a model, its team, its starts or None for all round, and a target with its depth, support and tolerance.
+  using Entry = std::tuple<const Model*, int, std::optional<Input<double, -1, 4, 4>>, const Target*, std::optional<const RangeImage*>, std::array<double, 4>, float>;
+  const auto run_race = [](const std::vector<Entry>& entries, int turns, const std::vector<StageFields>& fields, std::array<float, kMeasures> weights,
+                           std::optional<std::string> instructions) {
     std::vector<Stage> stages;
     for (const StageFields& each : fields) stages.push_back(std::apply([](auto... values) { return Stage{values...}; }, each));
-    const std::vector<Fit> fits = without_gil([&] {
-      auto poses = starts ? starts_at(model, target, starts->data(), row_count(*starts)) : starts_all_round(model, target, turns);
+    const std::vector<std::vector<Fit>> all = without_gil([&] {
+      std::vector<Contender> contenders;
+      for (const auto& [model, team, starts, target, depth, support, tolerance] : entries) {
+        if (!model || !target) throw std::invalid_argument("a contender needs a model and a target");
+        auto poses = starts ? starts_at(*model, *target, starts->data(), row_count(*starts)) : starts_all_round(*model, *target, turns);
+        contenders.push_back({model, target, {depth.value_or(nullptr), support, tolerance}, team, std::move(poses)});
+      }
       const Measures weighting = std::apply([](auto... values) { return Measures{values...}; }, weights);
-      return fit(model, target, {depth, support, tolerance}, std::move(poses), stages, weighting, loops_named(instructions));
+      return race(std::move(contenders), stages, weighting, loops_named(instructions));
     });
-    std::vector<double> poses;
-    std::vector<float> figures;
-    for (const auto& [pose, m, score] : fits) {
-      poses.insert(poses.end(), pose.begin(), pose.end());
-      figures.insert(figures.end(), {score, m.explained, m.unseen, m.confirmed, m.floating, m.sunk, m.pattern, m.detail, m.contrast, m.tint, m.hues});
+    nb::list found;
+    for (const std::vector<Fit>& fits : all) {
+      std::vector<double> poses;
+      std::vector<float> figures;
+      for (const auto& [pose, m, score] : fits) {
+        poses.insert(poses.end(), pose.begin(), pose.end());
+        figures.insert(figures.end(), {score, m.explained, m.unseen, m.confirmed, m.floating, m.sunk, m.pattern, m.detail, m.contrast, m.tint, m.hues});
+      }
+      found.append(nb::make_tuple(to_numpy(std::move(poses), 4, 4), to_numpy(std::move(figures), 1 + kMeasures)));
     }
-    return nb::make_tuple(to_numpy(std::move(poses), 4, 4), to_numpy(std::move(figures), 1 + kMeasures));
+    return found;
   };
-  module.def("fit", fit_model, nb::arg("model"), nb::arg("target"), nb::arg("depth").none(), nb::arg("support"), nb::arg("tolerance"),
-             nb::arg("starts").none(), nb::arg("turns"), nb::arg("stages"), nb::arg("weights"), nb::arg("instructions") = nb::none());
+  module.def("race", run_race, nb::arg("contenders"), nb::arg("turns"), nb::arg("stages"), nb::arg("weights"), nb::arg("instructions") = nb::none());
 }
 
 }  // namespace pointuq

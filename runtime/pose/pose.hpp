@@ -100,8 +100,8 @@ struct Stage {
   int points, steps, probes;
   float reach;  // as a share of the object's radius. The gate is this or the tolerance, whichever is more
   float pull, colour;
-  int keep;   // with 0, all stay, in their order
-  float lag;  // poses that score this much less than the best are dropped too
+  int keep;   // for each team. With 0, all stay, in their order
+  float lag;  // poses that score this much less than the best are dropped too. Team 0 need only keep up with its own
 };
 
 struct Fit {
@@ -119,5 +119,17 @@ std::vector<Hypothesis> starts_at(const Model& model, const Target& target, cons
 // The distinct poses that are left after the last stage, best first. A score is the measures times the `weights`.
 std::vector<Fit> fit(const Model& model, const Target& target, const Surroundings& surroundings, std::vector<Hypothesis> starts,
                      const std::vector<Stage>& stages, const Measures& weights, const PoseLoops& loops);
+
+// One model, and one way in which an object may have been seen. The pieces of one class are a team.
+struct Contender {
+  const Model* model;
+  const Target* target;
+  Surroundings surroundings;
+  int team;
+  std::vector<Hypothesis> poses;
+};
+
+// As `fit`, for each contender, but they compete for each stage's places, and some may be left with no pose.
+std::vector<std::vector<Fit>> race(std::vector<Contender> contenders, const std::vector<Stage>& stages, const Measures& weights, const PoseLoops& loops);
 
 }  // namespace pointuq

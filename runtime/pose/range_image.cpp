@@ -2,6 +2,8 @@
 #include <algorithm>
 
 #include "../cloud.hpp"
+#include "../returns.hpp"
+#include "../simd.hpp"
 #include "pose.hpp"
 
 namespace pointuq {
@@ -18,6 +20,21 @@ int stride_for(int size, int wanted) { return (size + wanted - 1) / wanted | 1; 
 
 bool is_return(Vector ray) { return ray.dot(ray) > 0 && ray.dot(ray) < 1e26f; }
 
+// The stereographic places of every `stride`th point. A point that is left out gets an infinite range.
+POINTUQ_SIMD void project(const double* points, int count, int stride, Place eye, std::array<Vector, 3> axes, float* __restrict across,
+                          float* __restrict down, float* __restrict ranges) {
+  for (int i = 0; i < count; ++i, points += 3 * stride) {
+    __builtin_prefetch(points + 3 * stride * kLookAhead);
+    const Vector ray = between(eye, points);
+    across[i] = ray.x, down[i] = ray.y, ranges[i] = ray.z;
+  }
+  for (int i = 0; i < count; ++i) {
+    const Vector ray{across[i], down[i], ranges[i]};
+    const float range = ray.norm(), scale = 1 / (range + ray.dot(axes[2])), x = ray.dot(axes[0]) * scale, y = ray.dot(axes[1]) * scale;
+    across[i] = x, down[i] = y, ranges[i] = x * x + y * y < kWidestAngle * kWidestAngle ? range : kInfinity;
+  }
+}
+
 }  // namespace
 
 RangeImage::RangeImage(const double* points, int size, Place eye) : eye_(eye) {
@@ -29,20 +46,12 @@ RangeImage::RangeImage(const double* points, int size, Place eye) : eye_(eye) {
 
   const int stride = stride_for(size, kMostPoints), count = (size + stride - 1) / stride;
   std::vector<float> across(count), down(count), ranges(count);
-  for (int i = 0; i < count; ++i) {
-    const Vector ray = between(eye, points + 3 * size_t(i) * stride);
-    across[i] = ray.x, down[i] = ray.y, ranges[i] = ray.z;
-  }
-  for (int i = 0; i < count; ++i) {
-    const Vector ray{across[i], down[i], ranges[i]};
-    const float range = ray.norm(), scale = 1 / (range + ray.dot(axes[2]));
-    across[i] = ray.dot(axes[0]) * scale, down[i] = ray.dot(axes[1]) * scale, ranges[i] = range;
-  }
+  project(points, count, stride, eye, axes, across.data(), down.data(), ranges.data());
   float left = 0, right = 0, top = 0, bottom = 0;
   int kept = 0;
   for (int i = 0; i < count; ++i) {
     const float x = across[i], y = down[i];
-    if (!(x * x + y * y < kWidestAngle * kWidestAngle && ranges[i] < 1e13f)) continue;
+    if (!(ranges[i] < 1e13f)) continue;
     left = std::min(left, x), right = std::max(right, x), top = std::min(top, y), bottom = std::max(bottom, y);
     across[kept] = x, down[kept] = y, ranges[kept++] = ranges[i];
   }
@@ -54,10 +63,10 @@ RangeImage::RangeImage(const double* points, int size, Place eye) : eye_(eye) {
   for (int i = 0; i < 3; ++i) put(axes[i], layout_.axes[i]);
 
   own_.assign(size_t(width) * height, kInfinity), nearest_ = own_;
-  for (int i = 0; i < kept; ++i) {
-    float& held = own_[int(down[i] / cell - layout_.low[1]) * width + int(across[i] / cell - layout_.low[0])];
-    held = std::min(held, ranges[i]);
-  }
+  const float per_cell = 1 / cell, first_column = layout_.low[0], first_row = layout_.low[1];
+  std::vector<int32_t> cells(kept);
+  for (int i = 0; i < kept; ++i) cells[i] = int(down[i] * per_cell - first_row) * width + int(across[i] * per_cell - first_column);
+  for (int i = 0; i < kept; ++i) own_[cells[i]] = std::min(own_[cells[i]], ranges[i]);
   for (size_t i = width; i < own_.size() - width; ++i) {
     nearest_[i] = std::min(std::min(std::min(own_[i - 1], own_[i + 1]), std::min(own_[i - width], own_[i + width])), own_[i]);
   }

@@ -1,6 +1,9 @@
 // The search for a pose: many starts are each given a little work, and the few that do well are given more.
 #include <algorithm>
+#include <cfloat>
+#include <tuple>
 
+#include "../nth_least.hpp"
 #include "../simd.hpp"
 #include "pose.hpp"
 
@@ -31,22 +34,66 @@ float score_of(const Measures& m, const Measures& w) {
   return m.explained * (w.explained + colour) + w.unseen * m.unseen + w.confirmed * m.confirmed + w.floating * m.floating + w.sunk * m.sunk;
 }
 
-std::vector<Hypothesis> best_distinct(const std::vector<Hypothesis>& all, const Stage& stage, const Model& model) {
+// The first stages leave many poses, and have not yet drawn them together, so none are looked for twice.
+bool is_rough(const Stage& stage) { return stage.points < 32; }
+
+// Of the poses that score at least `least`, best first.
+std::vector<Hypothesis> best_distinct(const std::vector<Hypothesis>& all, const Stage& stage, const Model& model, float least) {
   std::vector<std::pair<float, int>> order;
   for (size_t i = 0; i < all.size(); ++i) {
-    if (std::isfinite(all[i].score + centre_of(all[i]).norm())) order.emplace_back(-all[i].score, int(i));
+    if (all[i].score >= least) order.emplace_back(-all[i].score, int(i));
   }
   std::sort(order.begin(), order.end());
   const float same = kSamePose * kSamePose * model.diameter * model.diameter;
   std::vector<Hypothesis> kept;
-  for (const auto& [loss, row] : order) {
-    if (int(kept.size()) == stage.keep || loss > order[0].first + stage.lag) break;
-    const Hypothesis& next = all[row];
+  for (size_t i = 0; i < order.size() && int(kept.size()) < stage.keep; ++i) {
+    const Hypothesis& next = all[order[i].second];
     const auto is_same = [&](const Hypothesis& other) { return squared_distance(next, other, model.spread) < same; };
-    // The first, rough stages leave many poses, and have not yet drawn them together.
-    if (stage.points < 32 || std::none_of(kept.begin(), kept.end(), is_same)) kept.push_back(next);
+    if (is_rough(stage) || std::none_of(kept.begin(), kept.end(), is_same)) kept.push_back(next);
   }
   return kept;
+}
+
+void cut(std::vector<Contender>& contenders, const Stage& stage) {
+  std::vector<std::vector<float>> losses;  // by team
+  float best = -FLT_MAX;
+  for (const Contender& each : contenders) {
+    losses.resize(std::max<size_t>(losses.size(), each.team + 1));
+    for (const Hypothesis& pose : each.poses) losses[each.team].push_back(-pose.score), best = std::max(best, pose.score);
+  }
+  std::vector<float> bars;
+  for (std::vector<float>& own : losses) {
+    const float leader = bars.empty() && !own.empty() ? -*std::min_element(own.begin(), own.end()) : best;
+    const bool is_crowded = is_rough(stage) && own.size() > size_t(stage.keep);
+    bars.push_back(std::max({leader - stage.lag, is_crowded ? -nth_least(own, stage.keep - 1) : -FLT_MAX, -FLT_MAX}));
+  }
+  for (Contender& each : contenders) each.poses = best_distinct(each.poses, stage, *each.model, bars[each.team]);
+}
+
+void advance(Contender& contender, const Stage& stage, const Measures& weights, const PoseLoops& loops) {
+  const auto& [model, target, around] = std::tie(*contender.model, *contender.target, contender.surroundings);
+  std::vector<Ranges> sightings;
+  for (const auto& sighting : model.sightings) sightings.push_back(sighting->relative_to(model.centre));
+  const Ranges scene = around.depth ? around.depth->relative_to(target.centre) : Ranges{};
+
+  Problem problem{};
+  problem.samples = target.samples.data(), problem.scene = around.depth ? &scene : nullptr;
+  problem.sample_paints = model.paints.empty() || target.paints.empty() ? nullptr : target.paints.data();
+  problem.partners = target.partners.data();
+  double height = around.support[3];
+  for (int i = 0; i < 3; ++i) problem.support[i] = around.support[i], height += around.support[i] * target.centre[i];
+  problem.support[3] = height, problem.radius = std::max(target.radius, around.tolerance), problem.tolerance = around.tolerance;
+  problem.surfels = model.surfels.data(), problem.paints = model.paints.data(), problem.probes = model.probes.data();
+  problem.grid = model.grid(), put(model.shade_axis, problem.shade_axis);
+  problem.sightings = sightings.data(), problem.sighting_count = int(sightings.size()), problem.depth = model.diameter;
+
+  const int points = std::clamp(stage.points, 1, int(target.samples.size())), probes = std::min(stage.probes, int(model.probes.size()));
+  const Pass pass{points, stage.steps, probes, std::max(stage.reach * target.radius, around.tolerance), stage.pull, stage.colour};
+  loops.advance(problem, pass, contender.poses.data(), int(contender.poses.size()));
+  for (Hypothesis& pose : contender.poses) {
+    pose.score = score_of(pose.measures, weights);
+    if (!std::isfinite(pose.score + centre_of(pose).norm())) pose.score = -INFINITY;
+  }
 }
 
 Fit fit_of(const Hypothesis& found, const Model& model, const Target& target) {
@@ -81,11 +128,18 @@ std::vector<Hypothesis> starts_all_round(const Model& model, const Target& targe
   const std::array<Vector, 3> seen = axes_along(target.eye ? between(target.centre, target.eye->data()).unit() : Vector{0, 0, 1});
   std::vector<Hypothesis> starts;
   starts.reserve(model.viewpoints.size() * std::max(turns, 0));
+  std::vector<std::array<Vector, 3>> facings;
+  for (const Model::Viewpoint& viewpoint : model.viewpoints) facings.push_back(axes_along(viewpoint.towards));
+  static const auto asides = [] {
+    std::array<Vector, 101> spread;
+    for (int i = 0; i < 101; ++i) spread[i] = on_sphere(i * 37 % 101, 101);
+    return spread;
+  }();
   for (int turn = 0; turn < turns; ++turn) {
     const float cosine = std::cos(kTurn * turn / turns), sine = std::sin(kTurn * turn / turns);
     const Vector a = seen[0] * cosine + seen[1] * sine, b = seen[1] * cosine - seen[0] * sine;
     for (const Model::Viewpoint& viewpoint : model.viewpoints) {
-      const auto [u, v, w] = axes_along(viewpoint.towards);
+      const auto [u, v, w] = facings[starts.size() % facings.size()];
       Hypothesis& start = starts.emplace_back();
       put(a * u.x + b * v.x + seen[2] * w.x, start.rotation[0]);
       put(a * u.y + b * v.y + seen[2] * w.y, start.rotation[1]);
@@ -93,7 +147,7 @@ std::vector<Hypothesis> starts_all_round(const Model& model, const Target& targe
       if (!target.eye) continue;
       // An object that looks smaller than this side of the model is partly hidden, and may be any part of it.
       const float slack = std::sqrt(std::max(viewpoint.radius * viewpoint.radius - target.radius * target.radius, 0.0f));
-      const Vector aside = on_sphere(int(starts.size()) * 37 % 101, 101) * slack;
+      const Vector aside = asides[starts.size() % asides.size()] * slack;
       put(viewpoint.middle + u * aside.x + v * aside.y, start.translation);
     }
   }
@@ -116,34 +170,24 @@ std::vector<Hypothesis> starts_at(const Model& model, const Target& target, cons
   return starts;
 }
 
-std::vector<Fit> fit(const Model& model, const Target& target, const Surroundings& around, std::vector<Hypothesis> poses,
-                     const std::vector<Stage>& stages, const Measures& weights, const PoseLoops& loops) {
-  if (!(around.tolerance > 0)) throw std::invalid_argument("the tolerance must be above 0");
-  std::vector<Ranges> sightings;
-  for (const auto& sighting : model.sightings) sightings.push_back(sighting->relative_to(model.centre));
-  const Ranges scene = around.depth ? around.depth->relative_to(target.centre) : Ranges{};
-
-  Problem problem{};
-  problem.samples = target.samples.data(), problem.scene = around.depth ? &scene : nullptr;
-  problem.sample_paints = model.paints.empty() || target.paints.empty() ? nullptr : target.paints.data();
-  problem.partners = target.partners.data();
-  double height = around.support[3];
-  for (int i = 0; i < 3; ++i) problem.support[i] = around.support[i], height += around.support[i] * target.centre[i];
-  problem.support[3] = height, problem.radius = std::max(target.radius, around.tolerance), problem.tolerance = around.tolerance;
-  problem.surfels = model.surfels.data(), problem.paints = model.paints.data(), problem.probes = model.probes.data();
-  problem.grid = model.grid(), put(model.shade_axis, problem.shade_axis);
-  problem.sightings = sightings.data(), problem.sighting_count = int(sightings.size()), problem.depth = model.diameter;
-
-  for (const Stage& stage : stages) {
-    const int points = std::clamp(stage.points, 1, int(target.samples.size())), probes = std::min(stage.probes, int(model.probes.size()));
-    const Pass pass{points, stage.steps, probes, std::max(stage.reach * target.radius, around.tolerance), stage.pull, stage.colour};
-    loops.advance(problem, pass, poses.data(), int(poses.size()));
-    for (Hypothesis& pose : poses) pose.score = score_of(pose.measures, weights);
-    if (stage.keep > 0) poses = best_distinct(poses, stage, model);
+std::vector<std::vector<Fit>> race(std::vector<Contender> contenders, const std::vector<Stage>& stages, const Measures& weights, const PoseLoops& loops) {
+  for (const Contender& each : contenders) {
+    if (!(each.surroundings.tolerance > 0) || size_t(each.team) >= contenders.size()) throw std::invalid_argument("a contender needs a team, and a tolerance above 0");
   }
-  std::vector<Fit> fits;
-  for (const Hypothesis& pose : poses) fits.push_back(fit_of(pose, model, target));
+  for (const Stage& stage : stages) {
+    for (Contender& each : contenders) advance(each, stage, weights, loops);
+    if (stage.keep > 0) cut(contenders, stage);
+  }
+  std::vector<std::vector<Fit>> fits(contenders.size());
+  for (size_t i = 0; i < fits.size(); ++i) {
+    for (const Hypothesis& pose : contenders[i].poses) fits[i].push_back(fit_of(pose, *contenders[i].model, *contenders[i].target));
+  }
   return fits;
+}
+
+std::vector<Fit> fit(const Model& model, const Target& target, const Surroundings& around, std::vector<Hypothesis> starts,
+                     const std::vector<Stage>& stages, const Measures& weights, const PoseLoops& loops) {
+  return race({{&model, &target, around, 0, std::move(starts)}}, stages, weights, loops)[0];
 }
 
 }  // namespace pointuq

@@ -2,9 +2,11 @@
 #include "surface.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "../cloud.hpp"
 #include "../kernels.hpp"
+#include "../simd.hpp"
 
 namespace pointuq {
 namespace {
@@ -30,16 +32,21 @@ Patch patch_of(const float* points, const int32_t* rows, int count) {
   return {middle, widest_axis({{x.x, y.y, z.z}, {x.y, y.z, z.x}})};
 }
 
-std::vector<uint8_t> nearest_earlier(const float* points, int count) {
-  std::vector<uint8_t> rows(count);
+// A distance sorts as its bits do, and its last eight make way for the row, so that one minimum finds both.
+POINTUQ_SIMD void find_nearest_earlier(const float* points, int count, uint8_t* rows) {
+  float x[kPartnered], y[kPartnered], z[kPartnered];
+  for (int i = 0; i < count; ++i) x[i] = points[3 * i], y[i] = points[3 * i + 1], z[i] = points[3 * i + 2];
   for (int i = 1; i < count; ++i) {
-    float least = kInfinity;
+    int32_t least = INT32_MAX;
     for (int j = 0; j < i; ++j) {
-      const Vector gap = Vector::at(points, i) - Vector::at(points, j);
-      if (gap.dot(gap) < least) least = gap.dot(gap), rows[i] = j;
+      const Vector gap{x[i] - x[j], y[i] - y[j], z[i] - z[j]};
+      const float distance = gap.dot(gap);
+      int32_t bits;
+      std::memcpy(&bits, &distance, sizeof bits);
+      least = std::min(least, (bits & ~255) | j);
     }
+    rows[i] = uint8_t(least);
   }
-  return rows;
 }
 
 }  // namespace
@@ -58,7 +65,7 @@ Place mean_of(const double* points, int size) {
   if (size < 1) throw std::invalid_argument("there are no points");
   Place mean{};
   for (size_t i = 0; i < size_t(size); ++i) {
-    for (int axis = 0; axis < 3; ++axis) mean[axis] += points[3 * i + axis] / size;
+    for (int axis = 0; axis < 3; ++axis) mean[axis] += points[3 * i + axis] * (1.0 / size);
   }
   return mean;
 }
@@ -155,7 +162,8 @@ Target::Target(const double* points, const uint8_t* rgb, const float* normals, i
     for (int j = 0; j < mixed; ++j) sum = sum + colour_at(rgb, rows[near[i * k + j]]);
     paints.push_back(paint_of(sum, mixed));
   }
-  if (rgb) partners = nearest_earlier(seeds.data(), std::min(count, kPartnered));
+  partners.resize(rgb ? std::min(count, kPartnered) : 0);
+  find_nearest_earlier(seeds.data(), int(partners.size()), partners.data());
 }
 
 }  // namespace pointuq

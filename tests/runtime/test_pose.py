@@ -118,9 +118,9 @@ def test_every_instruction_set_finds_the_same_poses(cell):
         robot.pipeline.library.model_of(taught).main,
         Surroundings(settings).targets(found["teapot"].observation),
     )
-    given = (piece._model, target.samples, target.depth, target.support, target.tolerance, None, settings.turns)
+    given = [(piece.native, 0, None, target.samples, target.depth, target.support, target.tolerance)], settings.turns
     stages, weights = [tuple(vars(stage).values()) for stage in settings.search], Measures(**settings.weights)
-    first, *others = (_native.fit(*given, stages, weights, name) for name in _native.pose_instruction_sets())
+    first, *others = (_native.race(*given, stages, weights, name)[0] for name in _native.pose_instruction_sets())
     assert len(first[0]) > 0
     for poses, figures in others:
         np.testing.assert_array_equal(poses, first[0])

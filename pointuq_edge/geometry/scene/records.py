@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -57,6 +58,16 @@ class Support:
 
     def overhang(self, points: np.ndarray) -> np.ndarray:
         """How far outside the outline each of (N, 3) points lies, seen from above. Negative is inside."""
-        outward = np.cross(np.roll(self.outline, -1, axis=0) - self.outline, self.normal)
-        outward /= np.linalg.norm(outward, axis=1, keepdims=True)
-        return ((points - self.centre) @ outward.T - ((self.outline - self.centre) * outward).sum(axis=1)).max(axis=1)
+        outward, reaches = self._edges
+        return ((points - self.centre) @ outward - reaches).max(axis=1)
+
+    @cached_property
+    def _edges(self) -> tuple[np.ndarray, np.ndarray]:
+        """Their (3, K) outward normals, and how far along those they lie from the centre."""
+        x, y, z = self.normal.tolist()
+        corners = self.outline - self.centre
+        outward = (np.concatenate([corners[1:], corners[:1]]) - corners) @ np.array(
+            [[0, -z, y], [z, 0, -x], [-y, x, 0]]
+        )
+        outward /= np.sqrt(np.square(outward).sum(axis=1, keepdims=True))
+        return outward.T, (corners * outward).sum(axis=1)

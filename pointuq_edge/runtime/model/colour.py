@@ -15,7 +15,8 @@ def has_colour(seen: Observation) -> bool:
     if seen.crop is None:
         return seen.rgb is not None
     pixels = seen.crop.pixels.reshape(-1, 3)
-    return any(np.ptp(pixels[::step], axis=0).max() > _BLANK_RANGE for step in (len(pixels) // 31 + 1, 1))
+    greens = pixels[:: len(pixels) // 31 + 1, 1].tolist()  # which nearly always settle it
+    return max(greens) - min(greens) > _BLANK_RANGE or bool(np.ptp(pixels, axis=0).max() > _BLANK_RANGE)
 
 
 def colour_histogram(rgb: np.ndarray) -> np.ndarray:

@@ -48,21 +48,21 @@ class Piece:
         self.surface, self.settings, self.is_whole = surface, settings, not surface.sightings
         sightings = [_native.RangeImage(points, tuple(eye)) for points, eye in surface.sightings]
         cells = settings.whole_cells if self.is_whole else settings.scan_cells
-        self._model = _native.Model(surface.points, surface.normals, surface.rgb, cells, settings.viewpoints, sightings)
-        self.centre, self.diameter = np.array(self._model.centre), self._model.diameter
+        self.native = _native.Model(surface.points, surface.normals, surface.rgb, cells, settings.viewpoints, sightings)
+        self.centre, self.diameter = np.array(self.native.centre), self.native.diameter
 
     @property
     def nbytes(self) -> int:
-        return self._model.nbytes + 64 * len(self.surface.points)
+        return self.native.nbytes + (40 if self.is_whole else 64) * len(self.surface.points)
 
     def surfels(self) -> tuple[np.ndarray, np.ndarray]:
         """(N, 3) points about a cell apart, and their (N, 3) normals."""
-        table = self._model.surfels()
+        table = self.native.surfels()
         return table[:, :3], table[:, 3:]
 
     def rows_on(self, points: np.ndarray, pose: np.ndarray, eye: Sequence[float], reach: float) -> np.ndarray:
         """Those of the (N, 3) points that lie within `reach` of the side that it turns to the `eye`, in this pose."""
-        return self._model.rows_on(np.ascontiguousarray(points, np.float64), np.ascontiguousarray(pose), eye, reach)
+        return self.native.rows_on(np.ascontiguousarray(points, np.float64), np.ascontiguousarray(pose), eye, reach)
 
     @cached_property
     def as_target(self) -> Target:
@@ -100,10 +100,25 @@ class Piece:
         weights: Mapping[str, float] | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """As `fit`, in arrays: the (M, 4, 4) poses, and a row of each one's score and measures."""
-        return _native.fit(
-            *(self._model, target.samples, target.depth, target.support, target.tolerance),
-            None if starts is None else np.ascontiguousarray(starts, np.float64),
-            self.settings.turns,
-            [tuple(vars(stage).values()) for stage in stages],
-            Measures(**weights or self.settings.weights),
-        )
+        starts = None if starts is None else np.ascontiguousarray(starts, np.float64)
+        return race([Contender(self, target, 0, starts)], stages, weights)[0]
+
+
+class Contender(NamedTuple):
+    piece: Piece
+    target: Target
+    team: int  # counted from 0, which is the favourite. The pieces of one model share each stage's places
+    starts: np.ndarray | None = None  # (N, 4, 4), or None for all round
+
+
+def race(
+    contenders: Sequence[Contender], stages: Sequence[Stage], weights: Mapping[str, float] | None = None
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """As `Piece.advance` for each, but one that falls behind the others is left with no pose."""
+    settings = contenders[0].piece.settings
+    entries = [
+        (piece.native, team, starts, target.samples, target.depth, target.support, target.tolerance)
+        for piece, target, team, starts in contenders
+    ]
+    stages_given = [tuple(vars(stage).values()) for stage in stages]
+    return _native.race(entries, settings.turns, stages_given, Measures(**weights or settings.weights))

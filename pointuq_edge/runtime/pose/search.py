@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ import numpy as np
 from pointuq_edge.geometry.rigid import angle_between, shift_between, shift_by, turns_about
 from pointuq_edge.runtime.pose.among_scans import settle_among_scans, view_for
 from pointuq_edge.runtime.pose.model import ObjectModel
-from pointuq_edge.runtime.pose.piece import Measures, Piece, Placement
+from pointuq_edge.runtime.pose.piece import Contender, Measures, Piece, Placement, race
 from pointuq_edge.runtime.pose.target import Target
 
 _WORTH_VARIANTS = 0.4  # the share of an object that a model must explain, for its other spins and flips to be tried
@@ -57,29 +56,36 @@ class _Start(NamedTuple):
 
 def search(model: ObjectModel, targets: Sequence[Target]) -> Match | None:
     """The best pose of any of the model's pieces, for any of the ways in which one object may have been seen."""
-    return _finish(model, _begin(model, targets), -np.inf)
+    return search_among({"": model}, targets).get("")
 
 
 def search_among(models: Mapping[str, ObjectModel], targets: Sequence[Target]) -> dict[str, Match]:
     """As `search`, but a model that falls behind in the rough stages is dropped, unless it is the first."""
-    begun = {name: _begin(model, targets) for name, model in models.items()}
-    best = max((start.score for starts in begun.values() for start in starts), default=0)
-    found = {}
-    for rank, (name, model) in enumerate(models.items()):
-        if match := _finish(model, begun[name], best - model.main.settings.rough_lag if rank else -np.inf):
+    if not targets:
+        return {}
+    begun, found = _begin(list(models.values()), targets), {}
+    best = max((starts[0].score for starts in begun if starts), default=0)
+    for rank, ((name, model), starts) in enumerate(zip(models.items(), begun, strict=True)):
+        leader = best if rank or not starts else starts[0].score
+        if match := _finish(model, starts[: model.main.settings.finalists], leader - model.main.settings.rough_lag):
             found[name] = match
     return found
 
 
-def _begin(model: ObjectModel, targets: Sequence[Target]) -> list[_Start]:
-    """Those that are worth finishing, best first."""
-    settings, starts = model.main.settings, []
-    for (row, piece), target in product(enumerate(model.pieces), targets):
-        poses, figures = piece.advance(target, settings.search[: settings.rough_stages])
+def _begin(models: Sequence[ObjectModel], targets: Sequence[Target]) -> list[list[_Start]]:
+    """For each model, best first."""
+    settings, begun = models[0].main.settings, [list[_Start]() for _ in models]
+    contenders = [
+        Contender(piece, target, team)
+        for team, model in enumerate(models)
+        for piece in model.pieces
+        for target in targets
+    ]
+    results = race(contenders, settings.search[: settings.rough_stages])
+    for (piece, target, team, _), (poses, figures) in zip(contenders, results, strict=True):
         if len(poses):
-            starts.append(_Start(figures.item(0), row, target, poses))
-    starts.sort(key=lambda start: -start.score)
-    return [start for start in starts[: settings.finalists] if start.score > starts[0].score - settings.rough_lag]
+            begun[team].append(_Start(figures.item(0), models[team].pieces.index(piece), target, poses))
+    return [sorted(starts, key=lambda start: -start.score) for starts in begun]
 
 
 def _finish(model: ObjectModel, starts: Sequence[_Start], least: float) -> Match | None:

@@ -1,5 +1,6 @@
 """An object as models are fitted to it: samples of its surface, and what the camera saw round it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,6 +20,7 @@ Eye = tuple[float, ...]  # a camera's place
 ORIGIN = (0.0, 0.0, 0.0)
 NO_SUPPORT = (0.0, 0.0, 0.0, 0.0)
 _MOST_POINTS, _MOST_WHOLE_POINTS = 20_000, 4096  # of an object without its frame
+_TELLING_SAMPLES = 64  # enough to tell where a scan was seen from
 _HIDDEN = 0.1  # one camera cannot have seen a scan of which this share lies behind the rest
 _BEHIND = 0.03  # metres, in a whole frame
 _ONE_SIDED = 0.25  # the length of the mean normal: 0 for a whole surface, 0.5 for half a ball and 1 for a plane
@@ -55,57 +57,77 @@ class Surroundings:
         seen = seen.only_returns()
         if len(seen.points) < self.settings.fewest_points:
             return []
-        eyes = eyes_of(seen) if self._depth is None else [ORIGIN]
-        return [self._seen_from(eye, seen) for eye in eyes]
+        points, rgb = np.ascontiguousarray(seen.points, np.float64), colours_of(seen)
+        if self._depth is not None:
+            return [self._seen_from(ORIGIN, points, rgb, len(points))]
+        rows = hash_order(points, _MOST_POINTS)  # their own order must not count
+        given = points.take(rows, axis=0), None if rgb is None else rgb.take(rows, axis=0), len(points)
+        usual = self._seen_from(ORIGIN, *given)
+        eyes = _stated_eyes(seen) or _likely_eyes(given[0], usual.samples, usual.depth)
+        return [usual if eye is ORIGIN else self._seen_from(eye, *given) for eye in eyes]
 
-    def _seen_from(self, eye: Eye | None, seen: Observation) -> Target:
-        points, settings = np.ascontiguousarray(seen.points, np.float64), self.settings
-        rgb, count = colours_of(seen), len(points)
-        if self._depth is None:  # the order of its rows must not count
-            rows = hash_order(points, _MOST_POINTS if eye else _MOST_WHOLE_POINTS)
-            points, rgb = points[rows], None if rgb is None else rgb[rows]
+    def _seen_from(self, eye: Eye | None, points: np.ndarray, rgb: np.ndarray | None, count: int) -> Target:
+        settings = self.settings
+        if eye is None:
+            points, rgb = points[:_MOST_WHOLE_POINTS], None if rgb is None else rgb[:_MOST_WHOLE_POINTS]
         if eye is None and len((whole := Surface.of_whole_scan(points, rgb)).points):
             samples = _native.Target(whole.points, whole.rgb, whole.normals, None, settings.samples)
         else:
             samples = _native.Target(points, rgb, None, eye, settings.samples)
-        centre, by_size = np.array(samples.centre), settings.tolerance_by_size * samples.radius
-        by_range = 0 if eye is None else settings.tolerance_by_range * np.linalg.norm(centre - eye)
-        tolerance = float(np.hypot(by_size, min(by_range, 4 * by_size)))
+        centre, by_size = samples.centre, settings.tolerance_by_size * samples.radius
+        by_range = 0 if eye is None else settings.tolerance_by_range * math.dist(centre, eye)
+        tolerance = math.hypot(by_size, min(by_range, 4 * by_size))
         depth = self._depth or (None if eye is None else _native.RangeImage(points, eye))
-        support, source = self._plane_under(centre[None]), None if eye is None else (points, rgb, eye)
-        return Target(samples, depth, support, tolerance, count, rgb is not None, source)
+        source = None if eye is None else (points, rgb, eye)
+        return Target(samples, depth, self._plane_under(centre), tolerance, count, rgb is not None, source)
 
-    def _plane_under(self, centre: np.ndarray) -> tuple[float, ...]:
-        under = [each for each in self._supports if each.heights(centre)[0] > 0 and each.overhang(centre)[0] < 0]
-        if not under:
-            return NO_SUPPORT
-        highest = min(under, key=lambda each: each.heights(centre)[0])
-        return (*highest.normal, -highest.normal @ highest.centre)
+    def _plane_under(self, centre: Sequence[float]) -> tuple[float, ...]:
+        """Of the highest support beneath it."""
+        x, y, z = centre
+        heights = [a * x + b * y + c * z + offset for a, b, c, offset in self._planes]
+        for row in sorted(range(len(heights)), key=heights.__getitem__):
+            if heights[row] > 0 and self._supports[row].overhang(np.array([centre]))[0] < 0:
+                return self._planes[row]
+        return NO_SUPPORT
+
+    @cached_property
+    def _planes(self) -> list[tuple[float, ...]]:
+        return [(*each.normal.tolist(), -float(each.normal @ each.centre)) for each in self._supports]
 
 
 def colours_of(seen: Observation) -> np.ndarray | None:
     """None too for a field that the sensor left black or white."""
-    if (rgb := seen.rgb) is None or not has_colour(seen) or rgb.max(initial=0) == 0 or rgb.min(initial=255) == 255:
+    if (rgb := seen.rgb) is None or not has_colour(seen) or not len(rgb):
+        return None
+    if (level := rgb.item(0)) in (0, 255) and (rgb == level).all():
         return None
     return np.ascontiguousarray(rgb)
 
 
 def eyes_of(seen: Observation) -> list[Eye | None]:
-    """Where its camera may have been, likeliest first. None stands for all round.
+    """Where its camera may have been, likeliest first. None stands for all round."""
+    if stated := _stated_eyes(seen):
+        return stated
+    points = np.ascontiguousarray(seen.points[hash_order(seen.points, _MOST_POINTS)], np.float64)
+    samples = _native.Target(points, None, None, ORIGIN, _TELLING_SAMPLES)
+    return _likely_eyes(points, samples, _native.RangeImage(points, ORIGIN))
+
+
+def _stated_eyes(seen: Observation) -> list[Eye | None]:
+    return [None] if seen.mesh is not None else [ORIGIN] if seen.camera is not None else []
+
+
+def _likely_eyes(points: np.ndarray, samples: _native.Target, depth: _native.RangeImage | None) -> list[Eye | None]:
+    """From its samples and its depth as if it had been seen from the origin.
 
     Most scans are in their sensor's frame. One that has been moved is taken to be convex, but a bowl's inside looks
     like its outside from behind, so the other side is offered too.
     """
-    if seen.camera is not None or seen.mesh is not None:
-        return [ORIGIN if seen.mesh is None else None]
-    points = np.ascontiguousarray(seen.points[hash_order(seen.points, _MOST_POINTS)], np.float64)
-    samples = _native.Target(points, None, None, ORIGIN, 64)
-    centre, radius = np.array(samples.centre), samples.radius
-    places, normals = np.hsplit(samples.samples(), 2)
-    bulges = np.einsum("ij,ij->i", places - centre, normals)
-    is_outside = np.linalg.norm(centre) > 2 * radius
-    if is_outside and _native.RangeImage(points, ORIGIN).hidden_share(points, 0.2 * radius) < _HIDDEN:
-        return [ORIGIN] if bulges.mean() > _CONCAVE * radius else [ORIGIN, tuple(2 * centre)]
+    centre, radius, table = np.array(samples.centre), samples.radius, samples.samples()[:_TELLING_SAMPLES]
+    normals = table[:, 3:]
+    bulges = np.einsum("ij,ij->i", table[:, :3] - centre, normals)
+    if depth and math.hypot(*centre) > 2 * radius and depth.hidden_share(points, 0.2 * radius) < _HIDDEN:
+        return [ORIGIN] if bulges.sum() > _CONCAVE * radius * len(bulges) else [ORIGIN, tuple(2 * centre)]
     thinnest = np.linalg.eigh(normals.T @ normals)[1][:, 2]
     outward = (normals * np.sign(bulges)[:, None]).mean(axis=0)
     for towards in (outward / max(np.linalg.norm(outward), 1e-9), thinnest * np.copysign(1, thinnest @ outward)):
