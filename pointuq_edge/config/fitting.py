@@ -56,7 +56,7 @@ class Fitting:
     viewpoints: int = 64  # round a model, 25° apart
     turns: int = 5  # about the line of sight, for each viewpoint
     search: tuple[Stage, ...] = (
-        Stage(points=14, steps=1, probes=0, reach=0.35, pull=0.2, colour=0, keep=96, lag=0.3),
+        Stage(points=14, steps=1, probes=0, reach=0.35, pull=0.2, colour=0, keep=96, lag=0.4),
         Stage(points=24, steps=2, probes=24, reach=0.2, pull=0.05, colour=0, keep=24),
         Stage(points=40, steps=3, probes=32, reach=0.12, pull=0.02, colour=0, keep=8),
         Stage(points=80, steps=4, probes=96, reach=0, pull=0.005, colour=0.7, keep=8),

@@ -19,7 +19,7 @@ from pointuq_edge.runtime.model.embedder import Embedder
 from pointuq_edge.runtime.model.image_knowledge import IMAGE_CUES, was_shown, with_image_rows
 from pointuq_edge.runtime.model.image_model import ImageModel
 from pointuq_edge.runtime.model.knowledge import BaseKnowledge
-from pointuq_edge.runtime.pose.fitter import fit_models
+from pointuq_edge.runtime.pose.fitter import Fitter
 from pointuq_edge.runtime.pose.joining import Places, join
 from pointuq_edge.runtime.pose.model import ObjectModel
 from pointuq_edge.runtime.pose.target import Surroundings
@@ -110,7 +110,7 @@ class EmbeddedSet:
             cues = self.cues[chunk]
             if config and built:
                 seen, around = [*map(self._observation, chunk.tolist())], Surroundings(config.fitting)
-                cues = fit_models(seen, cues, candidates, scorer, lambda taught: built.get(taught.name), around)[0]
+                cues = Fitter(candidates, scorer, lambda taught: built.get(taught.name), around)(seen, cues)[0]
             cues = self._after_the_gate(chunk, cues, candidates, scorer)
             scores = scorer.score(cues, candidates)
             top, share = np.array(candidates.names)[scores.logits.argmax(axis=1)], softmax(scores.logits).max(axis=1)

@@ -21,7 +21,7 @@ from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.model.embedder import Embedder
 from pointuq_edge.runtime.model.image_model import ImageModel
 from pointuq_edge.runtime.picking.site import Clutter
-from pointuq_edge.runtime.pose.fitter import Matches, fit_models
+from pointuq_edge.runtime.pose.fitter import Fitter, Matches
 from pointuq_edge.runtime.pose.library import ModelLibrary
 from pointuq_edge.runtime.pose.search import settle
 from pointuq_edge.runtime.pose.target import Surroundings
@@ -31,6 +31,7 @@ from pointuq_edge.runtime.recutting.hypothesis import Cut, Examiner
 from pointuq_edge.runtime.scoring.candidates import Candidates
 from pointuq_edge.runtime.scoring.scorer import Prediction, Scorer
 from pointuq_edge.runtime.snapshot import Among
+from pointuq_edge.runtime.threads import map_in_threads
 from pointuq_edge.segment.contract import Scene, Segmenter
 from pointuq_edge.segment.masks import segment_by_masks
 from pointuq_edge.segment.sam.segmenter import SamSegmenter
@@ -60,7 +61,10 @@ class Pipeline:
                 objects, cues, matches = self.recut(frame, scene, candidates)
                 cues = self.consult(objects, cues, candidates)
                 predictions = self.scorer.decide(cues, candidates)
-                found = list(map(self.place, predictions, objects, matches))
+                named = list(zip(predictions, objects, matches, strict=True))
+                found = map_in_threads(
+                    lambda each: self.place(*each), named, self.embedder.threads if any(matches) else 1
+                )
                 found = self.offer_picks(found, candidates, frame, scene.supports)
         return Detections(found, scene.supports, remarks)
 
@@ -94,18 +98,15 @@ class Pipeline:
         supports: Sequence[Support] = (),
     ) -> tuple[Cues, list[Matches]]:
         """Fit the models of the classes that the cues propose. Gives the cues with those findings, and the fits."""
-        if self.library is None or not candidates.instances.any():
-            return cues, [{}] * len(objects)
-        around = Surroundings(self.library.settings, frame, supports)
-        return fit_models(objects, cues, candidates, self.scorer, self.library.model_of, around)
+        fitter = self._fitter(candidates, frame, supports)
+        return fitter(objects, cues) if fitter else (cues, [{}] * len(objects))
 
     def recut(self, frame: Frame, scene: Scene, candidates: Candidates) -> Cut:
         """Describe and fit the scene's objects, and let the names and fits mend its cut. There must be at least one."""
-        objects = scene.objects
-        if self.library is None or not candidates.instances.any() or frame.masks is not None:
+        objects, fitter = scene.objects, self._fitter(candidates, frame, scene.supports)
+        if fitter is None or frame.masks is not None:
             return Cut(objects, *self.fit(objects, self.describe(objects), candidates, frame, scene.supports))
-        around = Surroundings(self.library.settings, frame, scene.supports)
-        examiner = Examiner(frame, around, candidates, self.describe, self.scorer, self.library.model_of)
+        examiner = Examiner(frame, self.describe, fitter)
         held = choose(examiner.examine(objects), scene.alternatives, examiner, self.config.recutting)
         return Cut.of(with_copies_apart(held, examiner, self.config.recutting))
 
@@ -137,6 +138,12 @@ class Pipeline:
         return [
             replace(each, clutter=clutter, taught_picks=taught.get(each.prediction.label or "", {})) for each in found
         ]
+
+    def _fitter(self, candidates: Candidates, frame: Frame | None, supports: Sequence[Support]) -> Fitter | None:
+        if self.library is None or not candidates.instance_columns:
+            return None
+        around = Surroundings(self.library.settings, frame, supports)
+        return Fitter(candidates, self.scorer, self.library.model_of, around, self.embedder.threads)
 
     def _name(self, objects: Sequence[Observation], candidates: Candidates) -> tuple[list[Prediction], list[Matches]]:
         cues = self.describe(objects)

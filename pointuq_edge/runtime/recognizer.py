@@ -45,6 +45,7 @@ from pointuq_edge.runtime.teaching import object_at
 from pointuq_edge.segment.built_in import BuiltInSegmenter
 from pointuq_edge.segment.sam.segmenter import SamSegmenter
 
+_PLAIN_READING = Reading()
 _DECIDED_TOGETHER = 16  # `classify_many` holds no more scans than this in memory
 
 
@@ -59,7 +60,7 @@ class Recognizer:
         model: A bundle's folder. None is the model that ships with the package.
         store: The store's file. None is the one the command line uses, and ":memory:" keeps nothing.
         backend: "cpu", "cuda", "tensorrt", or "auto" for the best of them that is ready.
-        threads: How many threads run the network. None is one.
+        threads: How many threads describe and fit the objects of a frame. None is one.
         threshold: The novelty above which a scan is unknown. None is the model's own.
         use_size: Whether metric size counts. Turn it off for data without units. None is the model's own.
         gate: "calibrated", or "paper" for Point-UQ's formula as published.
@@ -214,7 +215,8 @@ class Recognizer:
     @reads_input
     def classify(self, scan: Scan, among: Among = "all", **keywords: Any) -> Prediction:
         """Name one scan. `among` limits the answer to "all", "enrolled", or a list of class names."""
-        return self.classify_many([scan], among, **keywords)[0]
+        candidates, (seen,) = self._gallery.candidates(among), read_each([scan], self.reading(**keywords))
+        return self.pipeline.classify([_as_one_object(seen)], candidates)[0]
 
     @reads_input
     def classify_many(self, scans: Iterable[Scan], among: Among = "all", **keywords: Any) -> list[Prediction]:
@@ -387,7 +389,9 @@ class Recognizer:
 
     def reading(self, **keywords: Any) -> Reading:
         """Internal: how this robot reads an input that comes with these keywords."""
-        return Reading(**keywords if self._use_rgb else keywords | {"rgb": False})
+        if not self._use_rgb:
+            return Reading(**keywords | {"rgb": False})
+        return Reading(**keywords) if keywords else _PLAIN_READING
 
     def model_of(self, name: str) -> ObjectModel | None:
         """Internal: what `object_model` gives, with its normals and pieces."""

@@ -33,7 +33,10 @@ class Cues:
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Cues":
         appearance = {name: vectors[rows] for name, vectors in self.appearance.items()}
-        findings = None if self.findings is None else [self.findings[row] for row in np.arange(len(self))[rows]]
+        if (findings := self.findings) is not None:
+            findings = (
+                findings[rows] if isinstance(rows, slice) else [findings[row] for row in np.arange(len(self))[rows]]
+            )
         return Cues(self.features[rows], self.descriptors[rows], self.sizes[rows], appearance, findings)
 
     def with_appearance(self, name: str, vectors: np.ndarray) -> "Cues":

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,35 +15,49 @@ from pointuq_edge.runtime.pose.target import Surroundings
 from pointuq_edge.runtime.scoring.candidates import Candidates
 from pointuq_edge.runtime.scoring.prototypes import ClassModel
 from pointuq_edge.runtime.scoring.scorer import Scorer
+from pointuq_edge.runtime.threads import map_in_threads
 
 Matches = Mapping[str, Match]  # of one object, by class
 _ENOUGH_POINTS = 3000  # an object with more is no surer
 
 
-def fit_models(
-    objects: Sequence[Observation],
-    cues: Cues,
-    candidates: Candidates,
-    scorer: Scorer,
-    model_of: Callable[[ClassModel], ObjectModel | None],
-    surroundings: Surroundings,
-) -> tuple[Cues, list[Matches]]:
-    """The cues with what the fits of the classes that they propose have found, and those fits."""
-    settings, found = surroundings.settings, list[Matches]()
-    similarities = np.where(candidates.enrolled, scorer.similarities(cues, candidates), -np.inf)
-    for seen, row in zip(objects, similarities, strict=True):
-        proposed = [candidates.models[column] for column in _proposals(row, candidates, settings)]
-        models = {taught.name: model for taught in proposed if (model := model_of(taught))}
-        found.append(search_among(models, surroundings.targets(seen)) if models else {})
-    return replace(cues, findings=[findings_of(each, candidates, settings) for each in found]), found
+@dataclass(frozen=True)
+class Fitter:
+    """For the objects of one frame, or for some that have none."""
+
+    candidates: Candidates
+    scorer: Scorer
+    model_of: Callable[[ClassModel], ObjectModel | None]
+    around: Surroundings
+    threads: int = 1
+
+    def __call__(self, objects: Sequence[Observation], cues: Cues) -> tuple[Cues, list[Matches]]:
+        """The cues with what the fits of the classes that they propose have found, and those fits."""
+        candidates, cues = self.candidates, self.scorer.matched(cues, self.candidates)
+        similarities = np.where(candidates.enrolled, self.scorer.similarities(cues, candidates), -np.inf)
+        proposed = [self._models_for(row) for row in similarities]
+        if not any(proposed):
+            return cues, [{}] * len(objects)
+        found = map_in_threads(self._search, list(zip(objects, proposed, strict=True)), self.threads)
+        return replace(cues, findings=[findings_of(each, candidates, self.around.settings) for each in found]), found
+
+    def _models_for(self, similarities: np.ndarray) -> dict[str, ObjectModel]:
+        columns = _proposals(similarities, self.candidates, self.around.settings)
+        classes = map(self.candidates.models.__getitem__, columns)
+        return {taught.name: model for taught in classes if (model := self.model_of(taught))}
+
+    def _search(self, job: tuple[Observation, dict[str, ObjectModel]]) -> Matches:
+        seen, models = job
+        return search_among(models, self.around.targets(seen)) if models else {}
 
 
 def _proposals(similarities: np.ndarray, candidates: Candidates, settings: Fitting) -> list[int]:
     """The models that a fit might make the answer. Many strangers have none, and most known objects one."""
-    columns, best = [], similarities.max()
-    for rank, column in enumerate(np.argsort(-similarities, kind="stable")[: settings.of_whole.most].tolist()):
-        limits = settings.of_whole if candidates.wholes[column] else settings.of_partial
-        if rank < limits.most and similarities[column] > max(limits.least, best - limits.lag):
+    columns, order = [], (-similarities).argsort(kind="stable")[: settings.of_whole.most]
+    values, wholes = similarities[order].tolist(), candidates.wholes[order].tolist()
+    for rank, column in enumerate(order.tolist()):
+        limits = settings.of_whole if wholes[rank] else settings.of_partial
+        if rank < limits.most and values[rank] > max(limits.least, values[0] - limits.lag):
             columns.append(column)
     return columns
 

@@ -10,13 +10,10 @@ from pointuq_edge.config.recutting import Recutting
 from pointuq_edge.inputs.frame import Frame
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.model.cues import Cues
-from pointuq_edge.runtime.pose.fitter import Matches, fit_models
-from pointuq_edge.runtime.pose.model import ObjectModel
+from pointuq_edge.runtime.pose.fitter import Fitter, Matches
 from pointuq_edge.runtime.pose.search import Match
 from pointuq_edge.runtime.pose.target import Surroundings
 from pointuq_edge.runtime.scoring.candidates import Candidates
-from pointuq_edge.runtime.scoring.prototypes import ClassModel
-from pointuq_edge.runtime.scoring.scorer import Scorer
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,11 +65,16 @@ class Examiner:
     """Describes, fits and scores pieces of one frame."""
 
     frame: Frame
-    around: Surroundings
-    candidates: Candidates
     describe: Callable[[Sequence[Observation]], Cues]
-    scorer: Scorer
-    model_of: Callable[[ClassModel], ObjectModel | None]
+    fitter: Fitter
+
+    @property
+    def around(self) -> Surroundings:
+        return self.fitter.around
+
+    @property
+    def candidates(self) -> Candidates:
+        return self.fitter.candidates
 
     def cut(self, rows: np.ndarray, like: Hypothesis) -> Observation:
         """The object at these rows, which stands on what `like` stands on."""
@@ -82,10 +84,11 @@ class Examiner:
         return self.judge(objects, *self.fit(objects)) if objects else []
 
     def fit(self, objects: Sequence[Observation]) -> tuple[Cues, list[Matches]]:
-        return fit_models(objects, self.describe(objects), self.candidates, self.scorer, self.model_of, self.around)
+        return self.fitter(objects, self.describe(objects))
 
     def judge(self, objects: Sequence[Observation], cues: Cues, matches: Sequence[Matches]) -> list[Hypothesis]:
-        probabilities, hypotheses = self.scorer.score(cues, self.candidates).probabilities, []
+        scores = self.fitter.scorer.score(cues, self.candidates) if any(matches) else None
+        probabilities, hypotheses = scores.probabilities if scores else np.empty(0), []
         for row, (seen, fits) in enumerate(zip(objects, matches, strict=True)):
             beliefs = {name: probabilities.item(row, self.candidates.names.index(name)) for name in fits}
             name = max(beliefs, key=beliefs.__getitem__, default=None)

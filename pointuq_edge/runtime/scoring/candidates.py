@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,15 @@ from pointuq_edge.runtime.scoring.whitening import WhitenedCue
 
 _MOST_ASKED = 256  # scans, to count twins
 _DISTINCT = 25  # scans with no twin that are imagined beside those, as a few say little
+
+
+class Looks(NamedTuple):
+    """One appearance cue, of only the models that have it."""
+
+    models: np.ndarray  # their rows
+    vectors: np.ndarray  # (W, N): their prototypes, and then their examples
+    starts: np.ndarray  # of each one's examples
+    prototype_shares: np.ndarray
 
 
 class Candidates:
@@ -31,6 +41,7 @@ class Candidates:
         self.names = [names[i] for i in self._class_starts.tolist()]
         self._names = np.array(self.names, object)
         self.reported = np.array([reported is None or name in reported for name in self.names])
+        self._reports_all = reported is None
 
         # These have a row for each model.
         self.class_of = np.searchsorted(self._class_starts, np.arange(len(models)), "right") - 1
@@ -58,11 +69,13 @@ class Candidates:
         # The prototypes and then the examples, so that one product compares a scan with them all.
         owners = np.concatenate([np.arange(len(models)), np.arange(len(models)).repeat(self.example_counts)])
         sizes = np.concatenate([self.prototypes.sizes, self.examples.sizes])
-        self.descriptors = np.concatenate([self.prototypes.descriptors, self.examples.descriptors])
+        self.descriptors = np.asfortranarray(np.concatenate([self.prototypes.descriptors, self.examples.descriptors]))
         self.size_terms = size_terms(sizes, weights[owners], least[owners])
         # By appearance cue that any model has: which ones do.
         found = {name: vectors.any(axis=1) for name, vectors in self.prototypes.appearance.items()}
         self.has_cue = {name: has for name, has in found.items() if has.any()}
+        self.has_instances_in_colour = bool(np.any(self.has_cue.get("colour", False) & self.instances))
+        self._looks: dict[str, Looks] = {}
         self._whitened: dict[tuple[str, float], WhitenedCue] = {}
 
     @cached_property
@@ -90,6 +103,13 @@ class Candidates:
         geometry[asked[:, None] == rows] = -np.inf
         confused = int(np.count_nonzero(owners[rows[geometry.argmax(axis=1)]] != owners[asked]))
         return confused / (len(asked) - confused + _DISTINCT)
+
+    def looks(self, cue: str) -> Looks:
+        if cue not in self._looks:
+            rows, starts = self.examples_of(models := np.flatnonzero(self.has_cue[cue]))
+            vectors = np.concatenate([self.prototypes.appearance[cue][models], self.examples.appearance[cue][rows]])
+            self._looks[cue] = Looks(models, np.ascontiguousarray(vectors.T), starts, self.prototype_shares[models])
+        return self._looks[cue]
 
     def whitened(self, cue: str, shrinkage: float) -> WhitenedCue:
         """Fitted when the image model is first consulted about these candidates."""
@@ -120,7 +140,7 @@ class Candidates:
 
     def ranked(self, order: np.ndarray, shares: np.ndarray) -> list[tuple[str, float]]:
         """Each reported class's name and share, in this order."""
-        order = order[self.reported.take(order)]
+        order = order if self._reports_all else order[self.reported.take(order)]
         return list(zip(self._names.take(order).tolist(), shares.take(order).tolist(), strict=True))
 
     def best_per_class(self, scores: np.ndarray) -> np.ndarray:

@@ -17,9 +17,8 @@ def match_classes(scans: Cues, candidates: Candidates, settings: Settings, use_s
     seen = {name: vectors for name, vectors in scans.appearance.items() if name in candidates.has_cue and vectors.any()}
     if not seen:
         return Match(geometry, {})
-    present = {name: np.outer(vectors.any(axis=1), candidates.has_cue[name]) for name, vectors in seen.items()}
-    cosines = {name: vectors @ candidates.prototypes.appearance[name].T for name, vectors in seen.items()}
-    examples = candidates.examples.appearance
+    present = {name: vectors.any(axis=1)[:, None] & candidates.has_cue[name] for name, vectors in seen.items()}
+    cosines = {name: np.zeros_like(geometry) for name in seen}
 
     def match() -> Match:
         distances = {name: distance_of(cosines[name], present[name]) for name in seen}
@@ -30,12 +29,17 @@ def match_classes(scans: Cues, candidates: Candidates, settings: Settings, use_s
 
     if np.count_nonzero(candidates.enrolled) <= settings.few_classes:
         for name, vectors in seen.items():
-            cosines[name] = _mean_of_both(cosines[name], vectors @ examples[name].T, starts, shares)
+            models, table, starts, own_shares = candidates.looks(name)
+            to_all = vectors @ table
+            cosines[name][:, models] = _mean_of_both(
+                to_all[:, : len(models)], to_all[:, len(models) :], starts, own_shares
+            )
         return match()
+    cosines = {name: vectors @ candidates.prototypes.appearance[name].T for name, vectors in seen.items()}
     for row, models in enumerate(_shortlists(match(), candidates, settings)):
         rows, starts = candidates.examples_of(models)
         for name, vectors in seen.items():
-            to_examples = examples[name].take(rows, axis=0) @ vectors[row]
+            to_examples = candidates.examples.appearance[name].take(rows, axis=0) @ vectors[row]
             cosines[name][row, models] = _mean_of_both(cosines[name][row, models], to_examples, starts, shares[models])
     return match()
 

@@ -40,6 +40,12 @@ class Prediction:
     consulted: bool = field(default=False, compare=False)  # whether the image model was asked
 
 
+@dataclass(frozen=True, kw_only=True)
+class MatchedCues(Cues):
+    match: Match
+    basis: tuple[Candidates, object]  # and the appearance, that it holds for. The image model may add to that later
+
+
 class Evidence(NamedTuple):
     """All that is measured of some scans. Weighing it needs neither the scans nor the examples."""
 
@@ -107,15 +113,26 @@ class Scorer:
     def score(self, scans: Cues, candidates: Candidates) -> Scores:
         return self.weigh(self.measure(scans, candidates), candidates)
 
+    def matched(self, scans: Cues, candidates: Candidates) -> Cues:
+        """The same cues, which need not be compared with these candidates again."""
+        match = self._match(scans, candidates)
+        fields = scans.features, scans.descriptors, scans.sizes, scans.appearance, scans.findings
+        return MatchedCues(*fields, match=match, basis=(candidates, scans.appearance))
+
+    def _match(self, scans: Cues, candidates: Candidates) -> Match:
+        if isinstance(scans, MatchedCues) and scans.basis[0] is candidates and scans.basis[1] is scans.appearance:
+            return scans.match
+        return match_classes(scans, candidates, self.settings, self.use_size)
+
     def similarities(self, scans: Cues, candidates: Candidates) -> np.ndarray:
         """(B, models), by shape, size and appearance. These propose the models that are fitted."""
-        match = match_classes(scans, candidates, self.settings, self.use_size)
+        match = self._match(scans, candidates)
         return match.geometry + match.support(self.settings, candidates.instances)[0]
 
     def measure(self, scans: Cues, candidates: Candidates) -> Evidence:
         rejected = candidates.rejected
         return Evidence(
-            match_classes(scans, candidates, self.settings, self.use_size),
+            self._match(scans, candidates),
             None if rejected is None else match_scans(scans, rejected, self.settings, self.use_size),
             self.knowledge.class_probabilities(scans.features),
             scans.features,
@@ -188,8 +205,7 @@ class Scorer:
 
 
 def _remark_on_colour(scans: Cues, candidates: Candidates) -> None:
-    in_colour = candidates.has_cue.get("colour", False) & candidates.instances
-    if in_colour.any() and not scans.rows_of("colour", 1).any():
+    if candidates.has_instances_in_colour and not scans.rows_of("colour", 1).any():
         warn(
             "no-colour",
             "these scans have no colour, and the classes were taught with it. So fewer get a name, and a stranger of "
