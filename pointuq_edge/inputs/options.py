@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, ParamSpec, TypeVar
 
@@ -52,7 +51,7 @@ class Reading:
         object.__setattr__(self, "pose", None if self.pose is None else as_pose(self.pose))
         object.__setattr__(self, "up", as_up(self.up))
 
-    @cached_property
+    @property
     def workspace(self) -> Workspace:
         return Workspace(self.max_range, self.crop)
 
