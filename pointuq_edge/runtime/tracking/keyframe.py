@@ -38,7 +38,7 @@ class Carried(NamedTuple):
 class Comparison(NamedTuple):
     motion: np.ndarray  # (4, 4) from the later frame to the keyframe
     supports: list[Support]
-    recoloured: np.ndarray  # (objects,) the share of each
+    recoloured: list[float]  # the share of each object
     revealed: float  # the share of the later frame of which the keyframe knows nothing
     intrusions: int  # spots over a support at which something may have come
     is_disturbed: bool  # whether something has clearly come, or moved
@@ -78,17 +78,17 @@ class Keyframe:
         """`guess` is of the motion. None if the two frames cannot be brought to agree."""
         if frame.masks is not None or _setup_of(frame) != self._setup:
             return None
-        motion, counts, recoloured, intrusions = self._cells.compare(_grid(frame), frame.rgb, guess)
-        config, counts = self._config, counts[:NO_RETURN]
-        back = np.linalg.inv(motion)
-        supports = [_moved_support(each, back) for each in self._supports]
-        known, objects = counts[:REVEALED].sum(), slice(len(self._sizes))
-        if known <= config.least_overlap * counts.sum() or counts[ARRIVED] > config.most_arrived * known:
+        motion, tally, recoloured, intrusions = self._cells.compare(_grid(frame), frame.rgb, guess)
+        config, counts, back = self._config, tally.tolist(), np.linalg.inv(motion)
+        known, returns = sum(counts[:REVEALED]), sum(counts[:NO_RETURN])
+        if known <= config.least_overlap * returns or counts[ARRIVED] > config.most_arrived * known:
             return None
         # ICP may have slid along the table, which agrees with itself anywhere.
-        is_found = counts[objects] * len(frame.points) > config.least_overlap * counts.sum() * np.array(self._sizes)
-        if len(is_found) > 1 and is_found.mean() < 1 - config.gone_share:
+        least = config.least_overlap * returns / len(frame.points)
+        found = sum(count > least * size for count, size in zip(counts, self._sizes, strict=False))
+        if len(self._sizes) > 1 and found < (1 - config.gone_share) * len(self._sizes):
             return None
+        supports = [_moved_support(each, back) for each in self._supports]
         is_tipped = (frame.up is None) != (self._up is None) or (
             frame.up is not None and self._up @ motion[:3, :3] @ frame.up < _SAME_UP
         )
@@ -97,39 +97,38 @@ class Keyframe:
         # Once the camera has moved, a new colour on a support may be glare.
         is_still = math.hypot(*motion[:3, 3]) < config.glare_shift
         is_disturbed = is_tipped or np.count_nonzero(is_still | (spots == ARRIVED)) >= config.noticed_spots
-        shares = recoloured[objects] / np.maximum(counts[objects], 1)
-        return Comparison(motion, supports, shares, counts[REVEALED] / counts.sum(), len(spots), is_disturbed)
+        shares = [recoloured.item(number) / max(counts[number], 1) for number in range(len(self._sizes))]
+        return Comparison(motion, supports, shares, counts[REVEALED] / returns, len(spots), is_disturbed)
 
     def carry(self, frame: Frame, comparison: Comparison) -> list[Carried]:
         assert frame.camera is not None
         config, back = self._config, np.linalg.inv(comparison.motion)
-        probes = moved(self._probes, back)
-        probes[..., 2] = probes[..., 2].clip(1e-3)
+        probes = moved(self._probes.reshape(-1, 3), back).reshape(self._probes.shape)
+        depths = np.maximum(probes[..., 2], 1e-3, out=probes[..., 2])
         places = frame.camera.project(probes).clip(-1e6, 1e6)
-        low, high = places.min(axis=1), places.max(axis=1)
-        margins = config.window_margin * (high - low).max(axis=1, keepdims=True) + 4
-        windows = np.hstack([low - margins, high + margins]).astype(int).tolist()
+        columns, rows, (height, width, _) = places[..., 0], places[..., 1], _grid(frame).shape
+        bounds = (each.tolist() for each in (columns.min(1), rows.min(1), columns.max(1), rows.max(1)))
+        windows = [_window(*each, config.window_margin) for each in zip(*bounds, strict=True)]
         found = self._cells.carry(_grid(frame), comparison.motion, windows)
-        in_view = ((places >= 0) & (places < _grid(frame).shape[1::-1])).all(axis=2)
-        expected = self._sizes * (in_view * np.square(self._probes[..., 2] / probes[..., 2])).mean(axis=1) + 1
+        in_view = (np.minimum(columns, rows) >= 0) & (columns < width) & (rows < height)
+        scales = ((in_view * np.square(self._probes[..., 2] / depths)).sum(axis=1) / _PROBES).tolist()
 
         objects = []
-        for number, ((rows, holes, count), size, up) in enumerate(zip(found, expected, self._ups, strict=True)):
+        for number, ((rows, holes, count), up) in enumerate(zip(found, self._ups, strict=True)):
             if frame.workspace.is_bounded:
                 rows = rows[inside := frame.workspace.holds(frame.points[rows])]
                 count -= int(np.count_nonzero(~inside))
-            lost = 1 - count / size
-            seen = None
+            size = self._sizes[number] * scales[number] + 1
+            lost, seen = 1 - count / size, None
             if lost < config.gone_share and len(rows):
-                seen = Observation.cut_from(
-                    frame, rows, np.append(rows, holes), None if up is None else back[:3, :3] @ up
-                )
+                pixels = np.concatenate([rows, holes])
+                seen = Observation.cut_from(frame, rows, pixels, None if up is None else back[:3, :3] @ up)
                 seen = seen if has_enough_points(seen.points) else None
             is_there = seen is not None and max(lost, comparison.recoloured[number]) < config.changed_share
             is_missed = not is_there and lost * size > config.noticed_pixels
             # A thing that is turned in place leaves most of itself where it was, but not its handle.
             has_left = (is_missed or comparison.is_disturbed) and config.left_share < np.mean(
-                in_view[number] & self._seen_through(frame, places[number], probes[number, :, 2])
+                in_view[number] & self._seen_through(frame, places[number], depths[number])
             )
             objects.append(Carried(seen, is_there, is_missed, bool(has_left)))
         return objects
@@ -163,6 +162,11 @@ def _are_over(points: np.ndarray, supports: list[Support], frame: Frame) -> np.n
     """What moves elsewhere, or flickers on a far wall, is no object."""
     is_over = [(each.heights(points) > -each.thickness) & (each.overhang(points) < _OVERHANG) for each in supports]
     return frame.workspace.holds(points) & np.any(is_over, axis=0)
+
+
+def _window(left: float, top: float, right: float, bottom: float, share: float) -> tuple[int, ...]:
+    margin = share * max(right - left, bottom - top) + 4
+    return int(left - margin), int(top - margin), int(right + margin), int(bottom + margin)
 
 
 def _grid(frame: Frame) -> np.ndarray:
