@@ -16,7 +16,7 @@ from benchmarks.common import pin_to_one_core, record, release_seconds
 from benchmarks.frames import frame_names, load_frame, notes
 from pointuq_edge import Recognizer, Tracker
 from pointuq_edge.evaluation.frames import FrameScores, Truth
-from pointuq_edge.geometry.rigid import angle_between
+from pointuq_edge.geometry.rigid import angle_between, moved, shift_by
 from pointuq_edge.runtime.detection import Detection
 
 TAUGHT_FROM = ("000", "040", "080", "120", "160")
@@ -24,6 +24,7 @@ ONE_SIDE, NEW_SIDE = ("120", "140", "160", "180", "200"), "400"
 NAMES = {int(number): name for number, name in notes("walk", "objects").items()}
 POSES = notes("walk", "poses")
 _FLIP = 45  # degrees from one frame to the next
+_RIM = 0.012  # metres
 _ROUNDS = 3
 
 
@@ -60,7 +61,7 @@ def walk(robot: Recognizer, names: list[str], scored_from: str = "") -> dict[str
 def stillness(places: dict[str, dict[str, np.ndarray]]) -> dict[str, float]:
     """How far the objects' poses in the fixed frame stray. They are given by name, and then by frame.
 
-    An error in a camera's pose moves all the objects as one. `relative_mm` is what is left without that motion.
+    An error in a camera's pose moves all the objects as one. That motion is `common_mm`, and `relative_mm` the rest.
     """
     if not places:
         return {}
@@ -69,16 +70,36 @@ def stillness(places: dict[str, dict[str, np.ndarray]]) -> dict[str, float]:
     offsets = np.concatenate([np.linalg.norm(own[:, :3, 3] - homes[name], axis=1) for name, own in poses.items()])
     turns = np.concatenate([angle_between(own, own[len(own) // 2]) for own in poses.values()])
     flips = sum(int((angle_between(own[1:], own[:-1]) > _FLIP).sum()) for own in poses.values())
-    left, wanted = [], np.array(list(homes.values()))
+    left, common, wanted = [], [], np.array(list(homes.values()))
     for frame in set.intersection(*map(set, places.values())):
         seen = np.array([own[frame][:3, 3] for own in places.values()])
-        seen, centred = seen - seen.mean(axis=0), wanted - wanted.mean(axis=0)
-        left += np.linalg.norm(Rotation.align_vectors(centred, seen)[0].apply(seen) - centred, axis=1).tolist()
-    spreads = {"centre_mm": 1e3 * offsets, "relative_mm": 1e3 * np.array(left or [np.nan]), "turn_degrees": turns}
+        middle, centred = seen.mean(axis=0), wanted - wanted.mean(axis=0)
+        fitted = Rotation.align_vectors(seen - middle, centred)[0].apply(centred) + middle
+        left.extend(np.linalg.norm(seen - fitted, axis=1))
+        common.extend(np.linalg.norm(fitted - wanted, axis=1))
+    left, common = (1e3 * np.array(each or [np.nan]) for each in (left, common))
+    spreads = {"centre_mm": 1e3 * offsets, "relative_mm": left, "common_mm": common, "turn_degrees": turns}
     figures = {"poses": len(offsets), "within_1_cm": 100 * (offsets < 0.01).mean(), "flips": flips}
+    figures["common_within_1_cm"] = 100 * (common < 10).mean()
     for name, values in spreads.items():
         figures |= {f"{name}_median": np.median(values), f"{name}_most": values.max()}
     return {name: round(float(value), 1) for name, value in figures.items()}
+
+
+def floor(names: list[str]) -> dict[str, float]:
+    """How still the data's own camera poses let anything be, measured with no model and no tracker.
+
+    The top of each masked object is a rim or a crown, which shows from all sides, so its middle is a landmark.
+    """
+    places = defaultdict(dict)
+    for frame in (load_frame("walk", name) for name in names):
+        points = moved(frame.cloud().points, np.array(POSES[frame.name]))
+        for number, name in NAMES.items():
+            own = points[(frame.mask.ravel() == number) & np.isfinite(points[:, 2])]
+            top = np.percentile(own[:, 2], 98)
+            ends = np.percentile(own[own[:, 2] > top - _RIM, :2], [2, 98], axis=0)
+            places[name][frame.name] = shift_by([*ends.mean(axis=0), top])
+    return {name: value for name, value in stillness(places).items() if not name.startswith(("turn", "flips"))}
 
 
 def speed(robot: Recognizer, taught: dict[str, list[Detection]], names: list[str]) -> dict[str, dict]:
@@ -115,7 +136,7 @@ def main() -> None:
     names = [name for name in everything if (name <= TAUGHT_FROM[-1]) == tuning]
     with Recognizer(store=":memory:") as robot:
         taught = teach_walk(robot)
-        results = {"walk": walk(robot, names), "speed": speed(robot, taught, names)}
+        results = {"walk": walk(robot, names), "floor": floor(names), "speed": speed(robot, taught, names)}
     if tuning:
         print(*(item for part in results.values() for item in part.items()), sep="\n")
         return

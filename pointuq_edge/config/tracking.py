@@ -6,15 +6,18 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Tracking:
-    # Keyframes. Only these are segmented, and the frames between take over their objects.
-    review_gap: int = 12  # frames, at most. What the checks below miss is found by then
-    step_pixels: int = 640 * 480  # a keyframe takes one step a frame, and more where its image is smaller than this
-    least_rest: int = 6  # frames between the steps of two keyframes, in which the objects get their new looks
-    noticed_spots: int = 10  # 1/160 of the image wide. If fewer have changed, the keyframe is made in steps
-    glare_shift: float = 0.02  # metres that the camera may move before glare changes a support's colours
-    vote_gap: int = 4  # frames between two keyframes that both count against an object's history
-    most_revealed: float = 0.2  # the share of a frame that its keyframe may know nothing of
-    keyframe_revealed: float = 0.1  # a frame is the next keyframe if the last knows nothing of this share of it
+    # Reviews: frames that are segmented in steps, in case the checks below have missed something.
+    review_gap: int = 12  # frames from the start of one to the next, unless that leaves too little rest
+    least_rest: int = 6  # frames between two, in which the objects get their new looks
+    step_pixels: int = 640 * 480  # a review takes one step a frame, and more where the image is smaller than this
+    review_revealed: float = 0.2  # one begins early once this share of a frame has come into view
+    vote_gap: int = 4  # frames between two cuts that both count against an object's history
+
+    # Keyframes. The frames between take over their objects.
+    keyframe_revealed: float = 0.1  # a frame is the next if the last knows nothing of this share of it
+    urgent_revealed: float = 0.3  # and with this much, it is segmented at once
+    noticed_spots: int = 10  # as it is if so many spots, 1/160 of it wide, have changed. Fewer call for a review
+    glare_shift: float = 0.02  # metres: once the camera has moved so far, a support's new colour may be glare
     least_overlap: float = 0.5  # with less of a frame in common, the two are not registered
     most_arrived: float = 0.25  # nor if this much lies where the keyframe saw empty space
     same_surface: float = 0.006  # metres between two frames' points of one surface
@@ -26,9 +29,9 @@ class Tracking:
     left_share: float = 0.015  # or if something has moved, and the camera sees through this much of it
     least_newcomer: float = 0.35  # of an object: what arrives against it is a part of its own if smaller
     gone_share: float = 0.7  # and with this much gone, the rest is no object
-    noticed_pixels: int = 150  # a loss of fewer waits for the next keyframe, since scraps flicker
+    noticed_pixels: int = 150  # a loss of fewer waits for the next review, since scraps flicker
     same_cut: float = 0.85  # the share of their pixels that two cuts of one object have in common
-    most_votes: int = 3  # keyframes for which an object's history may overrule the segmenter
+    most_votes: int = 3  # cuts for which an object's history may overrule the segmenter
 
     # A view is new once its line of sight, shape or colours have changed by this much. Only then is it embedded.
     view_angle: float = math.radians(10)

@@ -18,7 +18,7 @@ from pointuq_edge.runtime.snapshot import Among
 from pointuq_edge.runtime.tracking.following import Follower
 from pointuq_edge.runtime.tracking.naming import examine, is_sure, predictions_of, shows_new_side
 from pointuq_edge.runtime.tracking.stream import Stream
-from pointuq_edge.runtime.tracking.track import Track
+from pointuq_edge.runtime.tracking.track import Track, keep_up
 
 
 class Tracker:
@@ -56,6 +56,7 @@ class Tracker:
 
             matches = examine(tracks, candidates, pipeline, scene, cut, is_fresh)
             predictions = predictions_of(tracks, candidates, pipeline.scorer)
+            keep_up(tracks, cut.things, is_late=bool(matches))
             around, found = Surroundings(pipeline.config.fitting, scene, cut.supports), []
             for track, prediction, thing in zip(tracks, predictions, cut.things, strict=True):
                 location = track.locate(prediction.label, matches.get(track, {}), around, thing, camera)

@@ -25,9 +25,10 @@ class Spy:
     """The real segmenter, which counts its calls. `fault` may spoil the rows of its objects."""
 
     def __init__(self, segmenter):
-        self.segmenter, self.calls, self.fault = segmenter, 0, None
+        self.segmenter, self.calls, self.at_once, self.fault = segmenter, 0, 0, None
 
     def __call__(self, frame):
+        self.at_once += 1
         return finished(self.steps(frame))
 
     def steps(self, frame):
@@ -58,6 +59,12 @@ def spy(shared_robot, monkeypatch):
 @pytest.fixture
 def tracker(shared_robot, spy):
     return Tracker(shared_robot, "enrolled")
+
+
+@pytest.fixture
+def slow(shared_robot, monkeypatch):
+    """Reviews take one step a frame, as they do with a full-sized image."""
+    monkeypatch.setitem(vars(shared_robot.pipeline.config.tracking), "step_pixels", 1)
 
 
 def by_truth(tracker, frame, pose=None, **options):
@@ -114,6 +121,40 @@ def test_only_keyframes_are_segmented_and_the_rest_are_cut_as_well(tracker, spy)
     assert spy.calls <= 2
 
 
+def test_a_review_is_spread_over_frames_whose_arrays_the_caller_reuses(tracker, spy, slow):
+    spy.fault, counts = FAULTS["missed"], []
+    for step in range(10):
+        frame = shot(degrees=2 * min(step, 8))
+        cloud = frame._replace(points=frame.points.copy(), rgb=frame.rgb.copy()).cloud()
+        found, spy.fault = tracker.update(cloud), None
+        counts.append(len(found))
+        for array in (cloud.points, cloud.rgb, *(each.points for each in found)):
+            array[:] = 0
+    assert (counts[:4], counts[-1], spy.at_once) == ([2] * 4, 3, 1)
+    for number, each in by_truth(tracker, frame).items():
+        assert (each.prediction.label, each.pose is None) == (TABLE[number - 1][0], False)
+        assert overlap(each, frame, number) > 0.8
+
+
+@pytest.mark.parametrize("middle", [(), (("blue can", *TABLE[1][1:]),)], ids=["removed", "swapped"])
+def test_a_review_does_not_undo_what_has_changed_since_it_began(tracker, spy, slow, middle):
+    first = ids([by_truth(tracker, shot(seed=step % 2)) for step in range(3)][-1])
+    assert spy.calls == 2
+    seen = [ids(by_truth(tracker, shot((TABLE[0], *middle, TABLE[2])))) for _ in range(8)]
+    assert set(seen[0].values()) & set(first.values()) == {first[1], first[3]}
+    assert seen == [seen[0]] * 8
+
+
+@pytest.mark.parametrize(("degrees", "at_once"), [(0, 2), (4, 1)], ids=["still", "moving"])
+def test_a_new_colour_on_the_table_is_taken_for_glare_only_if_the_camera_has_moved(tracker, spy, degrees, at_once):
+    started(tracker, spy)
+    frame = shot(degrees=degrees)
+    rgb = frame.rgb.copy()
+    rgb.reshape(*CAMERA.shape, 3)[140:160, 40:70] = 0, 0, 255
+    tracker.update(frame._replace(rgb=rgb).cloud())
+    assert spy.at_once == at_once
+
+
 @pytest.mark.parametrize(
     ("things", "kept"),
     [
@@ -125,7 +166,7 @@ def test_only_keyframes_are_segmented_and_the_rest_are_cut_as_well(tracker, spy)
     ],
     ids=["removed", "added", "moved", "swapped for another colour", "swapped for another shape"],
 )
-def test_a_change_is_noticed_in_the_same_frame(tracker, spy, things, kept):
+def test_a_change_is_noticed_in_the_same_frame(tracker, spy, slow, things, kept):
     before = ids(started(tracker, spy))
     after = by_truth(tracker, shot(things))
     assert sorted(after) == list(range(1, len(things) + 1))

@@ -54,22 +54,25 @@ class Lock:
         shares = [self._glance(seen, self._tolerance, pose).explained for seen in near] if len(near) > 1 else []
         return [seen for seen, share in zip(near, shares, strict=False) if share > self._config.claimed_share]
 
-    def keep_up(self, seen: Observation) -> None:
+    def keep_up(self, seen: Observation, is_late: bool) -> bool:
         """With an object that seems unchanged. It is refined only if a few of its points fit worse than they did.
 
         The camera's motion has been applied already, so a pose that passed is not checked in the next frame.
+        Returns whether it was refined. With `is_late`, the frame has no time for what is probably only drift.
         """
         if self._has_passed:
             self._has_passed = False
-            return
+            return False
         # A model's faults and a sensor's warp change with the view. While that moves, the camera's motion is the surer.
         caution = min(1 + min(self._sways) / self._config.sway_angle, self._config.most_caution)
         change = (self._slip_of(seen) - self._slip) / (caution * self._config.slip_margin)
         # A much better fit shows that the last one was of a poor frame.
         self._has_passed = -3 < change < 1 and not self.is_lost
-        if not self._has_passed:
-            self.refine(_target_of(seen, self._piece.settings.samples, self._tolerance), np.zeros(3), caution)
-            self.note(seen)
+        if self._has_passed or (is_late and caution == self._config.most_caution and change < 2):
+            return False
+        self.refine(_target_of(seen, self._piece.settings.samples, self._tolerance), np.zeros(3), caution)
+        self.note(seen)
+        return True
 
     def note(self, seen: Observation, is_searched: bool = False) -> None:
         """How well it fits now, for later frames to be compared with."""

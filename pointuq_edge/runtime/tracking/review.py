@@ -30,7 +30,7 @@ class Review:
     def is_due(self, is_suspect: bool, revealed: float) -> bool:
         """Asked in each frame that is not segmented at once. `revealed` is the share of it that is newly in view."""
         self._frames, self._age, self._rest = self._frames + 1, self._age + 1, self._rest + 1
-        self._need += is_suspect + revealed / self._config.most_revealed
+        self._need += is_suspect + revealed / self._config.review_revealed
         gap = min(self._frames // 2 + 1, self._config.review_gap)  # a first cut's faults should not last long
         is_rested = self._steps is None and self._rest >= min(self._config.least_rest, gap)
         return is_rested and (self._need >= 1 or self._age >= gap)

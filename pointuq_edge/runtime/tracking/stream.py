@@ -41,9 +41,12 @@ class Stream:
             self._review = Review(pipeline)
             return Cut(*cut_at_once(frame, None, 0, pipeline, candidates), None, True, True, False)
         motion, self._to_key = np.linalg.solve(self._to_key, comparison.motion), comparison.motion
-        fresh = review.result(frame, motion) if not comparison.is_disturbed else None
+        is_urgent = (
+            comparison.is_disturbed or comparison.revealed > self._config.urgent_revealed or not comparison.supports
+        )
+        fresh = None if is_urgent else review.result(frame, motion)
         past = Past.of(frame, *fresh or (key, comparison, self._things), names)
-        if comparison.is_disturbed or not comparison.supports or any(now.has_left for now in past.carried):
+        if is_urgent or any(now.has_left for now in past.carried):
             is_sudden = review.forestall()
             return Cut(*cut_at_once(frame, past, self._vote(), pipeline, candidates), motion, True, True, is_sudden)
 

@@ -41,6 +41,7 @@ class Track:
         self.awaits_fit = True  # whether models should be searched for when there is time
         self.fitted_at = 0  # its count of sightings when they last were
         self._step = np.zeros(3)  # of its centroid, since it was last seen
+        self._axes = np.eye(3)  # of its last pose
         self._full_area, self.glimpses = view.sighting.area, 0
         # Tracks that start together are rechecked in different frames, which keeps every frame's time even.
         self._unchecked = 7 * number % self.config.recheck_frames
@@ -127,17 +128,15 @@ class Track:
     ) -> Location | None:
         """Its pose in the frame of the camera, whose own pose is given. `matches` are what a search has just found."""
         lock, match, seen = self.lock, matches.get(label or ""), thing.seen
-        before = lock and lock.location.pose
         if lock and self.glimpses:
             return lock.location if lock.name == label and not lock.is_lost else None  # a sliver tells nothing
-        if lock and thing.track_id == self.id:
-            lock.keep_up(seen)
-        elif lock and (targets := [match.target] if match else around.targets(seen)):
+        if lock and thing.track_id != self.id:
+            if not (targets := [match.target] if match else around.targets(seen)):
+                return None
             lock.refine(targets[0], self._step @ camera[:3, :3])
             lock.note(seen)
-        elif lock:
-            return None
 
+        is_held = lock is not None
         if label and match:
             if lock and lock.is_for(label, match):
                 lock.correct(label, match)
@@ -148,9 +147,9 @@ class Track:
         if self.fitted_at == self.sightings:
             lock.note(seen, is_searched=True)
         self.awaits_fit |= lock.is_in_doubt
-        if self.proof and before is not None and before is not lock.location.pose:
-            turn = (camera @ lock.location.pose)[:3, :3] @ (camera @ before)[:3, :3].T
-            self.proof = self.proof._replace(line=turn @ self.proof.line)
+        before, self._axes = self._axes, camera[:3, :3] @ lock.location.pose[:3, :3]
+        if self.proof and is_held:
+            self.proof = self.proof._replace(line=self._axes @ (self.proof.line @ before))
         return lock.location if lock.name == label and not lock.is_lost else None
 
     def miss(self, space: FreeSpace) -> None:
@@ -161,3 +160,10 @@ class Track:
         looks = self.sightings > 2 and (self.unseen == 1 or (self.unseen + self.id) % 8 == 0)
         if self.removed or (looks and space.is_vacated(self.fullest)):
             self.removed += 1
+
+
+def keep_up(tracks: list[Track], things: list[Thing], is_late: bool) -> None:
+    """Check the poses of the objects that seem unchanged. One refinement makes the frame late."""
+    for track, thing in zip(tracks, things, strict=True):
+        if track.lock and thing.track_id == track.id:
+            is_late |= track.lock.keep_up(thing.seen, is_late)
