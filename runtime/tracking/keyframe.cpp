@@ -4,6 +4,7 @@ namespace pointuq {
 namespace {
 
 constexpr int kColumns = 320;  // about as many cells span the image, and never 1.5 times as many
+constexpr int kWidenings = 2;  // of an object's window, each of which doubles it
 constexpr float kDark = 20;    // is added to each channel, since the hue of a dark pixel is noise
 
 Vector point_at(const double* p) { return {float(p[0]), float(p[1]), float(p[2])}; }
@@ -142,6 +143,60 @@ std::vector<int> places_of(const std::vector<uint8_t>& marks, Mark kind) {
   return places;
 }
 
+// One object's marks in a window of a later frame.
+struct Patch {
+  int width, height, left, top, right, bottom, across;  // `across` counts a border, which is never the object's
+  int found = 0;
+  std::vector<uint8_t> marks;
+  std::vector<int> grown;  // places of revealed surface that continues its own, and that no other has taken
+
+  Patch(const Cells& cells, const Image& image, const Motion& motion, int object, Keyframe::Window window, const std::vector<bool>& is_taken)
+      : width(image.width), height(image.height), left(std::clamp(window[0], 0, width)), top(std::clamp(window[1], 0, height)),
+        right(std::clamp(window[2], left, width)), bottom(std::clamp(window[3], top, height)), across(right - left + 2),
+        marks(size_t(across) * (bottom - top + 2), kOther) {
+    Batch batch;
+    Findings findings;
+    for (int row = top; row < bottom; ++row) {
+      for (int column = left; column < right; column += kBatch) {
+        load(image.points + 3 * (row * width + column), right - column, 1, batch), look_up(cells, batch, motion, findings);
+        found += mark(findings, batch.count, object, &marks[(row - top + 1) * across + column - left + 1]);
+      }
+    }
+    const auto point_of = [&](int place) { return point_at(image.points + 3 * pixel_of(place)); };
+    const auto grow = [&](int place, int from) {
+      if (marks[from] != kOwn || marks[place] != kOpen || is_taken[pixel_of(place)]) return;
+      const Vector point = point_of(place);
+      if ((point_of(from) - point).norm() < cells.tolerances.at(point.z)) marks[place] = kOwn, grown.push_back(place);
+    };
+    for (const int place : places_of(marks, kOpen)) {
+      for (const int step : {-1, 1, -across, across}) grow(place, place + step);
+    }
+    for (size_t i = 0; i < grown.size(); ++i) {
+      for (const int step : {-1, 1, -across, across}) grow(grown[i] + step, grown[i]);
+    }
+  }
+
+  int pixel_of(int place) const { return (place / across + top - 1) * width + place % across + left - 1; }
+
+  bool is_cut_off() const {
+    return std::any_of(grown.begin(), grown.end(), [&](int place) {
+      const int row = place / across + top - 1, column = place % across + left - 1;
+      return (row == top && top) || (column == left && left) || (row + 1 == bottom && bottom < height) || (column + 1 == right && right < width);
+    });
+  }
+
+  std::vector<int64_t> rows() const {
+    std::vector<int64_t> own(found + grown.size() + 1);
+    size_t count = 0;
+    for (int row = top; row < bottom; ++row) {
+      const uint8_t* marked = &marks[(row - top + 1) * across + 1];
+      for (int i = 0; i < right - left; ++i) own[count] = row * width + left + i, count += marked[i] == kOwn;
+    }
+    own.pop_back();
+    return own;
+  }
+};
+
 }  // namespace
 
 Keyframe::Keyframe(const Image& image, const uint8_t* origins, Pinhole camera, Tolerances tolerances, std::vector<Slab> supports)
@@ -216,53 +271,25 @@ Keyframe::Changes Keyframe::compare(const Image& image, const Motion& guess) con
 std::vector<Keyframe::Carried> Keyframe::carry(const Image& image, const Motion& motion, const std::vector<Window>& windows) const {
   check(image);
   if (windows.size() > kBackground) throw std::invalid_argument("there are too many objects");
-  std::vector<Carried> all(windows.size());
-  std::vector<bool> is_grown(size_t(height_) * width_);
-  std::vector<uint8_t> marks;
-  Batch batch;
-  Findings found;
+  std::vector<Carried> all;
+  std::vector<bool> is_taken(size_t(height_) * width_);
   for (int object = 0; object < int(windows.size()); ++object) {
-    const int left = std::clamp(windows[object][0], 0, width_), right = std::clamp(windows[object][2], left, width_);
-    const int top = std::clamp(windows[object][1], 0, height_), bottom = std::clamp(windows[object][3], top, height_);
-    const int across = right - left + 2;  // with a border, which is never the object's
-    const auto pixel_of = [&](int place) { return (place / across + top - 1) * width_ + place % across + left - 1; };
-    const auto point_of = [&](int place) { return point_at(image.points + 3 * pixel_of(place)); };
-    Carried& own = all[object];
-    marks.assign(size_t(across) * (bottom - top + 2), kOther);
-    for (int row = top; row < bottom; ++row) {
-      for (int column = left; column < right; column += kBatch) {
-        load(image.points + 3 * (row * width_ + column), right - column, 1, batch), look_up(cells_, batch, motion, found);
-        own.found += mark(found, batch.count, object, &marks[(row - top + 1) * across + column - left + 1]);
-      }
+    Patch patch(cells_, image, motion, object, windows[object], is_taken);
+    // An object that comes into view may grow by more than its window allows for.
+    for (int widened = 0; widened < kWidenings && patch.is_cut_off(); ++widened) {
+      const int margin = std::max(patch.right - patch.left, patch.bottom - patch.top) / 2;
+      patch = Patch(cells_, image, motion, object, {patch.left - margin, patch.top - margin, patch.right + margin, patch.bottom + margin}, is_taken);
     }
+    for (const int place : patch.grown) is_taken[patch.pixel_of(place)] = true;
+    Carried& own = all.emplace_back(Carried{patch.rows(), {}, patch.found});
     if (!own.found) continue;
 
-    // One sweep each way reaches all but the far side of a spiral.
-    std::vector<int> open = places_of(marks, kOpen);
-    for (int sweep = 0; sweep < 2; ++sweep, std::reverse(open.begin(), open.end())) {
-      for (const int place : open) {
-        for (const int next : {place - 1, place + 1, place - across, place + across}) {
-          if (marks[next] != kOwn || marks[place] == kOwn || is_grown[pixel_of(place)]) continue;
-          const Vector point = point_of(place);
-          if ((point_of(next) - point).norm() < cells_.tolerances.at(point.z)) marks[place] = kOwn, is_grown[pixel_of(place)] = true;
-        }
-      }
-    }
-
-    own.rows.resize(own.found + open.size() + 1);
-    size_t count = 0;
-    for (int row = top; row < bottom; ++row) {
-      const uint8_t* marked = &marks[(row - top + 1) * across + 1];
-      for (int i = 0; i < right - left; ++i) own.rows[count] = row * width_ + left + i, count += marked[i] == kOwn;
-    }
-    own.rows.resize(count);
-
     double depths = 0;
-    const size_t stride = count / 64 + 1;
+    const size_t count = own.rows.size(), stride = count / 64 + 1;
     for (size_t i = 0; i < count; i += stride) depths += image.points[3 * own.rows[i] + 2];
     const float z = depths / ((count + stride - 1) / stride);  // at which a pixel without depth is looked for
-    for (const int place : places_of(marks, kHole)) {
-      const int pixel = pixel_of(place);
+    for (const int place : places_of(patch.marks, kHole)) {
+      const int pixel = patch.pixel_of(place);
       const Vector ray{(pixel % width_ - camera_.cx) / camera_.fx, (pixel / width_ - camera_.cy) / camera_.fy, 1};
       const Place at(motion(ray * z), cells_.camera, cells_.rows, cells_.columns, 0.5f);
       const int32_t cell = cells_.depths[at.row * cells_.columns + at.column];

@@ -121,6 +121,16 @@ def test_only_keyframes_are_segmented_and_the_rest_are_cut_as_well(tracker, spy)
     assert spy.calls <= 2
 
 
+def test_an_object_that_comes_out_of_hiding_is_whole_at_once(tracker, spy, slow):
+    frame = shot()
+    points = frame.points.reshape(*CAMERA.shape, 3).copy()
+    points[:, int(np.percentile(np.flatnonzero(frame.objects == 3) % CAMERA.shape[1], 30)) :] = np.nan
+    first = tracker.update(frame._replace(points=points.reshape(-1, 3)).cloud())
+    whole = by_truth(tracker, frame)[3]
+    assert (spy.at_once, whole.track_id) == (1, first[2].track_id)
+    assert overlap(whole, frame, 3) > 0.8
+
+
 def test_a_review_is_spread_over_frames_whose_arrays_the_caller_reuses(tracker, spy, slow):
     spy.fault, counts = FAULTS["missed"], []
     for step in range(10):
