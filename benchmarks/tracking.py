@@ -55,7 +55,13 @@ def walk(robot: Recognizer, names: list[str], scored_from: str = "") -> dict[str
                 scores[way].add(cloud, found, Truth(frame.mask, NAMES))
                 for each in reversed([each for each in found if each.pose is not None]):
                     places[way][each.prediction.label][frame.name] = POSES[frame.name] @ each.pose
-    return {way: scores[way].figures(in_sequence=True) | {"still": stillness(places[way])} for way in ways}
+    figures = {way: scores[way].figures(in_sequence=True) | {"still": stillness(places[way])} for way in ways}
+    shared = {
+        name: {frame: pose for frame, pose in own.items() if frame in places["no_tracking"].get(name, ())}
+        for name, own in places["with_poses"].items()
+    }
+    figures["with_poses"]["still_where_detect_has_a_pose"] = stillness({n: own for n, own in shared.items() if own})
+    return figures
 
 
 def stillness(places: dict[str, dict[str, np.ndarray]]) -> dict[str, float]:

@@ -24,7 +24,7 @@ class Tracking:
     same_surface_by_range: float = 0.006  # and this much more, times the square of the range
     same_surface_by_noise: float = 3.0  # or this many times the support's thickness, for a sensor that is noisier
     same_hue: float = 0.12  # between their shares of red, green and blue, summed
-    window_margin: float = 0.15  # of an object's size: how far round it new surface is looked for
+    window_margin: float = 0.08  # of an object's size: how far round it its pixels are looked for at first
     changed_share: float = 0.25  # an object has changed if this much of it is gone, or has another colour
     left_share: float = 0.015  # or if something has moved, and the camera sees through this much of it
     least_newcomer: float = 0.35  # of an object: what arrives against it is a part of its own if smaller

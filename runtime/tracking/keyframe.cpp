@@ -179,10 +179,11 @@ struct Patch {
   int pixel_of(int place) const { return (place / across + top - 1) * width + place % across + left - 1; }
 
   bool is_cut_off() const {
-    return std::any_of(grown.begin(), grown.end(), [&](int place) {
-      const int row = place / across + top - 1, column = place % across + left - 1;
-      return (row == top && top) || (column == left && left) || (row + 1 == bottom && bottom < height) || (column + 1 == right && right < width);
-    });
+    const int down = bottom - top;
+    bool is_at_edge = false;
+    for (int i = 1; i < across; ++i) is_at_edge |= (top && marks[across + i] == kOwn) || (bottom < height && marks[down * across + i] == kOwn);
+    for (int i = 1; i <= down; ++i) is_at_edge |= (left && marks[i * across + 1] == kOwn) || (right < width && marks[(i + 1) * across - 2] == kOwn);
+    return is_at_edge;
   }
 
   std::vector<int64_t> rows() const {

@@ -123,9 +123,9 @@ def test_only_keyframes_are_segmented_and_the_rest_are_cut_as_well(tracker, spy)
 
 def test_an_object_that_comes_out_of_hiding_is_whole_at_once(tracker, spy, slow):
     frame = shot()
-    points = frame.points.reshape(*CAMERA.shape, 3).copy()
-    points[:, int(np.percentile(np.flatnonzero(frame.objects == 3) % CAMERA.shape[1], 30)) :] = np.nan
-    first = tracker.update(frame._replace(points=points.reshape(-1, 3)).cloud())
+    points, rows = frame.points.copy(), np.flatnonzero(frame.objects == 3)
+    points[rows[rows % CAMERA.shape[1] > np.percentile(rows % CAMERA.shape[1], 40)]] = np.nan
+    first = tracker.update(frame._replace(points=points).cloud())
     whole = by_truth(tracker, frame)[3]
     assert (spy.at_once, whole.track_id) == (1, first[2].track_id)
     assert overlap(whole, frame, 3) > 0.8
