@@ -39,8 +39,8 @@ class Preprocessing:
 
     @property
     def most_points(self) -> int:
-        """A denser scan is first thinned at random. Four points for each that is sampled still spread those evenly."""
-        return 4 * self.points
+        """A denser scan is first thinned at random. That bounds the time, and leaves plenty to sample evenly."""
+        return 8 * self.points
 
     def sample(self, scan: np.ndarray) -> Sample:
         """Reduce an (N, 3) float64 scan, in metres and in any frame, to its shape and its size."""

@@ -8,12 +8,6 @@ from pointuq_edge.simulation.solids import random_rotation, rotation
 sample = Preprocessing().sample
 
 
-@pytest.fixture
-def sparse(teapots):
-    """A denser scan is thinned by a hash of its coordinates, so other points of it are kept once it has moved."""
-    return np.random.default_rng(0).permutation(teapots[0])[: Preprocessing().most_points]
-
-
 def test_order_repeats_and_no_returns_have_no_effect_at_all(teapots):
     no_returns = [[np.nan, 1, 1], [0, np.inf, 0], [0, 0, 0]] * 500
     messy = np.random.default_rng(0).permutation(np.vstack([teapots[0], teapots[0][:99], no_returns]))
@@ -21,15 +15,15 @@ def test_order_repeats_and_no_returns_have_no_effect_at_all(teapots):
     assert np.array_equal(sample(messy).size, sample(teapots[0]).size)
 
 
-def test_a_turned_scan_at_utm_coordinates_gives_the_same_sample(sparse):
+def test_a_turned_scan_at_utm_coordinates_gives_the_same_sample(teapots):
     rng = np.random.default_rng(0)
-    scan = rng.normal(sparse, 1e-3)  # On an exact pixel grid, rounding would decide between tied points.
+    scan = rng.normal(teapots[0], 1e-3)  # On an exact pixel grid, rounding would decide between tied points.
     moved = scan @ random_rotation(rng) + [665_183.0, 5_648_349.0, 242.0]
     np.testing.assert_allclose(sample(moved).points[:128], sample(scan).points[:128], atol=1e-5)
 
 
-def test_scale_goes_into_the_size_and_not_into_the_shape(sparse):
-    small, large = sample(sparse), sample(4 * sparse)
+def test_scale_goes_into_the_size_and_not_into_the_shape(teapots):
+    small, large = sample(teapots[0]), sample(4 * teapots[0])
     np.testing.assert_allclose(large.size - small.size, np.log(4), atol=1e-4)
     np.testing.assert_allclose(large.points, small.points, atol=1e-4)
 
