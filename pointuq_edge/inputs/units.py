@@ -42,8 +42,8 @@ def warn_if_too_long(source: str, points: np.ndarray, is_mesh: bool = False) -> 
 
 
 def warn_if_scene_too_wide(source: str, scene: np.ndarray) -> None:
-    sample = sample_returns(scene[:: len(scene) // 997 + 1])
-    if len(sample) and (reach := np.median(distances_from_median(sample))) > _WIDEST_SCENE:
+    distances = np.sort(distances_from_median(scene[:: len(scene) // 997 + 1]))
+    if len(distances) and (reach := distances[len(distances) // 2]) > _WIDEST_SCENE:
         warn("units", _ADVICE, f"{source}: this scene is over {reach:.0f} m wide")
 
 

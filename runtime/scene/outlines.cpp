@@ -90,14 +90,29 @@ struct Pixel {
   int y, x;
 };
 
-// An object's rows mostly follow one another, and so can be copied a stretch at a time.
-template <class Visit>
-void for_each_run(const int64_t* rows, size_t count, int64_t size, Visit visit) {
-  for (size_t first = 0, end; first < count; first = end) {
-    if (rows[first] < 0 || rows[first] >= size) throw std::invalid_argument("a row lies outside the points");
-    for (end = first + 1; end < count && rows[end] == rows[end - 1] + 1 && rows[end] < size;) ++end;
-    visit(rows[first], rows[end - 1] + 1);
+// The row and the column of each pixel, with the spans of both. A division would take most of the time.
+POINTUQ_SIMD std::array<Span, 2> place_pixels(const int64_t* pixels, size_t count, int width, int* __restrict ys, int* __restrict xs) {
+  int top = INT32_MAX, bottom = -1, left = INT32_MAX, right = -1;
+  for (size_t i = 0; i < count; ++i) {
+    const int y = ys[i] = int((int(pixels[i]) + 0.5) * (1.0 / width)), x = xs[i] = int(pixels[i]) - y * width;
+    top = std::min(top, y), bottom = std::max(bottom, y), left = std::min(left, x), right = std::max(right, x);
   }
+  return {Span{top, bottom}, Span{left, right}};
+}
+
+// Of some places on a plane: the turn, as one of kTurns in a right angle, at which their rectangle is the smallest.
+POINTUQ_SIMD int tightest_turn(const float* xs, const float* ys, int count, const std::array<std::array<float, 2 * kTurns>, 2>& compass) {
+  std::array<float, 2 * kTurns> least{}, most{};
+  for (int i = 0; i < count; ++i) {
+    for (int turn = 0; turn < 2 * kTurns; ++turn) {
+      const float reach = xs[i] * compass[0][turn] + ys[i] * compass[1][turn];
+      least[turn] = std::min(least[turn], reach), most[turn] = std::max(most[turn], reach);
+    }
+  }
+  const auto area = [&](int turn) { return (most[turn] - least[turn]) * (most[turn + kTurns] - least[turn + kTurns]); };
+  int best = 0;
+  for (int turn = 1; turn < kTurns; ++turn) best = area(turn) < area(best) ? turn : best;
+  return best;
 }
 
 using Axis = std::array<double, 3>;
@@ -156,20 +171,18 @@ void gather_rows(const double* points, const uint8_t* rgb, int size, const int64
 
 Silhouette silhouette(const int64_t* pixels, size_t count, int height, int width, double margin) {
   if (count < 1 || height < 1 || width < 1 || !(margin >= 0 && margin <= 1)) throw std::invalid_argument("a mask needs a pixel");
-  std::vector<std::pair<Pixel, int>> runs;
-  Span down, across;
-  for_each_run(pixels, count, int64_t(height) * width, [&](int64_t first, int64_t end) {
-    for (int length; first < end; first += length) {
-      const Pixel start{int(first / width), int(first % width)};
-      length = int(std::min<int64_t>(end - first, width - start.x));
-      runs.emplace_back(start, length), down.add(start.y), across.add(start.x), across.add(start.x + length - 1);
-    }
-  });
+  const uint64_t size = uint64_t(height) * width;
+  uint64_t outside = size > INT32_MAX;
+  for (size_t i = 0; i < count; ++i) outside |= uint64_t(pixels[i]) >= size;
+  if (outside) throw std::invalid_argument("a row lies outside the points");
+  std::vector<int> ys(count), xs(count);
+  const auto [down, across] = place_pixels(pixels, count, width, ys.data(), xs.data());
   const int reach = 1 + int(margin * (std::max(down.last - down.first, across.last - across.first) + 1));
   const int top = std::max(down.first - reach, 0), left = std::max(across.first - reach, 0);
   const int rows = std::min(down.last + 1 + reach, height) - top, columns = std::min(across.last + 1 + reach, width) - left;
   Silhouette found{std::vector<uint8_t>(size_t(rows) * columns), top, left, columns};
-  for (const auto& [start, length] : runs) std::fill_n(&found.mask[size_t(start.y - top) * columns + start.x - left], length, 1);
+  uint8_t* __restrict mask = found.mask.data();
+  for (size_t i = 0; i < count; ++i) mask[size_t(ys[i] - top) * columns + xs[i] - left] = 1;
   return found;
 }
 
@@ -266,21 +279,10 @@ std::array<double, 15> upright_box(const double* points, int size, const double*
     for (int i = 0; i < 2 * kTurns; ++i) table[0][i] = std::cos(M_PI * i / (2 * kTurns)), table[1][i] = std::sin(M_PI * i / (2 * kTurns));
     return table;
   }();
-  std::array<float, 2 * kTurns> least{}, most{};
-  for (int i = 0; i < std::min(size, kBoxProbes); ++i) {
-    // A prime stride, since an even one can fall in step with the image's rows.
-    const size_t row = size <= kBoxProbes ? i : i * uint64_t(1000003) % size;
-    const float x = along(u, row), y = along(v, row);
-    for (int turn = 0; turn < 2 * kTurns; ++turn) {
-      const float reach = x * compass[0][turn] + y * compass[1][turn];
-      least[turn] = std::min(least[turn], reach), most[turn] = std::max(most[turn], reach);
-    }
-  }
-  const auto breadth = [&](int turn) { return most[turn] - least[turn]; };
-  int best = 0;
-  for (int turn = 1; turn < kTurns; ++turn) {
-    if (breadth(turn) * breadth(turn + kTurns) < breadth(best) * breadth(best + kTurns)) best = turn;
-  }
+  float xs[kBoxProbes], ys[kBoxProbes];
+  const int probes = std::min(size, kBoxProbes), stride = size <= kBoxProbes ? 1 : 1000003 % size;  // a prime, which falls in step with no image's rows
+  for (int i = 0, row = 0; i < probes; ++i, row += stride - (row + stride >= size) * size) xs[i] = along(u, row), ys[i] = along(v, row);
+  const int best = tightest_turn(xs, ys, probes, compass);
   const double cosine = std::cos(M_PI * best / (2 * kTurns)), sine = std::sin(M_PI * best / (2 * kTurns));
   const Axis x{cosine * u[0] + sine * v[0], cosine * u[1] + sine * v[1], cosine * u[2] + sine * v[2]};
   std::array<Axis, 3> axes{x, cross(z, x), z};

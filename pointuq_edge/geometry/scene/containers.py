@@ -73,7 +73,7 @@ def _is_askew(container: Container, planes: list[Plane], config: Segmenting) -> 
 
 def _likely_ups(sample: Sample, planes: list[Plane], sensor: np.ndarray, config: Segmenting) -> Iterator[np.ndarray]:
     """The normal of a table or a floor, and the direction that lies midway between opposite walls."""
-    sight = sensor - sample.points.mean(axis=0)
+    sight = sensor - sample.facets[:, 9] @ sample.facets[:, :3] / len(sample.rows)
     sight /= np.linalg.norm(sight) + 1e-9
     below = [plane for plane in planes if plane.normal @ sight > np.cos(config.steepest_look)]
     yield from [plane.normal for plane in sorted(below, key=lambda plane: -plane.area)[:1]]

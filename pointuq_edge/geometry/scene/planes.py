@@ -6,7 +6,7 @@ agree with it in direction as well as in place, so a slice through a row of obje
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from pointuq_edge import _native
 from pointuq_edge.config.segmenting import Segmenting
 from pointuq_edge.geometry.scene.records import Workspace
 
+_FLIP = np.array([[1.0], [1.0], [-1.0]])
 _ANGLES = np.linspace(0, 2 * np.pi, 24, endpoint=False)
 COMPASS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)], np.float32)
 
@@ -48,15 +49,11 @@ class Plane:
     reach: np.ndarray  # how far the surface goes in each direction of the compass
     thickness: float  # its own points lie within about this distance of it
     points: int  # of the sample
+    area: float  # of the smallest rectangle round it
 
     @property
     def normal(self) -> np.ndarray:
         return self.axes[2]
-
-    @cached_property
-    def area(self) -> float:
-        """Of the smallest rectangle round it. Opposite reaches add up to a width."""
-        return float(self.reach.reshape(2, 2, -1).sum(axis=0).prod(axis=0).min())
 
     def seen_area(self, sample: Sample) -> float:
         """Of its facets alone."""
@@ -71,7 +68,7 @@ class Plane:
         return (directions @ points.T - (self.reach + directions @ self.centre)[:, None]).max(axis=0)
 
     def facing(self, direction: np.ndarray) -> "Plane":
-        return self if self.normal @ direction >= 0 else replace(self, axes=self.axes * [[1], [1], [-1]])
+        return self if self.normal @ direction >= 0 else replace(self, axes=self.axes * _FLIP)
 
 
 def sample_frame(points: np.ndarray, workspace: Workspace, config: Segmenting, is_image: bool = False) -> Sample:
@@ -90,10 +87,16 @@ def find_planes(sample: Sample, config: Segmenting) -> list[Plane]:
     tolerances = math.cos(config.plane_angle), config.plane_tolerance, config.plane_bend, config.widest_shadow
     found = _native.find_planes(sample.faceted, sample.flat, *tolerances, config.most_planes)
     planes = [
-        Plane(placing[3], placing[:3], members, reach, max(3 * deviation, 0.004), points)
+        Plane(placing[3], placing[:3], members, reach, max(3 * deviation, 0.004), points, _area(reach))
         for placing, members, reach, deviation, points in found
     ]
     return sorted(planes, key=lambda plane: -plane.points)
+
+
+def _area(reach: np.ndarray) -> float:
+    """Opposite reaches add up to a width."""
+    widths = (reach[: len(reach) // 2] + reach[len(reach) // 2 :]).tolist()
+    return min(map(mul, widths, widths[len(widths) // 2 :]))
 
 
 def among(sample: Sample, members: np.ndarray) -> np.ndarray:
