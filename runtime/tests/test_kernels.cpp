@@ -89,6 +89,7 @@ bool multiplies(const pointuq::Loops& loops, std::mt19937& random) {
 }  // namespace
 
 void check_poses(int& passed, int& failed);
+void check_tracking(int& passed, int& failed);
 
 int main() {
   std::mt19937 random(0);
@@ -117,6 +118,7 @@ int main() {
     }
   }
   check_poses(passed, failed);
+  check_tracking(passed, failed);
   std::printf("kernels: %d passed, %d failed\n", passed, failed);
   return failed != 0;
 }
