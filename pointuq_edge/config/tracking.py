@@ -74,7 +74,7 @@ class Tracking:
     pattern_weight: float = 0.5  # of the correlation of colours, in a misfit
     shading_angle: float = math.radians(60)  # that weight fades as the camera goes this far round an object at rest
     slip_margin: float = 0.05  # the pose of an object that seems unchanged is refined once its misfit has grown so much
-    sway_angle: float = math.radians(0.1)  # caution grows by 1 for each step of this size that the camera takes a frame
+    sway_angle: float = math.radians(0.1)  # caution is how many steps of this size the camera takes a frame
     most_caution: float = 3.0  # it multiplies the margins for slips and turns, and at 3 halves a shift
     shift_margin: float = 0.005  # a pose shifts if that lowers its misfit by this much
     tilt_margin: float = 0.02  # tilts for this much

@@ -203,6 +203,28 @@ def test_a_nudge_too_small_for_a_keyframe_moves_the_pose(tracker, spy):
     assert spy.calls == 0
 
 
+def test_poses_are_refined_once_the_camera_stops(tracker, spy):
+    before = shot().pose @ started(tracker, spy)[2].pose
+    crept = (TABLE[0], ("red can", 0.032, -0.12), TABLE[2])
+    for frame in (shot(degrees=2), shot(degrees=4), *(shot(crept, degrees) for degrees in (6, 8, 8, 8, 8, 8, 8))):
+        after = frame.pose @ by_truth(tracker, frame)[2].pose
+    assert (after - before)[:3, 3] == pytest.approx([0.002, 0, 0], abs=0.0006)
+
+
+def test_a_round_thing_is_followed_by_the_side_that_was_scanned(robot):
+    can = (("red can", 0.0, 0.0),)
+    frames = [shot(can, degrees) for degrees in (0, 20, 40)]
+    scans = [robot.detect(each.cloud(), masks=each.objects.reshape(CAMERA.shape), pose=each.pose)[0] for each in frames]
+    robot.enroll("can", scans, instance=True)
+    tracker = Tracker(robot, "enrolled")
+    before = by_truth(tracker, shot((TABLE[0], *can, TABLE[2])))[2]
+    for _ in range(2):
+        after = by_truth(tracker, shot((TABLE[0], ("red can", 0.0, -0.005), TABLE[2])))[2]
+    assert after.location.model.symmetries.axis is not None
+    assert (shot().pose @ (after.pose - before.pose))[:3, 3] == pytest.approx([0, -0.005, 0], abs=0.0015)
+    assert after.fit > 0.9
+
+
 FAULTS = {
     "split": lambda rows: [*np.array_split(rows[0], 2), *rows[1:]],
     "merged": lambda rows: [np.concatenate(rows[:2]), *rows[2:]],

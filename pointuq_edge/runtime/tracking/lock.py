@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from pointuq_edge import _native
 from pointuq_edge.config.fitting import Stage
@@ -29,10 +28,11 @@ class Lock:
         # Searches in a row that found this pose and no other, while the object was in view and at rest.
         self.confirmations = int(_is_sure(found))
         self.is_lost = False  # the depth contradicts it, so it is no more than a guess for the next frame
-        self._follow(match.piece if found.is_guess else found.model.main, match.target)
+        self._follow(match.piece if found.is_guess else found.model.main, match)
         self._settled_bearing = self._bearing()  # when a search's pose was last compared with it
         self._challenger: np.ndarray | None = None  # in its own frame: the other pose that the last search was sure of
         self._has_passed = is_odd
+        self._is_rough = False  # whether the camera has moved since it was refined from a still one
         self._sways = 0.0, 0.0  # the camera's last two steps, as the angles that they span from the object
         self._slip = self._searched_slip = 0.0  # just after the last refinement, and the last search
 
@@ -64,12 +64,15 @@ class Lock:
             self._has_passed = False
             return False
         # A model's faults and a sensor's warp change with the view. While that moves, the camera's motion is the surer.
-        caution = min(1 + min(self._sways) / self._config.sway_angle, self._config.most_caution)
-        change = (self._slip_of(seen) - self._slip) / (caution * self._config.slip_margin)
+        config = self._config
+        caution = min(max(min(self._sways) / config.sway_angle, 1), config.most_caution)
+        change = (self._slip_of(seen) - self._slip) / (caution * config.slip_margin)
         # A much better fit shows that the last one was of a poor frame.
-        self._has_passed = -3 < change < 1 and not self.is_lost
-        if self._has_passed or (is_late and caution == self._config.most_caution and change < 2):
+        has_slipped, self._is_rough = self.is_lost or not -3 < change < 1, self._is_rough or caution > 1
+        self._has_passed = not (has_slipped or (self._is_rough and caution == 1))
+        if self._has_passed or (is_late and change < (2 if caution > 1 else 1)):
             return False
+        self._is_rough = caution > 1
         self.refine(_target_of(seen, self._piece.settings.samples, self._tolerance), np.zeros(3), caution)
         self.note(seen)
         return True
@@ -85,13 +88,13 @@ class Lock:
         With `caution` above 1, it goes only a part of the way, and is slower to turn.
         """
         location, config, held = self.location, self._config, self.location.pose
-        found = refine(self._piece, target, np.array([held, shift_by(step) @ held]))
+        found = refine(self._piece, target, np.array([shown := self._shown(held), shift_by(step) @ shown]))
         turned = location.model.symmetries.nearest(found[0].pose, held) if found else held
         centre = np.append(self._piece.centre, 1)
         turned = shift_by((caution - 1) / (caution + 1) * (held - turned)[:3] @ centre) @ turned
         tilted = self._spins.nearest(turned, held)
         shifted = shift_by((tilted - held)[:3] @ centre) @ held
-        options = _measured(self._piece, target, [held, shifted, tilted, turned])
+        options = self._measured(self._piece, target, [held, shifted, tilted, turned])
         misfits, choice = self._misfits(options), 0
         for row, margin in ((1, config.shift_margin), (2, caution * config.tilt_margin)):
             # A slip towards the camera hides behind the model as if it were a new side, so here that is no excuse.
@@ -125,17 +128,16 @@ class Lock:
             return
         piece = match.piece if found.is_guess else found.model.main
         if not is_same_model:
-            self._follow(found.model.main, match.target)
+            self._follow(found.model.main, match)
         poses = np.array([nearest(pose, held) for pose in (found.pose, *found.rivals)])
-        own, other = self._misfits(
-            [*_measured(self._piece, match.target, [held]), *_measured(piece, match.target, poses[:1])]
-        )
+        options = self._measured(self._piece, match.target, [held]) + self._measured(piece, match.target, [poses[0]])
+        own, other = self._misfits(options)
         challenger, self._challenger = self._challenger, None
         is_seconded = challenger is not None and not self._differs(poses[0] @ np.linalg.inv(challenger))
         is_better = _is_sure(found) and (self.location.is_guess or (is_seconded and other < own - config.tilt_margin))
         if self.is_lost or is_better or (other < own - config.jump_margin and (_is_sure(found) or not is_confirmed)):
             self.location, self.confirmations, self.is_lost = replace(found, pose=poses[0]), int(_is_sure(found)), False
-            self._follow(piece, match.target)
+            self._follow(piece, match)
         # A handle that has gone out of sight is still where it was, and so is a side that the model lacks.
         elif _is_sure(found) or not (is_confirmed or (found.is_guess and is_same_model and self.confirmations)):
             self.location = replace(found, pose=held, fit=self.location.fit, rivals=poses[self._differs(poses)])
@@ -143,11 +145,20 @@ class Lock:
             if _is_sure(found) and self._differs(poses[0]):
                 self._challenger = np.linalg.solve(held, poses[0])
 
-    def _follow(self, piece: Piece, target: Target) -> None:
-        self._piece, self._tolerance = piece, target.tolerance
+    def _follow(self, piece: Piece, match: Match) -> None:
+        self._piece, self._tolerance, self._facing = piece, match.target.tolerance, match.placements[0].pose
         # What depth fixes least.
         self._spins: Symmetries = Symmetries(axis=likeliest_axis(*piece.surfels(), piece.centre))
         self._first_bearing = self._bearing()  # since the object last turned
+
+    def _shown(self, pose: np.ndarray) -> np.ndarray:
+        """The equivalent pose in which a model that lacks some sides turns those that it has to the camera."""
+        symmetries = self.location.model.symmetries
+        return pose if self._piece.is_whole or symmetries.is_trivial else symmetries.nearest(pose, self._facing)
+
+    def _measured(self, piece: Piece, target: Target, poses: list[np.ndarray]) -> list[Placement]:
+        found = piece.fit(target, [replace(piece.settings.scoring, keep=0)], np.array([*map(self._shown, poses)]))
+        return [each._replace(pose=pose) for each, pose in zip(found, poses, strict=True)]
 
     def _slip_of(self, seen: Observation) -> float:
         """A misfit at half the tolerance, so that a millimetre or two shows."""
@@ -156,7 +167,7 @@ class Lock:
 
     def _glance(self, seen: Observation, tolerance: float, pose: np.ndarray) -> Measures:
         target = _target_of(seen, _CHECK.points, tolerance)
-        return self._piece.fit(target, [_CHECK], pose[None])[0].measures
+        return self._piece.fit(target, [_CHECK], self._shown(pose)[None])[0].measures
 
     def _misfits(self, options: list[Placement]) -> list[float]:
         """Colours count as far as all the options can be compared by them, and as the camera has stayed put.
@@ -178,10 +189,6 @@ class Lock:
         piece, own = self._piece, self.location.pose
         is_turned = angle_between(poses, own) > piece.settings.different_angle
         return is_turned | (shift_between(poses, own, piece.centre) > piece.settings.different_shift * piece.diameter)
-
-
-def _measured(piece: Piece, target: Target, poses: ArrayLike) -> list[Placement]:
-    return piece.fit(target, [replace(piece.settings.scoring, keep=0)], np.array(poses))
 
 
 def _is_sure(found: Location) -> bool:
