@@ -49,14 +49,15 @@ class Tracker:
         scene, pipeline = read_scene(frame, self._robot.reading(pose=pose, **keywords)), self._pipeline
         with collect_remarks(scene.remarks) as remarks, self._updating:
             candidates = self._candidates(self._among if among is None else among)
-            cut = self._follower.claimed(scene, self._stream.cut(scene, self._follower.names, candidates))
+            is_late = self._follower.catch_up()
+            cut = self._follower.claimed(scene, self._stream.cut(scene, self._follower.names, candidates, is_late))
             is_fresh, self._judged_among = candidates is not self._judged_among, candidates
             tracks, camera = self._follower.follow(scene, cut, is_fresh)
             self._stream.remember(scene, cut, [track.id for track in tracks])
 
             matches = examine(tracks, candidates, pipeline, scene, cut, is_fresh)
             predictions = predictions_of(tracks, candidates, pipeline.scorer)
-            keep_up(tracks, cut.things, is_late=bool(matches))
+            keep_up(tracks, cut.things, is_late or bool(matches))
             around, found = Surroundings(pipeline.config.fitting, scene, cut.supports), []
             for track, prediction, thing in zip(tracks, predictions, cut.things, strict=True):
                 location = track.locate(prediction.label, matches.get(track, {}), around, thing, camera)

@@ -31,6 +31,10 @@ class Follower:
         """By their ids, the taught names of the tracks in view."""
         return {number: name for number, track in self.tracks.items() if not track.unseen and (name := track.name)}
 
+    def catch_up(self) -> bool:
+        """Finish what the last frame had no time for, and say whether there was anything."""
+        return sum(track.lock.catch_up() for track in self.tracks.values() if track.lock) > 0
+
     def claimed(self, frame: Frame, cut: Cut) -> Cut:
         """Segments that lie on one track's model, in the pose that it had, are the parts of one object."""
         if cut.motion is None or not cut.is_new:

@@ -1,6 +1,7 @@
 """A track's pose. It stays where it was until the depth says otherwise, so it neither flips nor creeps round."""
 
 import math
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -31,6 +32,7 @@ class Lock:
         self._follow(match.piece if found.is_guess else found.model.main, match)
         self._settled_bearing = self._bearing()  # when a search's pose was last compared with it
         self._challenger: np.ndarray | None = None  # in its own frame: the other pose that the last search was sure of
+        self._waiting: Match | None = None
         self._has_passed = is_odd
         self._is_rough = False  # whether the camera has moved since it was refined from a still one
         self._sways = 0.0, 0.0  # the camera's last two steps, as the angles that they span from the object
@@ -66,11 +68,13 @@ class Lock:
         # A model's faults and a sensor's warp change with the view. While that moves, the camera's motion is the surer.
         config = self._config
         caution = min(max(min(self._sways) / config.sway_angle, 1), config.most_caution)
+        if is_late and caution > 1:
+            return False
         change = (self._slip_of(seen) - self._slip) / (caution * config.slip_margin)
         # A much better fit shows that the last one was of a poor frame.
         has_slipped, self._is_rough = self.is_lost or not -3 < change < 1, self._is_rough or caution > 1
         self._has_passed = not (has_slipped or (self._is_rough and caution == 1))
-        if self._has_passed or (is_late and change < (2 if caution > 1 else 1)):
+        if self._has_passed or (is_late and not has_slipped):
             return False
         self._is_rough = caution > 1
         self.refine(_target_of(seen, self._piece.settings.samples, self._tolerance), np.zeros(3), caution)
@@ -115,15 +119,30 @@ class Lock:
         """A class that has been renamed, or has gained scans, keeps its frame."""
         return name == self.name or match.model is self.location.model
 
-    def correct(self, name: str, match: Match) -> None:
-        """By a search, which knows nothing of the past. Its pose is taken only if that is clearly the better."""
-        config, held, nearest = self._config, self.location.pose, match.model.symmetries.nearest
-        self.name, is_same_model = name, match.model is self.location.model
-        is_confirmed = is_same_model and self.confirmations >= config.confirmations and not self.is_lost
-        is_due = self.is_lost or self.is_in_doubt or self._challenger is not None or not is_same_model
-        if not is_due and self._bearing() @ self._settled_bearing > math.cos(config.settling_angle):
+    def correct(self, name: str, match: Match, is_unchanged: bool) -> None:
+        """By a search, if that may tell more. For an unchanged object it can wait for `catch_up`."""
+        self.name, is_pressing = name, self.is_lost or match.model is not self.location.model
+        is_new_view = self._bearing() @ self._settled_bearing <= math.cos(self._config.settling_angle)
+        if not (is_pressing or is_new_view or self.is_in_doubt or self._challenger is not None):
             return
-        self._settled_bearing = self._bearing()
+        if is_pressing or not is_unchanged or match.target.source is None:
+            self._weigh(match)
+        else:  # the caller may change its arrays meanwhile
+            self._waiting = match._replace(target=replace(match.target, source=deepcopy(match.target.source)))
+
+    def catch_up(self) -> bool:
+        """Before the camera's next move. Returns whether a search was waiting."""
+        match, self._waiting = self._waiting, None
+        if match and match.target.source:
+            self._weigh(match)
+            self.note(Observation(*match.target.source[:2]), is_searched=True)
+        return match is not None
+
+    def _weigh(self, match: Match) -> None:
+        """A search knows nothing of the past, so its pose is taken only if that is clearly the better."""
+        config, held, nearest = self._config, self.location.pose, match.model.symmetries.nearest
+        is_same_model, self._settled_bearing = match.model is self.location.model, self._bearing()
+        is_confirmed = is_same_model and self.confirmations >= config.confirmations and not self.is_lost
         if (found := settle(match)) is None:
             return
         piece = match.piece if found.is_guess else found.model.main

@@ -21,7 +21,7 @@ class Cut(NamedTuple):
     motion: np.ndarray | None  # (4, 4) from this frame to the last one, if the two could be registered
     is_new: bool  # whether it is the first to show what the segmenter found
     is_keyframe: bool
-    is_busy: bool  # whether segmenting has had its spare time, so that other work waits
+    is_busy: bool  # whether its spare time is spent, so that routine looks wait
 
 
 class Stream:
@@ -34,8 +34,8 @@ class Stream:
         self._to_key, self._step = np.eye(4), np.eye(4)  # from the last frame, to the keyframe and to the one before
         self._given: np.ndarray | None = None  # the last frame's pose
 
-    def cut(self, frame: Frame, names: Mapping[int, str], candidates: Candidates | None) -> Cut:
-        """`names` are the tracks' taught names, by their ids. `remember` must follow."""
+    def cut(self, frame: Frame, names: Mapping[int, str], candidates: Candidates | None, is_late: bool) -> Cut:
+        """`names` are the taught names by track id. With `is_late`, a review waits. `remember` must follow."""
         pipeline, review = self._pipeline, self._review
         if (key := self._key) is None or (comparison := self._compare(key, frame)) is None:
             self._review = Review(pipeline)
@@ -59,7 +59,7 @@ class Stream:
         is_suspect = comparison.intrusions > 0 or any(now.is_missed for now in past.carried)
         if review.is_due(is_suspect, comparison.revealed * is_keyframe):
             review.begin(frame, past, self._vote(), candidates)
-        is_busy = review.advance(frame) or bool(fresh)
+        is_busy = is_late or review.advance(frame) or bool(fresh)
         things = largest_first([*past.unchanged.values(), *changed])
         return Cut(things, past.comparison.supports, motion, bool(fresh), is_keyframe, is_busy)
 

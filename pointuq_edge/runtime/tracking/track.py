@@ -139,7 +139,7 @@ class Track:
         is_held = lock is not None
         if label and match:
             if lock and lock.is_for(label, match):
-                lock.correct(label, match)
+                lock.correct(label, match, thing.track_id == self.id)
             elif found := settle(match):
                 self.lock = lock = Lock(label, match, found, self.config, self.id % 2 == 1)
         if lock is None:
