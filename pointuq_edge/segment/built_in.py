@@ -20,6 +20,8 @@ from pointuq_edge.segment.network import Networks
 from pointuq_edge.segment.objectness import Context, judge
 from pointuq_edge.segment.regions import merge, oversegment
 
+_STEP_VOXELS = 6000  # a layer with more takes two steps
+
 
 class Option(NamedTuple):
     """An alternative, while colour may still change or drop the segments that it is about."""
@@ -53,7 +55,7 @@ class BuiltInSegmenter:
             if layer.voxels.side > config.coarsest_voxel:
                 segments += _segments(layer, _clusters(layer, layer.surface is background.surfaces[0], config)).values()
             else:
-                found, offered = self._objects(frame, layer, background)
+                found, offered = yield from self._objects(frame, layer, background)
                 segments, options = segments + found, options + offered
                 yield
         segments, proposals = with_colour(frame, foreground, segments, background.surfaces, config)
@@ -62,9 +64,11 @@ class BuiltInSegmenter:
         kept = {segment: seen for segment, seen in objects.items() if seen in scene.objects}
         return scene._replace(alternatives=list(_alternatives(frame, options, kept)), proposals=proposals)
 
-    def _objects(self, frame: Frame, layer: Layer, background: Background) -> tuple[list[Segment], list[Option]]:
+    def _objects(self, frame: Frame, layer: Layer, background: Background) -> Steps[tuple[list[Segment], list[Option]]]:
         config, networks = self.config, self.networks
         supervoxels = oversegment(frame, layer, background, config)
+        if len(layer.voxels.centres) > _STEP_VOXELS:
+            yield
         regions = merge(supervoxels, lambda regions, pairs, features: networks.affinity(features)[:, 0], config)
         verdict = judge(supervoxels, regions, Context.of(background, layer.surface), networks.objectness, config)
         segments, parts = (
