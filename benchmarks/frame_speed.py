@@ -2,7 +2,12 @@
 
 import logging
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
+from functools import partial
+from itertools import product
+from multiprocessing.context import ForkProcess
+from threading import Thread
+from timeit import timeit
 
 import numpy as np
 
@@ -14,7 +19,7 @@ from pointuq_edge.device.frames import Images, time_stages
 from pointuq_edge.inputs.intake import read_scene
 from pointuq_edge.inputs.options import Reading
 
-FRAMES, TAUGHT_FRAMES, ROUNDS = 16, 24, 3
+FRAMES, TAUGHT_FRAMES, ROUNDS = 16, 24, 5
 
 
 def spaced(names: list[str], count: int) -> list[str]:
@@ -41,57 +46,84 @@ def read_once(cloud: Cloud) -> None:
     cloud.points.view(np.uint64).max(), np.asarray(cloud.rgb).max()
 
 
+def gain_from_a_second_core(robot: Recognizer, paired: Recognizer, frames: list[Images], cores: set[int]) -> dict:
+    """In frames a second. Two processes share nothing, so they show all that this machine's second core can give."""
+
+    def through(who: Recognizer) -> None:
+        for images in frames:
+            who.detect(images.cloud())
+
+    def twice(kind: type[Thread] | type[ForkProcess]) -> None:
+        workers = [kind(target=through, args=[robot]) for _ in range(2)]
+        for each in workers:
+            each.start()
+        for each in workers:
+            each.join()
+
+    ways = {
+        "one_thread": lambda: [through(robot) for _ in range(2)],
+        "threads=2": lambda: [through(paired) for _ in range(2)],
+        "two_callers": lambda: twice(Thread),
+        "two_processes": lambda: twice(ForkProcess),
+    }
+    through(paired)
+    os.sched_setaffinity(0, cores)
+    seconds = np.median([[timeit(way, number=1) for way in ways.values()] for _ in range(ROUNDS)], axis=0)
+    os.sched_setaffinity(0, {min(cores)})
+    return dict(zip(list(ways)[1:], (seconds[0] / seconds[1:]).round(2).tolist(), strict=True))
+
+
 def main() -> None:
     logging.disable()
     cores, tests = os.sched_getaffinity(0), notes("household", "episodes")["test"]
     pin_to_one_core()
-    os.sched_setaffinity(0, cores)
-    paired = Recognizer(store=":memory:", threads=2, fit=False)  # its threads may use every core
-    os.sched_setaffinity(0, one_core := {min(cores)})
-    robot, posing = Recognizer(store=":memory:", fit=False), Recognizer(store=":memory:")
-
+    robots = {
+        (fit, threads): Recognizer(store=":memory:", threads=threads, fit=fit)
+        for fit, threads in product((False, True), (1, 2))
+    }
+    robot, posing = robots[False, 1], robots[True, 1]
     taught = household_objects(robot, spaced(sorted(set(notes("household", "objects")) - set(tests)), TAUGHT_FRAMES))
-    for each in (robot, paired, posing):
+    for each in robots.values():
         each.enroll_many(taught, instance=True)
     as_arrays = {name: [(d.observation.points, d.observation.rgb) for d in own] for name, own in taught.items()}
 
-    def ours(who: Recognizer, images: Images, allowed: set[int]) -> float:
-        os.sched_setaffinity(0, allowed)
-        (seconds,) = seconds_each(lambda given: who.detect(given.cloud()), [images])
-        os.sched_setaffinity(0, one_core)
-        return seconds
+    def ours(who: Recognizer, images: Images) -> float:
+        return seconds_each(lambda given: who.detect(given.cloud()), [images])[0]
 
     ways = {
-        "ours": lambda images: ours(robot, images, one_core),
-        "with_poses": lambda images: ours(posing, images, one_core),
+        "no_fit": partial(ours, robot),
+        "with_poses": partial(ours, posing),
         "segmenting": lambda images: seconds_each(robot.pipeline.segment, [read_scene(images.cloud(), Reading())])[0],
         "reading_once": lambda images: seconds_each(read_once, [images.cloud()])[0],
-        "without_colour": lambda images: ours(robot, images._replace(rgb=None), one_core),
+        "no_fit_without_colour": lambda images: ours(robot, images._replace(rgb=None)),
         "open3d": lambda images: open3d_steps(images.cloud().points)[0],
-        "two_threads": lambda images: ours(paired, images, cores),
     }
-    frames, times, stages = list(map(household_images, spaced(tests, FRAMES))), defaultdict(list), []
+    frames, times = list(map(household_images, spaced(tests, FRAMES))), defaultdict(list)
     calls = [(f.depth, {"intrinsics": f.intrinsics, "rgb": f.rgb, "depth_scale": f.depth_scale}) for f in frames]
+    found = [each for images in frames for each in posing.detect(images.cloud())]  # which builds the models
     for turn in range(ROUNDS):  # Alternating, so that all meet the same load on the machine.
         for way, seconds_of in ways.items():
             if way != "open3d" or turn == 0:  # once is slow enough
                 times[way] += map(seconds_of, frames)
         times["last_release"] += release_seconds("detect", calls, as_arrays, instance=True, scene=False)
-        stages += [time_stages(robot, images) for images in frames]
 
     ms = {
         way: 1e3 * float(np.median(np.reshape(each, (-1, len(frames))), axis=0).mean()) for way, each in times.items()
     }
-    staged = {stage: float(np.mean([each[stage] for each in stages])) for stage in stages[0]}
     results = {
         "classes": len(taught),
-        "objects_a_frame": round(float(np.mean([len(robot.detect(images.cloud())) for images in frames])), 1),
+        "objects_a_frame": round(len(found) / len(frames), 1),
+        "poses_a_frame": round(sum(each.pose is not None for each in found) / len(frames), 1),
         "ms_a_frame": {way: round(each, 1) for way, each in ms.items()},
-        "speed_up": {peer: round(ms[peer] / ms["ours"], 2) for peer in ("last_release", "open3d")},
         "segmenting_over_its_limit": round(ms["segmenting"] / ms["reading_once"], 1),
-        "speed_up_from_two_threads": round(ms["ours"] / ms["two_threads"], 2),
-        "percent_of_the_time": {stage: round(100 * each / sum(staged.values())) for stage, each in staged.items()},
     }
+    for way, fit in (("no_fit", False), ("with_poses", True)):
+        stages = sum((Counter(time_stages(robots[fit, 1], images)) for images in frames * ROUNDS), Counter())
+        results[way] = {
+            "speed_up": {peer: round(ms[peer] / ms[way], 2) for peer in ("last_release", "open3d")},
+            "percent_of_the_time": {stage: round(100 * each / stages.total()) for stage, each in stages.items()},
+            "second_core": gain_from_a_second_core(robots[fit, 1], robots[fit, 2], frames, cores),
+        }
     record("frame_speed", results)
 
 

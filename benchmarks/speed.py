@@ -11,6 +11,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial, partialmethod
 from pathlib import Path
 from unittest.mock import patch
@@ -37,6 +38,7 @@ from pointuq_edge.export.exporter import export_bundle
 from pointuq_edge.export.folding import folded
 from pointuq_edge.geometry import kernels
 from pointuq_edge.geometry.preprocessing import Preprocessing
+from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.model.backends import open_backend
 from pointuq_edge.runtime.model.backends.cpu import CpuBackend
 from pointuq_edge.runtime.model.backends.onnx_runtime import cpu_session
@@ -44,10 +46,13 @@ from pointuq_edge.runtime.model.bundle import Bundle
 from pointuq_edge.runtime.model.embedder import Embedder
 from pointuq_edge.runtime.model.folder import DEFAULT_BUNDLE, DEFAULT_CHECKPOINT
 from pointuq_edge.runtime.pipeline import Pipeline
+from pointuq_edge.runtime.pose.target import Surroundings
 from pointuq_edge.runtime.scoring.scorer import Scorer
 from pointuq_edge.training.checkpoint import Checkpoint
 
 POINTS, SCANS, ROUNDS, TURN = 2048, 100, 5, 25
+# Counted in lanes_generic.hpp, for one point and one pose: 56 find its surfel, 27 weigh the pair, and 88 add it.
+STEP_OPERATIONS = 171
 # A child starts out with its parent's peak memory, so a fresh, small process does the measuring.
 MEASURE = """
 import resource, subprocess, sys, time
@@ -68,9 +73,11 @@ def latency(scans: list[np.ndarray], robots: dict[str, Recognizer]) -> dict:
         "last_release": lambda some: release_seconds("classify", [(scan, {}) for scan in some], ENROLL),
         **{name: partial(cpu_seconds, robot.classify) for name, robot in robots.items()},
     }
-    ms = alternating(ways, scans)
-    ratios = {name: {peer: round(ms[peer] / ms[name], 2) for peer in ms if peer not in robots} for name in robots}
-    return {"median_ms": ms, "speed_up": ratios}
+    results = {}
+    for by, ms in alternating(ways, scans).items():
+        ratios = {name: {peer: round(ms[peer] / ms[name], 2) for peer in ms if peer not in robots} for name in robots}
+        results[by] = {"ms": ms, "speed_up": ratios}
+    return results
 
 
 def with_colour() -> dict:
@@ -87,7 +94,7 @@ def with_colour() -> dict:
         "plain": lambda some: cpu_seconds(robot.classify, [Cloud(scan.points) for scan in some]),
         "dinov2": lambda some: cpu_seconds(dinov2, [picture]),
     }
-    ms = alternating(ways, scans := scans[:: len(scans) // SCANS][:SCANS])
+    ms = alternating(ways, scans := scans[:: len(scans) // SCANS][:SCANS])["median"]
     return {
         "median_points": int(np.median([len(scan.points) for scan in scans])),
         "median_ms": ms,
@@ -96,13 +103,16 @@ def with_colour() -> dict:
     }
 
 
-def alternating(ways: dict[str, Callable[[list], list[float]]], scans: list) -> dict[str, float]:
-    """Median milliseconds. The ways take short turns, so that all meet the same load on the machine."""
+def alternating(ways: dict[str, Callable[[list], list[float]]], scans: list) -> dict[str, dict[str, float]]:
+    """Milliseconds, by median and by mean. The ways take short turns, so that all meet the same load on the machine."""
     times = defaultdict(list)
     for start in [*range(0, len(scans), TURN)] * ROUNDS:
         for name, seconds_of in ways.items():
             times[name] += seconds_of(scans[start : start + TURN])
-    return {name: round(1e3 * float(np.median(each)), 3) for name, each in times.items()}
+    return {
+        by: {name: round(1e3 * float(middle(each)), 3) for name, each in times.items()}
+        for by, middle in (("median", np.median), ("mean", np.mean))
+    }
 
 
 def shares(scans: list[np.ndarray], robot: Recognizer) -> dict[str, int]:
@@ -145,6 +155,25 @@ def encoder_efficiency(scans: list[np.ndarray]) -> dict:
         "peak_int8_billion_operations_a_second": round(peak / 1e9),
         "median_ms": ms,
         "times_the_limit": round(ms["int8"] / max(ms["products_at_peak"], ms["reading_the_weights"]), 1),
+    }
+
+
+def fitting_efficiency(robot: Recognizer, scans: list[np.ndarray]) -> dict:
+    """The steps of ICP alone, beside their arithmetic at the core's best float32 rate."""
+    settings, piece = robot.pipeline.config.fitting, robot.model_of("mug").main
+    targets = [Surroundings(settings).targets(Observation(scan))[0] for scan in scans]
+    stage, starts = replace(settings.search[1], probes=0, keep=1), piece.advance(targets[0], settings.search[:1])[0]
+    idle, busy = (
+        median_ms(partial(piece.advance, stages=[replace(stage, steps=steps)], starts=starts), targets * ROUNDS)
+        for steps in (0, 10)
+    )
+    square = torch.ones((1024, 1024))
+    peak = 2 * 1024**3 / min(cpu_seconds(square.mm, [square] * 20))
+    each = 1e6 * (busy - idle) / (10 * stage.points * len(starts))
+    return {
+        "ns_a_point_and_pose": round(each, 2),
+        "peak_float32_billion_operations_a_second": round(peak / 1e9),
+        "times_the_limit": round(each * 1e-9 * peak / STEP_OPERATIONS, 1),
     }
 
 
@@ -208,6 +237,7 @@ def main() -> None:
             "colour": with_colour(),
             "percent_of_the_time": {name: shares(scans, robots[name]) for name in ("default", "no_fit")},
             "encoder": encoder_efficiency(scans),
+            "fitting": fitting_efficiency(robots["default"], scans),
             "sampling": sampling(),
             "grouping": grouping(scans),
             "cold_enrollment": cold_enrollment(Path(folder)),
