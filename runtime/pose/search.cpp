@@ -172,7 +172,7 @@ std::vector<Hypothesis> starts_at(const Model& model, const Target& target, cons
 
 std::vector<std::vector<Fit>> race(std::vector<Contender> contenders, const std::vector<Stage>& stages, const Measures& weights, const PoseLoops& loops) {
   for (const Contender& each : contenders) {
-    if (!(each.surroundings.tolerance > 0) || size_t(each.team) >= contenders.size()) throw std::invalid_argument("a contender needs a team, and a tolerance above 0");
+    if (!(each.surroundings.tolerance > 0) || unsigned(each.team) > 1u << 16) throw std::invalid_argument("a contender needs a team, and a tolerance above 0");
   }
   for (const Stage& stage : stages) {
     for (Contender& each : contenders) advance(each, stage, weights, loops);

@@ -115,6 +115,8 @@ def race(
     contenders: Sequence[Contender], stages: Sequence[Stage], weights: Mapping[str, float] | None = None
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """As `Piece.advance` for each, but one that falls behind the others is left with no pose."""
+    if not contenders:
+        return []
     settings = contenders[0].piece.settings
     entries = [
         (piece.native, team, starts, target.samples, target.depth, target.support, target.tolerance)

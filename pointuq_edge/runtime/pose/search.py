@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pointuq_edge.config.fitting import Stage
 from pointuq_edge.geometry.rigid import angle_between, shift_between, shift_by, turns_about
 from pointuq_edge.runtime.pose.among_scans import settle_among_scans, view_for
 from pointuq_edge.runtime.pose.model import ObjectModel
-from pointuq_edge.runtime.pose.piece import Contender, Measures, Piece, Placement, race
+from pointuq_edge.runtime.pose.piece import Contender, Piece, Placement, race
 from pointuq_edge.runtime.pose.target import Target
 
 _WORTH_VARIANTS = 0.4  # the share of an object that a model must explain, for its other spins and flips to be tried
@@ -45,13 +46,12 @@ class Location:
         return replace(self, pose=pose @ self.pose, rivals=pose @ self.rivals)
 
 
-class _Start(NamedTuple):
-    """The rough stages' work on one piece, for one of the ways in which an object may have been seen."""
+class _Standing(NamedTuple):
+    """How one piece has done so far, for one of the ways in which an object may have been seen."""
 
     score: float
-    row: int  # of the piece
-    target: Target
-    poses: np.ndarray
+    explained: float
+    contender: Contender  # with the poses that it has left
 
 
 def search(model: ObjectModel, targets: Sequence[Target]) -> Match | None:
@@ -60,46 +60,39 @@ def search(model: ObjectModel, targets: Sequence[Target]) -> Match | None:
 
 
 def search_among(models: Mapping[str, ObjectModel], targets: Sequence[Target]) -> dict[str, Match]:
-    """As `search`, but a model that falls behind in the rough stages is dropped, unless it is the first."""
-    if not targets:
-        return {}
-    begun, found = _begin(list(models.values()), targets), {}
-    best = max((starts[0].score for starts in begun if starts), default=0)
-    for rank, ((name, model), starts) in enumerate(zip(models.items(), begun, strict=True)):
-        leader = best if rank or not starts else starts[0].score
-        if match := _finish(model, starts[: model.main.settings.finalists], leader - model.main.settings.rough_lag):
-            found[name] = match
-    return found
-
-
-def _begin(models: Sequence[ObjectModel], targets: Sequence[Target]) -> list[list[_Start]]:
-    """For each model, best first."""
-    settings, begun = models[0].main.settings, [list[_Start]() for _ in models]
-    contenders = [
-        Contender(piece, target, team)
-        for team, model in enumerate(models)
-        for piece in model.pieces
-        for target in targets
+    """As `search`, but a model that falls behind the others is dropped, unless it is the first."""
+    teams = list(models.values())
+    settings = teams[0].main.settings
+    everyone = [
+        Contender(piece, each, team) for team, model in enumerate(teams) for piece in model.pieces for each in targets
     ]
-    results = race(contenders, settings.search[: settings.rough_stages])
-    for (piece, target, team, _), (poses, figures) in zip(contenders, results, strict=True):
-        if len(poses):
-            begun[team].append(_Start(figures.item(0), models[team].pieces.index(piece), target, poses))
-    return [sorted(starts, key=lambda start: -start.score) for starts in begun]
+    rough, finalists = _standings(everyone, settings.search[: settings.rough_stages]), []
+    for team in range(len(teams)):
+        own = [each for each in rough if each.contender.team == team][: settings.finalists]
+        finalists += [each.contender for each in own if each.score > (rough if team else own)[0].score - settings.rough_lag]
+    best = {each.contender.team: each for each in reversed(_standings(finalists, settings.search[settings.rough_stages :]))}
+    found = {name: _finish(teams[team], best[team]) for team, name in enumerate(models) if team in best}
+    return {name: match for name, match in found.items() if match.placements}
 
 
-def _finish(model: ObjectModel, starts: Sequence[_Start], least: float) -> Match | None:
-    settings, matches = model.main.settings, []
-    for _, row, target, poses in (start for start in starts if start.score > least):
-        piece = model.pieces[row]
-        poses, figures = piece.advance(target, settings.search[settings.rough_stages :], poses)
-        if len(poses) and piece.is_whole and Measures(*figures[0, 1:]).explained > _WORTH_VARIANTS:
-            turned, theirs = piece.advance(target, settings.variants, poses[0] @ model.likenesses[row].variants[1:])
-            order = np.argsort(-np.concatenate([figures[:, 0], theirs[:, 0]]), kind="stable")
-            poses = np.concatenate([poses, turned])[order[: settings.scoring.keep]]
-        if found := piece.fit(target, [settings.scoring], poses):
-            matches.append(Match(model, piece, target, found))
-    return max(matches, key=lambda match: match.placements[0].score, default=None)
+def _standings(contenders: Sequence[Contender], stages: Sequence[Stage]) -> list[_Standing]:
+    """Of those that have a pose left after these stages, best first."""
+    standings = [
+        _Standing(figures.item(0), figures.item(1), Contender(piece, target, team, poses))
+        for (piece, target, team, _), (poses, figures) in zip(contenders, race(contenders, stages), strict=True)
+        if len(poses)
+    ]
+    return sorted(standings, key=lambda each: -each.score)
+
+
+def _finish(model: ObjectModel, standing: _Standing) -> Match:
+    """A whole model is tried in its other spins and flips too. Then all the poses are measured afresh."""
+    (piece, target, _, poses), settings = standing.contender, model.main.settings
+    assert poses is not None
+    if piece.is_whole and standing.explained > _WORTH_VARIANTS:
+        variants = model.likenesses[model.pieces.index(piece)].variants[1:]
+        poses = np.concatenate([poses, piece.advance(target, settings.variants, poses[0] @ variants)[0]])
+    return Match(model, piece, target, piece.fit(target, [settings.scoring], poses))
 
 
 def refine(piece: Piece, target: Target, poses: np.ndarray) -> list[Placement]:
