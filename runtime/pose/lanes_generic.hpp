@@ -63,12 +63,10 @@ struct Pair {
 };
 
 template <class Visit>
-inline void for_each_pair(const Problem& problem, const Poses& poses, const Pass& pass, Visit visit) {
+inline void for_each_pair(const Problem& problem, const Poses& poses, int points, Visit visit) {
   const Grid& grid = problem.grid;
   const Triple from_corner = poses.translation - Triple::of(grid.low);
   const float per_cell = 1 / grid.cell, disc = 1.5f * grid.cell * grid.cell;
-  // Under a wide gate every other row of cells will do, and a quarter of the grid is fetched from memory.
-  const int points = pass.points, rows_used = pass.gate > 2.5f * grid.cell ? ~1 : ~0;
   for (int first = 0; first < points; first += kBatch) {
     const int count = points - first < kBatch ? points - first : kBatch;
     Triple arms[kBatch], normals[kBatch];
@@ -81,8 +79,8 @@ inline void for_each_pair(const Problem& problem, const Poses& poses, const Pass
       const Floats x = magnitude(n.x), y = magnitude(n.y), z = magnitude(n.z);
       // A true comparison is -1.
       const Ints facing = z > most(x, y) ? 4 - (n.z < 0) : y > x ? 2 - (n.y < 0) : -(n.x < 0);
-      const Ints slab = facing * grid.size[2] + (index_below(place.z, grid.size[2]) & rows_used);
-      cells[i] = (slab * grid.size[1] + (index_below(place.y, grid.size[1]) & rows_used)) * grid.size[0] + index_below(place.x, grid.size[0]);
+      const Ints slab = facing * grid.size[2] + index_below(place.z, grid.size[2]);
+      cells[i] = (slab * grid.size[1] + index_below(place.y, grid.size[1])) * grid.size[0] + index_below(place.x, grid.size[0]);
     }
     uint16_t rows[kBatch][kWidth];
     for (int i = 0; i < count; ++i) {
@@ -164,7 +162,7 @@ void step(const Problem& problem, const Pass& pass, Poses& poses, Covariance& sh
   Covariance sums;
   Triple torque{}, force{};
   Floats total{};
-  for_each_pair(problem, poses, pass, [&](int row, const Pair& pair) {
+  for_each_pair(problem, poses, pass.points, [&](int row, const Pair& pair) {
     const Floats nearness = gate / (gate + pair.gap);
     const Floats weight = nearness * nearness * positive(pair.normal.dot(pair.own_normal));
     equations.add(pair.arm, pair.normal, pair.height, weight);
@@ -229,7 +227,7 @@ void measure_object(const Problem& problem, const Pass& pass, const Poses& poses
   const bool thorough = pass.probes > 0, coloured = thorough && problem.sample_paints;
   Covariance channels[3], steps;
   Floats explained{}, unseen{}, paired{}, earlier[kPartnered][4];
-  for_each_pair(problem, poses, pass, [&](int row, const Pair& pair) {
+  for_each_pair(problem, poses, pass.points, [&](int row, const Pair& pair) {
     const Floats alike = least(positive(2.5f * pair.normal.dot(pair.own_normal) - 1), all(1));
     const Floats weight = positive(1 - pair.gap * per_gate) * alike;
     explained += weight;

@@ -9,6 +9,7 @@ namespace pointuq {
 namespace {
 
 constexpr int kMargin = 2;           // cells round the surface. A point beyond them takes the outermost cell
+constexpr int kCoarseCells = 16;     // along the diameter. The rough stages find no more with a finer grid
 constexpr int kProbes = 512;
 constexpr int kBlurs = 2;
 constexpr size_t kMostSurfels = 65535;
@@ -20,13 +21,13 @@ int facing_of(Vector normal) {
   return size.z > std::max(size.x, size.y) ? 4 + (normal.z < 0) : size.y > size.x ? 2 + (normal.y < 0) : normal.x < 0;
 }
 
-int cell_of(const Model& model, Vector point) {
-  const Vector place = (point - model.low) * (1 / model.cell);
-  const auto index = [&](float along, int axis) { return int(std::clamp(along, 0.0f, model.size[axis] - 1.0f)); };
-  return (index(place.z, 2) * model.size[1] + index(place.y, 1)) * model.size[0] + index(place.x, 0);
+int cell_of(const Level& level, Vector point) {
+  const Vector place = (point - level.low) * (1 / level.cell);
+  const auto index = [&](float along, int axis) { return int(std::clamp(along, 0.0f, level.size[axis] - 1.0f)); };
+  return (index(place.z, 2) * level.size[1] + index(place.y, 1)) * level.size[0] + index(place.x, 0);
 }
 
-int cell_count(const Model& model) { return model.size[0] * model.size[1] * model.size[2]; }
+int cell_count(const Level& level) { return level.size[0] * level.size[1] * level.size[2]; }
 
 // The longest span along many directions, which is within 3% of the true diameter.
 float diameter_of(const std::vector<Vector>& points) {
@@ -42,41 +43,42 @@ float diameter_of(const std::vector<Vector>& points) {
   return diameter;
 }
 
-void lay_out_grid(Model& model, const std::vector<Vector>& points, int cells) {
+// The least and the greatest corner.
+std::pair<Vector, Vector> box_of(const std::vector<Vector>& points) {
   Vector low = points[0], high = low;
   for (Vector p : points) {
     low = {std::min(low.x, p.x), std::min(low.y, p.y), std::min(low.z, p.z)};
     high = {std::max(high.x, p.x), std::max(high.y, p.y), std::max(high.z, p.z)};
   }
-  const Vector sides = high - low;
-  model.diameter = std::max({diameter_of(points), sides.x, sides.y, sides.z});
-  if (!(model.diameter > 1e-9f)) throw std::invalid_argument("the points have no extent");
-  model.cell = model.diameter / cells;
-  model.low = low - Vector{1, 1, 1} * (kMargin * model.cell);
-  const auto count = [&](float side) { return int(side / model.cell) + 1 + 2 * kMargin; };
-  model.size = {count(sides.x), count(sides.y), count(sides.z)};
+  return {low, high};
+}
+
+void lay_out_grid(Level& level, Vector low, Vector sides, float cell, int margin) {
+  level.cell = cell, level.low = low - Vector{1, 1, 1} * (margin * cell);
+  const auto count = [&](float side) { return int(side / cell) + 1 + 2 * margin; };
+  level.size = {count(sides.x), count(sides.y), count(sides.z)};
 }
 
 // One surfel for each cell and facing, so that the two sides of a thin wall stay apart.
-void merge_into_surfels(Model& model, const std::vector<Vector>& points, const float* normals, const uint8_t* rgb) {
+void merge_into_surfels(Level& level, const std::vector<Vector>& points, const float* normals, const uint8_t* rgb) {
   struct Sum {
     Vector point, normal, rgb;
     float count = 0;
   };
   std::vector<Sum> sums;
-  std::vector<int32_t> rows(size_t(kFacings) * cell_count(model), -1);
+  std::vector<int32_t> rows(size_t(kFacings) * cell_count(level), -1);
   for (size_t i = 0; i < points.size(); ++i) {
     const Vector normal = Vector::at(normals, i);
-    int32_t& row = rows[facing_of(normal) * cell_count(model) + cell_of(model, points[i])];
+    int32_t& row = rows[facing_of(normal) * cell_count(level) + cell_of(level, points[i])];
     if (row < 0 && sums.size() == kMostSurfels) continue;
     if (row < 0) row = int32_t(sums.size()), sums.emplace_back();
     Sum& sum = sums[row];
     sum = {sum.point + points[i], sum.normal + normal, rgb ? sum.rgb + colour_at(rgb, i) : Vector{}, sum.count + 1};
   }
-  model.surfels.reserve(sums.size()), model.paints.reserve(rgb ? sums.size() : 0);
+  level.surfels.reserve(sums.size()), level.paints.reserve(rgb ? sums.size() : 0);
   for (const Sum& sum : sums) {
-    model.surfels.push_back(surfel_of(sum.point * (1 / sum.count), sum.normal.unit()));
-    if (rgb) model.paints.push_back(paint_of(sum.rgb, sum.count));
+    level.surfels.push_back(surfel_of(sum.point * (1 / sum.count), sum.normal.unit()));
+    if (rgb) level.paints.push_back(paint_of(sum.rgb, sum.count));
   }
 }
 
@@ -119,60 +121,60 @@ struct Field {
 };
 
 // A distance transform for each facing, one axis at a time. It is exact to within a small part of a cell.
-void fill_grid(Model& model) {
-  const int cells = cell_count(model);
+void fill_grid(Level& level) {
+  const int cells = cell_count(level);
   const Vector steps[3] = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
   std::vector<float> spare(cells);
-  model.table.reserve(size_t(kFacings) * cells);
+  level.table.reserve(size_t(kFacings) * cells);
   for (int facing = 0; facing < kFacings; ++facing) {
     Field field(cells);
-    for (size_t row = 0; row < model.surfels.size(); ++row) {
-      const Surfel& surfel = model.surfels[row];
+    for (size_t row = 0; row < level.surfels.size(); ++row) {
+      const Surfel& surfel = level.surfels[row];
       if (surfel.normal[facing / 2] * (facing % 2 ? -1 : 1) < kLeastFacing) continue;
-      const Vector place = (vector_of(surfel.point) - model.low) * (1 / model.cell);
+      const Vector place = (vector_of(surfel.point) - level.low) * (1 / level.cell);
       const Vector offset = place - Vector{int(place.x) + 0.5f, int(place.y) + 0.5f, int(place.z) + 0.5f};
-      const int i = cell_of(model, vector_of(surfel.point));
+      const int i = cell_of(level, vector_of(surfel.point));
       if (const Vector held{field.x[i], field.y[i], field.z[i]}; offset.dot(offset) < held.dot(held)) {
         field.x[i] = offset.x, field.y[i] = offset.y, field.z[i] = offset.z, field.row[i] = row;
       }
     }
-    for (int axis = 0; axis < 3; ++axis) field.rotate(model.size[axis], spare), field.sweep(model.size[axis], steps[axis]);
-    model.table.insert(model.table.end(), field.row.begin(), field.row.end());
+    for (int axis = 0; axis < 3; ++axis) field.rotate(level.size[axis], spare), field.sweep(level.size[axis], steps[axis]);
+    level.table.insert(level.table.end(), field.row.begin(), field.row.end());
   }
 }
 
 // The four directions along the surface at a surfel, and the surfel that lies `reach` away in each.
-std::array<std::pair<Vector, int>, 4> neighbours_of(const Model& model, const Surfel& surfel, float reach) {
+std::array<std::pair<Vector, int>, 4> neighbours_of(const Level& level, const Surfel& surfel, float reach) {
   const Vector point = vector_of(surfel.point), normal = vector_of(surfel.normal);
   const std::array<Vector, 3> axes = axes_along(normal);
-  const auto at = [&](Vector along) { return std::pair(along, model.nearest(point + along * reach, normal)); };
+  const auto at = [&](Vector along) { return std::pair(along, level.nearest(point + along * reach, normal)); };
   return {at(axes[0]), at(axes[1]), at(axes[0] * -1), at(axes[1] * -1)};
 }
 
 // Colours are blurred, as a camera's lie a few pixels off its depth. Shades and their slopes are for ICP to follow.
-void finish_paints(Model& model) {
-  const float reach = 1.5f * model.cell;
+void finish_paints(Level& level) {
+  const float reach = 1.5f * level.cell;
   std::vector<std::array<std::pair<Vector, int>, 4>> neighbours;
-  for (const Surfel& surfel : model.surfels) neighbours.push_back(neighbours_of(model, surfel, reach));
+  for (const Surfel& surfel : level.surfels) neighbours.push_back(neighbours_of(level, surfel, reach));
   for (int pass = 0; pass < kBlurs; ++pass) {
-    const std::vector<Paint> sharp = model.paints;
+    const std::vector<Paint> sharp = level.paints;
     for (size_t row = 0; row < sharp.size(); ++row) {
       Vector sum = vector_of(sharp[row].colour);
       for (const auto& [along, other] : neighbours[row]) sum = sum + vector_of(sharp[other].colour);
-      put(sum * 0.2f, model.paints[row].colour);
+      put(sum * 0.2f, level.paints[row].colour);
     }
   }
 
   Vector mean;
-  for (const Paint& paint : model.paints) mean = mean + vector_of(paint.colour) * (1.0f / model.paints.size());
+  for (const Paint& paint : level.paints) mean = mean + vector_of(paint.colour) * (1.0f / level.paints.size());
   Moments moments;
-  for (const Paint& paint : model.paints) moments.add(vector_of(paint.colour) - mean);
-  model.shade_axis = widest_axis(moments);
-  for (Paint& paint : model.paints) paint.shade = vector_of(paint.colour).dot(model.shade_axis);
+  for (const Paint& paint : level.paints) moments.add(vector_of(paint.colour) - mean);
+  level.shade_axis = widest_axis(moments);
+  for (Paint& paint : level.paints) paint.shade = vector_of(paint.colour).dot(level.shade_axis);
   for (size_t row = 0; row < neighbours.size(); ++row) {
     Vector slope;
-    for (const auto& [along, other] : neighbours[row]) slope = slope + along * (model.paints[other].shade / (2 * reach));
-    put(slope, model.paints[row].slope);
+    for (const auto& [along, other] : neighbours[row]) slope = slope + along * (level.paints[other].shade / (2 * reach));
+    put(slope, level.paints[row].slope);
   }
 }
 
@@ -213,9 +215,12 @@ Model::Model(const double* given, const float* normals, const uint8_t* rgb, int 
   std::vector<Vector> points(count);
   for (size_t i = 0; i < points.size(); ++i) points[i] = between(centre, given + 3 * i);
   check_coordinates(&points[0].x, count, 1e13f), check_coordinates(normals, count, 1.01f);
-  lay_out_grid(*this, points, cells);
-  merge_into_surfels(*this, points, normals, rgb);
-  fill_grid(*this);
+  const auto [least, most] = box_of(points);
+  const Vector sides = most - least;
+  diameter = std::max({diameter_of(points), sides.x, sides.y, sides.z});
+  if (!(diameter > 1e-9f)) throw std::invalid_argument("the points have no extent");
+  lay_out_grid(*this, least, sides, diameter / cells, kMargin), lay_out_grid(coarse, least, sides, diameter / kCoarseCells, 1);
+  for (Level* level : {static_cast<Level*>(this), &coarse}) merge_into_surfels(*level, points, normals, rgb), fill_grid(*level);
   if (rgb) finish_paints(*this);
 
   std::vector<Vector> places;
@@ -225,9 +230,9 @@ Model::Model(const double* given, const float* normals, const uint8_t* rgb, int 
   choose_viewpoints(*this, places, viewpoint_count);
 }
 
-Grid Model::grid() const { return {table.data(), {low.x, low.y, low.z}, cell, {size[0], size[1], size[2]}}; }
+Grid Level::grid() const { return {table.data(), {low.x, low.y, low.z}, cell, {size[0], size[1], size[2]}}; }
 
-int Model::nearest(Vector point, Vector normal) const { return table[facing_of(normal) * cell_count(*this) + cell_of(*this, point)]; }
+int Level::nearest(Vector point, Vector normal) const { return table[facing_of(normal) * cell_count(*this) + cell_of(*this, point)]; }
 
 bool Model::holds(Vector point, Vector eye, float reach) const {
   if (!(point.dot(point) < diameter * diameter)) return false;
@@ -242,8 +247,8 @@ bool Model::holds(Vector point, Vector eye, float reach) const {
   return false;
 }
 
-size_t Model::bytes() const {
-  return (surfels.size() + probes.size()) * sizeof(Surfel) + paints.size() * sizeof(Paint) + table.size() * sizeof(uint16_t);
-}
+size_t Level::bytes() const { return surfels.size() * sizeof(Surfel) + paints.size() * sizeof(Paint) + table.size() * sizeof(uint16_t); }
+
+size_t Model::bytes() const { return Level::bytes() + coarse.bytes() + probes.size() * sizeof(Surfel); }
 
 }  // namespace pointuq

@@ -57,14 +57,25 @@ struct Target {
   std::vector<uint8_t> partners;
 };
 
-// A surface, with the grid that finds its nearest point.
-struct Model {
+// A surface at one resolution, with the grid that finds its nearest point.
+struct Level {
+  Grid grid() const;
+  int nearest(Vector point, Vector normal) const;
+  size_t bytes() const;
+
+  float cell;
+  std::vector<Surfel> surfels;
+  std::vector<Paint> paints;  // empty without colour
+  Vector shade_axis, low;
+  std::array<int, 3> size;
+  std::vector<uint16_t> table;
+};
+
+struct Model : Level {
   // `cells` is how many span its diameter. `sightings` are what a partial model was made from, in its frame.
   Model(const double* points, const float* normals, const uint8_t* rgb, int size, int cells, int viewpoints,
         std::vector<std::shared_ptr<const RangeImage>> sightings);
 
-  Grid grid() const;
-  int nearest(Vector point, Vector normal) const;
   // Whether a point lies within `reach` of the side of the surface that faces the `eye`.
   bool holds(Vector point, Vector eye, float reach) const;
   size_t bytes() const;
@@ -75,17 +86,13 @@ struct Model {
   };
 
   Place centre;
-  float diameter, cell;
+  float diameter;
   Moments spread;  // of the surfels about the centre
-  std::vector<Surfel> surfels, probes;
-  std::vector<Paint> paints;  // empty without colour
-  Vector shade_axis;
+  std::vector<Surfel> probes;
   std::vector<Viewpoint> viewpoints;
   std::vector<std::shared_ptr<const RangeImage>> sightings;
 
-  Vector low;
-  std::array<int, 3> size;
-  std::vector<uint16_t> table;
+  Level coarse;  // for the rough stages, as it fits a core's nearest cache
 };
 
 // What else is known of where an object is.

@@ -34,7 +34,7 @@ float score_of(const Measures& m, const Measures& w) {
   return m.explained * (w.explained + colour) + w.unseen * m.unseen + w.confirmed * m.confirmed + w.floating * m.floating + w.sunk * m.sunk;
 }
 
-// The first stages leave many poses, and have not yet drawn them together, so none are looked for twice.
+// The first stages use the coarse level. They leave many poses and have not yet drawn them together, so none count as the same.
 bool is_rough(const Stage& stage) { return stage.points < 32; }
 
 // Of the poses that score at least `least`, best first.
@@ -83,8 +83,9 @@ void advance(Contender& contender, const Stage& stage, const Measures& weights, 
   double height = around.support[3];
   for (int i = 0; i < 3; ++i) problem.support[i] = around.support[i], height += around.support[i] * target.centre[i];
   problem.support[3] = height, problem.radius = std::max(target.radius, around.tolerance), problem.tolerance = around.tolerance;
-  problem.surfels = model.surfels.data(), problem.paints = model.paints.data(), problem.probes = model.probes.data();
-  problem.grid = model.grid(), put(model.shade_axis, problem.shade_axis);
+  const Level& level = is_rough(stage) ? model.coarse : model;
+  problem.surfels = level.surfels.data(), problem.paints = level.paints.data(), problem.probes = model.probes.data();
+  problem.grid = level.grid(), put(level.shade_axis, problem.shade_axis);
   problem.sightings = sightings.data(), problem.sighting_count = int(sightings.size()), problem.depth = model.diameter;
 
   const int points = std::clamp(stage.points, 1, int(target.samples.size())), probes = std::min(stage.probes, int(model.probes.size()));

@@ -69,8 +69,12 @@ def search_among(models: Mapping[str, ObjectModel], targets: Sequence[Target]) -
     rough, finalists = _standings(everyone, settings.search[: settings.rough_stages]), []
     for team in range(len(teams)):
         own = [each for each in rough if each.contender.team == team][: settings.finalists]
-        finalists += [each.contender for each in own if each.score > (rough if team else own)[0].score - settings.rough_lag]
-    best = {each.contender.team: each for each in reversed(_standings(finalists, settings.search[settings.rough_stages :]))}
+        finalists += [
+            each.contender for each in own if each.score > (rough if team else own)[0].score - settings.rough_lag
+        ]
+    best = {
+        each.contender.team: each for each in reversed(_standings(finalists, settings.search[settings.rough_stages :]))
+    }
     found = {name: _finish(teams[team], best[team]) for team, name in enumerate(models) if team in best}
     return {name: match for name, match in found.items() if match.placements}
 

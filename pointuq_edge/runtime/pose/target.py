@@ -19,7 +19,7 @@ from pointuq_edge.runtime.pose.surfaces import Surface
 Eye = tuple[float, ...]  # a camera's place
 ORIGIN = (0.0, 0.0, 0.0)
 NO_SUPPORT = (0.0, 0.0, 0.0, 0.0)
-_MOST_POINTS, _MOST_WHOLE_POINTS = 20_000, 4096  # of an object without its frame
+_MOST_POINTS, _MOST_WHOLE_POINTS = 8192, 4096  # of an object without its frame
 _TELLING_SAMPLES = 64  # enough to tell where a scan was seen from
 _HIDDEN = 0.1  # one camera cannot have seen a scan of which this share lies behind the rest
 _BEHIND = 0.03  # metres, in a whole frame
