@@ -8,14 +8,16 @@ class Recutting:
     sure: float = 0.75  # the probability of a name that may overrule the segmenter
     claim: float = 2.0  # a model claims the points within this many of the fit's tolerances
     loose_claim: float = 3.5  # and a copy in a heap those within this many that no other copy claims
-    probes: int = 64  # points of a neighbour that tell whether it lies on a model
 
     # Choosing between cuts.
     least_probability: float = 0.2  # of an alternative. Fainter ones won only by flattering strangers
     most_alternatives: int = 8  # of the segmenter's, that are tried in one frame. Each costs a fit or two
     least_gain: float = 0.2  # in explained points, as a share of those that are recut, for a new cut to win
+    most_worth: float = 0.9  # the share that any cut can be expected to explain, so a good one is not challenged
+    fewest_points: int = 200  # a smaller piece is all but never sure of a name
     covered: float = 0.7  # a segment of which a neighbour's model claims this share is a part of that neighbour
-    least_rest: float = 0.2  # a segment of which its model leaves this share unexplained may hold a second thing
+    least_rest: float = 0.2  # a segment of which its model leaves this share unexplained may hold a second thing,
+    least_confirmed_part: float = 0.6  # if the depth image confirms this share of the model
 
     # A pose that may claim points, by the shares of the model's near side that the depth image confirms and refutes.
     least_confirmed: float = 0.3

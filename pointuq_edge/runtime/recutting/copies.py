@@ -41,9 +41,9 @@ def _with_copies_of(name: str, held: list[Hypothesis], examiner: Examiner, setti
     suspects = [
         each
         for each in suspects
-        if _near([each], [other for other in held if other is not each], settings.touching * diameter, settings)
+        if _near([each], [other for other in held if other is not each], settings.touching * diameter)
     ]
-    if not suspects or not (segments := _near(doubtful, suspects, settings.near * diameter, settings)):
+    if not suspects or not (segments := _near(doubtful, suspects, settings.near * diameter)):
         return held
     usual = int(np.median([len(each.rows) * each.matches[name].placements[0].measures.explained for each in suspects]))
     heap = Heap(segments, suspects[0].matches[name].model, usual, examiner, settings)
@@ -53,13 +53,13 @@ def _with_copies_of(name: str, held: list[Hypothesis], examiner: Examiner, setti
     return kept + found + _left_by(found, segments, examiner, settings)
 
 
-def _near(segments: list[Hypothesis], others: list[Hypothesis], reach: float, settings: Recutting) -> list[Hypothesis]:
-    theirs = np.concatenate([each.probes(settings.probes) for each in others])
+def _near(segments: list[Hypothesis], others: list[Hypothesis], reach: float) -> list[Hypothesis]:
+    theirs = np.concatenate([each.probes for each in others])
 
     def gap_of(own: np.ndarray) -> float:
         return np.linalg.norm(theirs[nearest_neighbours(theirs, own, 1)[:, 0]] - own, axis=1).min()
 
-    return [each for each in segments if gap_of(each.probes(settings.probes)) < reach]
+    return [each for each in segments if gap_of(each.probes) < reach]
 
 
 def _named(

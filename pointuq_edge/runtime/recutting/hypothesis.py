@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ from pointuq_edge.runtime.pose.fitter import Fitter, Matches
 from pointuq_edge.runtime.pose.search import Match
 from pointuq_edge.runtime.pose.target import Surroundings
 from pointuq_edge.runtime.scoring.candidates import Candidates
+
+PROBES = 64  # points of a segment that tell whether it lies on a model, or near another
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +36,10 @@ class Hypothesis:
     def match(self) -> Match | None:
         return None if self.name is None else self.matches[self.name]
 
-    def probes(self, count: int) -> np.ndarray:
-        """(count, 3) of its points, from all over it."""
-        return self.seen.points[np.arange(count) * len(self.rows) // count]
+    @cached_property
+    def probes(self) -> np.ndarray:
+        """(PROBES, 3) of its points, from all over it."""
+        return self.seen.points[np.arange(PROBES) * len(self.rows) // PROBES]
 
     @property
     def fit(self) -> float:
