@@ -64,6 +64,9 @@ class Segmenting:
     least_objectness: float = 0.5  # the probability that a region is of an object, and not of a wall or a ripple
     least_wholeness: float = 0.55  # and that it is most of one
     least_adoption: float = 0.04  # and that a piece which is not belongs to a neighbour
+    adoption_odds: float = 0.3  # the odds of that bond, over the odds that the piece is a whole, must beat these
+    smallest_orphan: float = 0.004  # m². A larger piece that belongs to none is an object,
+    least_orphan_wholeness: float = 0.3  # if it is most of one with this probability
     least_doubt: float = 0.1  # and that another way to cut is right, for it to be offered
     smallest_part: float = 0.12  # of an object, for a split there to be offered
 
@@ -87,6 +90,7 @@ class Segmenting:
     attached: float = 0.35  # a blob that touches other things with this share of its outline is no object of its own
     roughest_surroundings: float = 0.8  # in clearances: the deviation round a blob. A support alone has half this
     most_holes: float = 0.8  # of a blob. One that has even less depth is the dark beyond a table
+    blob_belief: float = 0.4  # that a thing which colour alone has found is whole, and no stain
     unseen_width: float = 0.05  # metres of a thing that may have returned no depth
 
     # The user's masks.

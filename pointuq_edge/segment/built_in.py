@@ -8,7 +8,7 @@ import numpy as np
 
 from pointuq_edge import _native
 from pointuq_edge.config.segmenting import Segmenting
-from pointuq_edge.geometry.cleaning import MIN_POINTS, has_enough_points, is_return
+from pointuq_edge.geometry.cleaning import MIN_POINTS, is_return
 from pointuq_edge.inputs.frame import Frame
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.remarks import warn
@@ -62,7 +62,8 @@ class BuiltInSegmenter:
         objects = {segment: _cut_out(frame, segment) for segment in segments}
         scene = Scene.of(objects.values(), background.supports)
         kept = {segment: seen for segment, seen in objects.items() if seen in scene.objects}
-        return scene._replace(alternatives=list(_alternatives(frame, options, kept)), proposals=proposals)
+        alternatives, beliefs = list(_alternatives(frame, options, kept)), {kept[each]: each.belief for each in kept}
+        return scene._replace(alternatives=alternatives, proposals=proposals, beliefs=beliefs)
 
     def _objects(self, frame: Frame, layer: Layer, background: Background) -> Steps[tuple[list[Segment], list[Option]]]:
         config, networks = self.config, self.networks
@@ -75,6 +76,8 @@ class BuiltInSegmenter:
             _segments(layer, np.append(labels, np.int32(-1)).take(supervoxels.of_voxel))
             for labels in (verdict.objects, verdict.parts)
         )
+        for number, segment in segments.items():
+            segment.belief = verdict.beliefs.item(number)
         options = [
             Option([segments[number] for number in numbers], None if part is None else parts[part], probability)
             for numbers, part, probability in verdict.doubts
@@ -114,24 +117,23 @@ def _cut_out(frame: Frame, segment: Segment) -> Observation:
 
 def _alternatives(frame: Frame, options: list[Option], objects: dict[Segment, Observation]) -> Iterator[Alternative]:
     """Those of the options that colour has left standing, the likeliest first."""
+    is_held = np.zeros(len(frame.points), bool)
+    for seen in objects.values():
+        is_held[seen.indices] = True
     for segments, part, probability in sorted(options, key=lambda option: -option.probability):
         if not all(segment in objects for segment in segments):
             continue
         if part is None:
             pieces = [np.sort(np.concatenate([segment.rows for segment in segments]))]
+        elif segments:
+            is_held[part.rows] = False
+            stays = is_held.take(segments[0].rows)
+            pieces, is_held[part.rows] = [segments[0].rows[stays], segments[0].rows[~stays]], True
         else:
-            taken = np.zeros(len(frame.points), bool)
-            taken[part.rows] = True
-            if segments:
-                pieces = [segments[0].rows[taken.take(segments[0].rows) == side] for side in (False, True)]
-            else:
-                for seen in objects.values():
-                    taken[seen.indices] = False
-                pieces = [part.rows[taken[part.rows]]]
-        if not all(has_enough_points(frame.points[piece[:: len(piece) // 64 + 1]]) for piece in pieces):
-            continue
-        rows, replaced = tuple(piece.astype(np.intp) for piece in pieces), tuple(map(objects.__getitem__, segments))
-        yield Alternative(replaced, rows, probability, (part or segments[0]).surface.up)
+            pieces = [part.rows[~is_held.take(part.rows)]]
+        if min(map(len, pieces)) >= MIN_POINTS:
+            rows, replaced = tuple(piece.astype(np.intp) for piece in pieces), tuple(map(objects.__getitem__, segments))
+            yield Alternative(replaced, rows, probability, (part or segments[0]).surface.up)
 
 
 def _warn_of_no_support(frame: Frame) -> None:

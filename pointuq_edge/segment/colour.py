@@ -23,6 +23,7 @@ class Segment:
     top: float  # metres above the surface
     surface: HeightMap
     holes: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int32))  # its pixels that have no depth
+    belief: float = 1.0  # the probability that it is a whole object
 
     @property
     def area(self) -> float:
@@ -80,7 +81,8 @@ def with_colour(
         elif len(holes) > config.most_holes * len(blob.pixels):
             continue
         elif _has_relief(blob, spacing, config) or _is_a_utensil(blob, spacing, config):
-            found.append(Segment(rows, 0.0, _surface_under(frame.points[rows[len(rows) // 2]], surfaces), holes))
+            surface = _surface_under(frame.points[rows[len(rows) // 2]], surfaces)
+            found.append(Segment(rows, 0.0, surface, holes, config.blob_belief))
         else:
             doubtful.append(blob)
             continue

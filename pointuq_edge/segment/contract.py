@@ -1,6 +1,6 @@
 """What every segmenter takes and gives."""
 
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Protocol, TypeVar
 
@@ -34,15 +34,15 @@ class Scene(NamedTuple):
     objects: list[Observation]  # largest first, and all within the frame's workspace
     supports: list[Support]  # the one that carries the most comes first
     alternatives: Sequence[Alternative] = ()  # the likeliest first
-    proposals: Sequence[
-        int
-    ] = ()  # a pixel, numbered row by row, of each patch of colour that was not taken for an object
+    proposals: Sequence[int] = ()  # a pixel, numbered row by row, of each patch of colour that was not taken
+    beliefs: Mapping[Observation, float] = {}  # the probability that each is a whole object, where that is known
     confirmed: Sequence[Observation] = ()  # those of the objects that SAM cut out, or agreed with
 
     @property
     def doubt(self) -> float:
-        """The probability of the likeliest alternative. Many faint ones only say that the scene is crowded."""
-        return max((each.probability for each in self.alternatives), default=0.0)
+        """The probability of the likeliest mistake. Many faint ones only say that the scene is crowded."""
+        doubts = [1 - self.beliefs.get(seen, 1.0) for seen in self.objects]
+        return max(doubts + [each.probability for each in self.alternatives], default=0.0)
 
     @staticmethod
     def of(objects: Iterable[Observation], supports: list[Support]) -> "Scene":

@@ -46,6 +46,7 @@ class Verdict(NamedTuple):
     objects: np.ndarray  # (S,) each supervoxel's, or -1
     parts: np.ndarray  # (S,) likewise, the part that a doubt names
     doubts: list[Doubt]
+    beliefs: np.ndarray  # by an object's number, the probability that it is one, and whole
 
 
 def describe_regions(
@@ -64,14 +65,17 @@ def judge(
     odds = np.zeros((2, regions.total), np.float32)
     odds[:, asked] = network(features).T
     is_of_object, is_whole = odds[0] > config.least_objectness, odds[1] > config.least_wholeness
-    numbers = np.full(regions.total, -1, np.int32)
-    numbers[is_of_object & is_whole] = np.arange(np.count_nonzero(is_of_object & is_whole))
+    # A large piece that belongs to no neighbour is all that shows of a buried thing.
+    is_large = np.bincount(regions.labels, supervoxels.sums[:, 0]) * supervoxels.side**2 > config.smallest_orphan
+    may_stand = is_of_object & (is_whole | (is_large & (odds[1] > config.least_orphan_wholeness)))
 
-    # A piece of an object that is no whole must belong to something, so a far weaker bond will do.
-    larger, smaller = regions.pairs.T
-    bonds = regions.scores * ((numbers[larger] >= 0) & (is_of_object & ~is_whole)[smaller])
-    adopted = _native.best_pairs(regions.total, regions.pairs, bonds, config.least_adoption)
-    numbers[smaller[adopted]] = numbers[larger[adopted]]
+    # The less a region looks like a whole, the weaker a bond will do for it to belong to a neighbour.
+    (larger, smaller), scores = regions.pairs.T, regions.scores
+    is_piece = scores * (1 - odds[1, smaller]) > config.adoption_odds * (1 - scores) * odds[1, smaller]
+    bonds = scores * (is_piece & may_stand[larger] & is_of_object[smaller])
+    adopted = regions.pairs[_native.best_pairs(regions.total, regions.pairs, bonds, config.least_adoption)]
+    may_stand[adopted] = True
+    numbers = np.where(may_stand, _native.components(regions.total, adopted), np.int32(-1))
 
     near = np.flatnonzero(regions.scores > config.least_doubt)
     merges = {}
@@ -89,4 +93,6 @@ def judge(
     for region in np.flatnonzero((numbers < 0) & (odds.min(axis=0) > config.least_doubt)).tolist():
         parts[regions.labels == region] = len(doubts)
         doubts.append(Doubt((), len(doubts), float(odds[:, region].min())))
-    return Verdict(numbers[regions.labels], parts, doubts)
+    beliefs = np.zeros(regions.total, np.float32)
+    np.maximum.at(beliefs, numbers[may_stand], odds.min(axis=0)[may_stand])
+    return Verdict(numbers[regions.labels], parts, doubts, beliefs)

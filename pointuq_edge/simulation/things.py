@@ -169,7 +169,8 @@ def random_product(rng: Generator) -> np.ndarray:
     """More often with a handle or a waist, where a thing is easily cut in two."""
     if rng.random() < 0.55:
         return random_goods(rng) if rng.random() < 0.3 else random_thing(rng)
-    make = rng.choice(np.array([_jug, _jug, _tool, _tool, _tub, _cap, _footed_bowl, EVERYDAY_SHAPES["can"]]))
+    mug, can = EVERYDAY_SHAPES["mug"], EVERYDAY_SHAPES["can"]
+    make = rng.choice(np.array([*[_jug, _tool, _tool, _pot] * 2, mug, _tub, _cap, _footed_bowl, can]))
     return rng.uniform(0.75, 1.1) * make(rng)
 
 

@@ -24,7 +24,7 @@ from pointuq_edge.segment.regions import Regions, Supervoxels, merge, oversegmen
 from pointuq_edge.simulation.rooms import random_frame
 from pointuq_edge.simulation.tabletop import Frame
 
-_ROOMS = [None] * 1300 + ["counter"] * 450 + ["pile"] * 200  # the kind of each, by its seed
+_ROOMS = [None] * 1300 + ["counter"] * 450 + ["pile"] * 500 + ["counter"] * 450 + ["shelf"] * 100  # by their seeds
 _PAIRS_A_ROUND = 60  # drawn from each round, so that the many easy early pairs do not swamp the few hard late ones
 _WIDTHS = 96, 48
 _CONFIG = Segmenting()
@@ -136,11 +136,9 @@ def region_examples(scene: LabelledScene, regions: Regions) -> Examples:
 
 
 def fit(examples: list[Examples], steps: int, decay: float) -> Network:
-    features, answers, weights = (
-        torch.from_numpy(np.concatenate(each, dtype=np.float32)) for each in zip(*examples, strict=True)
-    )
-    mean, deviation = features.mean(dim=0), features.std(dim=0) + 1e-3
-    features, weights = features.sub_(mean).div_(deviation), weights[:, None] / weights.mean()
+    features, answers, weights = (torch.from_numpy(np.concatenate(each)) for each in zip(*examples, strict=True))
+    deviation, mean = torch.std_mean(features[::7].float(), dim=0)
+    deviation, answers, weights = deviation + 1e-3, answers.float(), (weights[:, None] / weights.mean()).float()
     widths = [features.shape[1], *_WIDTHS, answers.shape[1]]
     linears = [torch.nn.Linear(*pair) for pair in pairwise(widths)]
     model = torch.nn.Sequential(*(each for linear in linears for each in (linear, torch.nn.ReLU())))[:-1]
@@ -150,7 +148,7 @@ def fit(examples: list[Examples], steps: int, decay: float) -> Network:
     for _ in range(steps):
         rows = torch.randint(len(features), (512,))
         # Real scenes are not quite like simulated ones, so no fine distinction should be relied on.
-        blurred = features[rows] + 0.16 * torch.randn(len(rows), features.shape[1])
+        blurred = (features[rows] - mean) / deviation + 0.16 * torch.randn(len(rows), features.shape[1])
         loss = torch.nn.functional.binary_cross_entropy_with_logits(model(blurred), answers[rows], weights[rows])
         optimiser.zero_grad()
         loss.backward()
@@ -164,7 +162,7 @@ def fit(examples: list[Examples], steps: int, decay: float) -> Network:
     return Network([layer.numpy().copy() for layer in layers])
 
 
-def train(scenes: list[LabelledScene], steps: int = 18_000) -> Networks:
+def train(scenes: list[LabelledScene], steps: int = 45_000) -> Networks:
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
     affinity = fit([each for scene in scenes[::6] for each in pair_examples(scene, None, rng)[0]], steps // 8, 0.01)

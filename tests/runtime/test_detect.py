@@ -94,8 +94,7 @@ def test_enrolling_from_scenes_and_detecting_on_the_command_line(cli, tmp_path, 
 
     (tmp_path / "new.pcd").write_bytes(pcd_bytes(frame_of([APART[0], placed(teapot, 0.15, 0, turn=0.3)], 9).points))
     result = json.loads(cli("detect", tmp_path / "new.pcd", "--json", "--picture", tmp_path / "out.png").out)
-    labels = [each["label"] for each in result["objects"]]
-    assert labels in (["box", "teapot"], ["box", "teapot", None])  # without colour, its handle may come off
+    assert [each["label"] for each in result["objects"]] == ["box", "teapot"]
     assert np.ptp(np.asarray(Image.open(tmp_path / "out.png")), axis=2).max() > 50  # in colour
 
 

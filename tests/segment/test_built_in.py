@@ -101,6 +101,7 @@ def test_colour_finds_a_knife_that_depth_misses_but_not_print_a_seam_or_a_shadow
     assert match(rows_in(Cloud(frame.points)), frame.objects) == (2, 1, 0)
     scene = segment(Frame.of(frame.cloud(), Reading()))
     assert match([each.indices for each in scene.objects], frame.objects) == (2, 2, 0)
+    assert scene.doubt > 0.5  # SAM would draw the knife better
     places = frame.points[list(scene.proposals)] @ frame.pose[:3, :3].T + frame.pose[:3, 3]
     assert (np.linalg.norm(places - [-0.25, -0.15, 0], axis=1) < 0.08).any()  # the print may be a card
 
