@@ -84,12 +84,21 @@ def test_merged_things_come_apart_and_pieces_join(frame, scene_of):
     assert found_in(segmenter(sam).refine(frame, scene).objects) == [1, 2, 3]
 
 
+def test_a_mask_neither_joins_nor_divides_what_depth_is_sure_of(frame, scene_of):
+    scene, top = scene_of(TEAPOT, CAN, CARTON), middle_of(CARTON)[1] > ROWS
+    sam = Offering()
+    sam.offers = [(TEAPOT | CAN, 1.0), (CARTON & top, 1.0), (CARTON & ~top, 1.0)]
+    assert segmenter(sam).refine(frame, scene).objects == scene.objects
+    assert found_in(segmenter(sam, solid_height=np.inf).refine(frame, scene).objects) != [1, 2, 3]
+
+
 def test_a_label_is_no_object_however_sure_sam_is_of_it(frame, scene_of):
     label, scene = ~grown(~CARTON, 6), scene_of(TEAPOT, CAN, CARTON)
     sam = Offering((label, 1.0))
     sam.offers[2] = CARTON, 0.35
     assert segmenter(sam).refine(frame, scene).objects == scene.objects
-    assert 3 not in found_in(segmenter(sam, smooth_edge_weight=0).refine(frame, scene).objects)
+    assert segmenter(sam, solid_height=np.inf).refine(frame, scene).objects == scene.objects
+    assert 3 not in found_in(segmenter(sam, solid_height=np.inf, smooth_edge_weight=0).refine(frame, scene).objects)
 
 
 def test_a_segment_that_is_only_table_goes_unless_it_was_not_asked_about(frame, scene_of):
