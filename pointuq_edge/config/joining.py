@@ -19,35 +19,36 @@ class Round:
 
 
 # A pose's score is the sum of these times what is measured of it.
-_WEIGHTS = {"overlap": 0.3, "floating": -1.3, "beyond": -1.2, "short_of": -1.2, "detail": 1.3, "clash": -0.9}
+_WEIGHTS = {"overlap": 0.3, "floating": -1.3, "beyond": -1.2, "short_of": -1.2}
+_WEIGHTS |= {"detail": 0.5, "print": 0.8, "clash": -0.65}
 
 
 @dataclass(frozen=True)
 class Joining:
     # Views. The tolerance for noise is the hypotenuse of its two parts.
     pixels: int = 1200  # that show the object. More are slower, and show mostly noise
-    tolerance_by_range: float = 0.003  # metres for each metre from the camera
+    tolerance_by_range: float = 0.004  # metres for each metre from the camera
     tolerance_by_size: float = 0.03  # a share of the object's radius
 
     # Aligning one view with others: a glance at each spin, which drops those whose shape lags, and two rounds of steps.
     rounds: tuple[Round, Round, Round] = (
         Round(samples=24, steps=0, partners=1, witnesses=1, reach=0, colour=0, keep=0, lag=0.4),
-        Round(samples=48, steps=4, partners=1, witnesses=3, reach=0.25, colour=1, keep=8),
+        Round(samples=64, steps=4, partners=1, witnesses=3, reach=0.25, colour=1, keep=8),
         Round(samples=160, steps=10, partners=2, witnesses=12, reach=0, colour=2, keep=8),
     )
     rounds_in_scene: tuple[Round, Round, Round] = (
         Round(samples=24, steps=0, partners=1, witnesses=1, reach=0, colour=0, keep=0, lag=0.4),
-        Round(samples=40, steps=3, partners=1, witnesses=1, reach=0.12, colour=1, keep=6, lag=0.5),
-        Round(samples=128, steps=4, partners=1, witnesses=2, reach=0, colour=2, keep=6),
+        Round(samples=40, steps=3, partners=1, witnesses=1, reach=0.12, colour=1, keep=4, lag=0.4),
+        Round(samples=128, steps=4, partners=1, witnesses=2, reach=0, colour=4, keep=4),
     )
     search_stages: int = 3  # of the fitting's search, which gives the starts
     outline: float = 0.1  # the weight, beside depth, of keeping each view within the others' outlines
     spins: int = 18  # starts about an axis. Colour finds the way between them
-    nudge: float = 30.0  # degrees. The best pose is compared with these spins of it
+    nudge: float = 22.0  # degrees. The best pose is compared with these spins of it
     same_angle: float = 6.0  # degrees. Poses that differ by less are one
     weights: Mapping[str, float] = field(default_factory=_WEIGHTS.copy)
-    noise_share: float = 0.006  # of a view, that noise alone puts in conflict
-    unturned_share: float = 0.45  # of the weight of `detail`, between views from the same side
+    noise_share: float = 0.009  # of a view, that noise alone puts in conflict
+    turned_angle: float = 20.0  # degrees between two views, from which all their `detail` counts as `print`
     hidden_weight: float = -0.3  # in place of `short_of`, in a scene, where other things may cover the object
 
     # What a scan says of itself adds to the score, and fades over this many degrees.

@@ -209,19 +209,23 @@ POINTUQ_SIMD Agreement agreement_of(const Aligning& aligning, const Round& round
   Quad overlaps[View::kSamples / 4] = {}, overlap{};
   Colours colours;
   Vector squares;  // a conflict with one view of many must not be lost in a mean
+  float print = 0;
   for (const auto& [other, other_pose] : witnesses) {
+    const float before = total(colours.both);
     const Rigid into = other_pose.inverse() * pose;
     const Conflicts own = compare(view, *other, into, aligning.tolerance, round, colours, overlaps);
     const Conflicts theirs = compare(*other, view, into.inverse(), aligning.tolerance, round, colours, nullptr);
     const Vector conflicts{own.floating + theirs.floating, own.outside, theirs.outside};
     squares = squares + conflicts * conflicts * (1.0f / witnesses.size());
+    print += (total(colours.both) - before) * std::min(degrees_of(into.z.z) / aligning.rules.turned_angle, 1.0f);
   }
   for (int i = 0; i < quads_of(view, round); ++i) overlap += overlaps[i];
   // A few samples correlate by chance, so they count as if among some plain ones.
   const float weight = total(colours.weight), floor = kPlainness * kPlainness * (weight + 0.2f * round.samples);
-  const float detail = total(colours.both) / std::sqrt((total(colours.own) + floor) * (total(colours.other) + floor));
+  const float spread = std::sqrt((total(colours.own) + floor) * (total(colours.other) + floor));
   const float share = total(overlap) / (4 * quads_of(view, round));
-  return {share, std::sqrt(squares.x), std::sqrt(squares.y), std::sqrt(squares.z), detail, total(colours.clashing) / (weight + 1)};
+  return {share, std::sqrt(squares.x), std::sqrt(squares.y), std::sqrt(squares.z),
+          total(colours.both) / spread, print / spread, total(colours.clashing) / (weight + 1)};
 }
 
 // The views that look from the most similar directions.

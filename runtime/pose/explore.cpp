@@ -6,10 +6,7 @@
 namespace pointuq {
 namespace {
 
-constexpr float kDegree = 0.017453292f;
-
 float square(float value) { return value * value; }
-float degrees_of(float cosine) { return std::acos(std::clamp(cosine, -1.0f, 1.0f)) / kDegree; }
 float angle_between(const Rigid& a, const Rigid& b) { return degrees_of((a.x.dot(b.x) + a.y.dot(b.y) + a.z.dot(b.z) - 1) / 2); }
 float shift_between(const Rigid& a, const Rigid& b, const View& view) { return (a * view.centre - b * view.centre).norm(); }
 
@@ -39,11 +36,7 @@ Alignment advanced(const Aligning& aligning, const Round& round, Alignment each)
   const auto felt = [&](float share) { return std::sqrt(share + rules.noise_share) - std::sqrt(rules.noise_share); };
   each.conflict = -(weights.floating * felt(found.floating) + weights.beyond * felt(found.beyond) + weights.short_of * felt(found.short_of));
   each.loss = each.conflict - weights.clash * found.clash;
-  // A highlight stays with the lamp, so details that match from the very same side say less.
-  float cosine = -1;
-  for (const PlacedView& other : aligning.others) cosine = std::max(cosine, other.pose.z.dot(each.pose.z));
-  const float share = rules.unturned_share + (1 - rules.unturned_share) * std::min(degrees_of(cosine) / rules.rival_angle, 1.0f);
-  each.score = weights.overlap * found.overlap + weights.detail * share * found.detail - each.loss + bonus_of(aligning, each.pose);
+  each.score = weights.overlap * found.overlap + weights.detail * found.detail + weights.print * found.print - each.loss + bonus_of(aligning, each.pose);
   return each;
 }
 

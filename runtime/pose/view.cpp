@@ -21,7 +21,9 @@ constexpr float kJump = 5;              // pixels' widths of depth between neigh
 constexpr float kScrap = 0.2f;          // a patch with less than this share of the largest one's pixels
 constexpr float kScrapReach = 1.7f;     // is kept within this many of the others' radii
 constexpr int kSurroundings = 4;        // pixels each way, whose colour is taken from the detail
-constexpr float kEdgeTrust = 0.02f;
+constexpr float kEdgeTrust = 0.02f;     // in the colour at an edge
+constexpr float kRimTrust = 0.4f;       // and one pixel farther in
+constexpr float kGrazing = 0.25f;       // the cosine at which a surface is seen too obliquely for its colour to be trusted
 constexpr float kVivid = 0.08f;         // detail is capped near this, or a highlight would outweigh a print
 
 using Plane = std::vector<float>;  // a number for each pixel
@@ -208,7 +210,8 @@ POINTUQ_SIMD void find_normals_and_edges(const Canvas& canvas, View& view) {
     const Quad scale = 1 / (xx + yy + 1e-30f);
     const Vectors across = (Vectors{xx, xy, xz} - sum * mean.x) * scale, down = (Vectors{xy, yy, yz} - sum * mean.y) * scale;
     const Vectors normal = where(own.z > 0, (down.cross(across) - Vectors::all({0, 0, 1e-6f})).unit());
-    const Quad offset = normal.dot(own), trust = where(own.z > 0, is_inner ? (count < 25 ? all(0.4f) : all(1)) : all(kEdgeTrust));
+    const Quad inner = (count < 25 ? all(kRimTrust) : all(1)) * ramp((-normal.z - kGrazing) * 2.5f);
+    const Quad offset = normal.dot(own), trust = where(own.z > 0, greatest(where(is_inner, inner), all(kEdgeTrust)));
     for (int lane = 0; lane < 4; ++lane) {
       view.pixels[at + lane].plane = record_of(normal[lane], offset[lane]), view.pixels[at + lane].edge = Quad{0, 0, trust[lane], nearest[lane]};
     }
@@ -231,15 +234,13 @@ class Blur {
  public:
   Blur(const Canvas& canvas, const View& view) : canvas_(canvas), view_(view), margin_(kSurroundings * canvas.width), sums_(2 * canvas.size + 3 * margin_) {}
 
-  template <int kReach, int kTimes = 1>
+  template <int kReach>
   POINTUQ_SIMD void run(Quad View::Pixel::*field) {
     Quad *sums = &sums_[margin_], *spare = sums + canvas_.size + margin_;
     std::fill_n(sums, canvas_.size, Quad{});
     for (int at : canvas_.seen) sums[at] = record_of(vector_of(view_.pixels[at].*field), 1) * trust_of(view_.pixels[at]);
-    for (int time = 0; time < kTimes; ++time) {
-      blur_along<kReach>(reinterpret_cast<float*>(sums), reinterpret_cast<float*>(spare), 4 * canvas_.size, 4);
-      blur_along<kReach>(reinterpret_cast<float*>(spare), reinterpret_cast<float*>(sums), 4 * canvas_.size, 4 * canvas_.width);
-    }
+    blur_along<kReach>(reinterpret_cast<float*>(sums), reinterpret_cast<float*>(spare), 4 * canvas_.size, 4);
+    blur_along<kReach>(reinterpret_cast<float*>(spare), reinterpret_cast<float*>(sums), 4 * canvas_.size, 4 * canvas_.width);
   }
 
   Quad operator[](int at) const { return sums_[margin_ + at] / (sums_[margin_ + at][3] + 1e-9f); }
@@ -252,20 +253,24 @@ class Blur {
 };
 
 // Shading stays with the lamp when a thing is turned, so it would hold any two views of a plain one unturned.
-// It is taken to be whatever a quadratic in the normal explains.
-POINTUQ_SIMD void remove_shading(const Canvas& canvas, const Blur& normals, View& view) {
-  constexpr int kTerms = 9;
-  const auto terms_of = [](Quad n) { return std::array<float, kTerms>{1, n[0], n[1], n[2], n[0] * n[0], n[1] * n[1], n[0] * n[1], n[0] * n[2], n[1] * n[2]}; };
+// It is taken to be whatever detail the changes in a quadratic of the normal explain.
+POINTUQ_SIMD void remove_shading(const Canvas& canvas, const Blur& fine, const Blur& coarse, View& view) {
+  constexpr int kTerms = 8;
+  const auto terms_at = [&](int at) {
+    const Quad a = fine[at], b = coarse[at];
+    const Quad linear = a - b, squares = a * a - b * b, mixed = a * Quad{a[1], a[2], a[0]} - b * Quad{b[1], b[2], b[0]};
+    return std::array<float, kTerms>{linear[0], linear[1], linear[2], squares[0], squares[1], mixed[0], mixed[1], mixed[2]};
+  };
   LeastSquares<kTerms, Quad> fit;
   for (size_t i = 0; i < canvas.seen.size(); i += 1 + canvas.seen.size() / 400) {
     const View::Pixel& pixel = view.pixels[canvas.seen[i]];
-    fit.add(terms_of(normals[canvas.seen[i]]), pixel.detail, trust_of(pixel));
+    fit.add(terms_at(canvas.seen[i]), pixel.detail, trust_of(pixel));
   }
   std::array<float, kTerms> damping;
-  damping.fill(1e-3f * fit.left[0][0] + 1e-6f);
+  damping.fill(0.01f * (fit.left[0][0] + fit.left[1][1]) + 1e-6f);
   const std::array<Quad, kTerms> shading = fit.solved(damping);
   for (int at : canvas.seen) {
-    const std::array<float, kTerms> terms = terms_of(normals[at]);
+    const std::array<float, kTerms> terms = terms_at(at);
     for (int term = 0; term < kTerms; ++term) view.pixels[at].detail -= shading[term] * terms[term];
   }
 }
@@ -282,13 +287,12 @@ void find_detail(Canvas& canvas, View& view) {
     view.pixels[at].detail = record_of(opponent_colour(canvas.rgb[at][0], canvas.rgb[at][1], canvas.rgb[at][2], 1));
   }
   Blur fine(canvas, view), coarse(canvas, view);
-  fine.run<1>(&Pixel::detail);
-  for (int at : canvas.seen) view.pixels[at].colour = fine[at];
-  coarse.run<2>(&Pixel::plane);
-  remove_shading(canvas, coarse, view);
-  fine.run<1>(&Pixel::detail), coarse.run<kSurroundings, 2>(&Pixel::detail);
+  fine.run<1>(&Pixel::detail), coarse.run<kSurroundings>(&Pixel::detail);
+  for (int at = 0; at < canvas.size; ++at) view.pixels[at].colour = fine[at], view.pixels[at].detail = fine[at] - coarse[at];
+  fine.run<1>(&Pixel::plane), coarse.run<kSurroundings>(&Pixel::plane);
+  remove_shading(canvas, fine, coarse, view);
   for (int at = 0; at < canvas.size; ++at) {
-    const Vector detail = vector_of(fine[at] - coarse[at]);
+    const Vector detail = vector_of(view.pixels[at].detail);
     view.pixels[at].detail = record_of(detail * (1 / std::sqrt(1 + detail.dot(detail) * (1 / (kVivid * kVivid)))));
   }
 }

@@ -4,6 +4,7 @@
 // so here a point is paired with the pixel that it projects to, and with nothing where the other camera saw nothing.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <vector>
@@ -11,6 +12,10 @@
 #include "quads.hpp"
 
 namespace pointuq {
+
+constexpr float kDegree = 0.017453292f;
+
+inline float degrees_of(float cosine) { return std::acos(std::clamp(cosine, -1.0f, 1.0f)) / kDegree; }
 
 struct Rigid {
   Vector x, y, z, shift;  // the columns
@@ -73,6 +78,7 @@ struct Agreement {
   float beyond;    // its share outside their outlines
   float short_of;  // their share outside its outline
   float detail;    // the correlation of their fine colours where they overlap. Plain things have 0
+  float print;     // the same, as far as they were seen from different sides. A highlight stays with the lamp
   float clash;     // the share of the overlap whose colours differ
 };
 
@@ -85,7 +91,7 @@ struct Round {
 };
 
 struct Rules {
-  float outline, same_angle, rival_angle, nudge, noise_share, unturned_share;
+  float outline, same_angle, turned_angle, nudge, noise_share;
   float upright_bonus, upright_angle, still_bonus, still_angle, still_shift;
   int spins;
   Agreement weights;

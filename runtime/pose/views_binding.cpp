@@ -39,11 +39,11 @@ Round round_of(nb::handle round) {
   return {f.count("samples"), f.count("steps"), f.count("partners"), f.count("witnesses"), f["reach"], f["colour"], f.count("keep"), f["lag"]};
 }
 
-Rules rules_of(nb::handle joining, const std::array<float, 6>& w) {
+Rules rules_of(nb::handle joining, const std::array<float, 7>& w) {
   const Fields f{joining};
-  return {f["outline"], f["same_angle"], f["rival_angle"], f["nudge"], f["noise_share"], f["unturned_share"],
+  return {f["outline"], f["same_angle"], f["turned_angle"], f["nudge"], f["noise_share"],
           f["upright_bonus"], f["upright_angle"], f["still_bonus"], f["still_angle"], f["still_shift"],
-          f.count("spins"), {w[0], w[1], w[2], w[3], w[4], w[5]}};
+          f.count("spins"), {w[0], w[1], w[2], w[3], w[4], w[5], w[6]}};
 }
 
 // Runs a kernel from the starts. It gives (N, 4, 4) poses, and a row for each: its score, loss, difference and agreement.
@@ -56,7 +56,7 @@ nb::tuple run(const Poses& starts, Kernel kernel) {
     for (size_t row = 0; row < starts.shape(0); ++row) all.push_back({rigid_at(starts.data() + 16 * row)});
     for (const auto& [pose, a, score, conflict, loss, difference] : kernel(std::move(all))) {
       append(pose, poses);
-      figures.insert(figures.end(), {score, loss, difference, a.overlap, a.floating, a.beyond, a.short_of, a.detail, a.clash});
+      figures.insert(figures.end(), {score, loss, difference, a.overlap, a.floating, a.beyond, a.short_of, a.detail, a.print, a.clash});
     }
   });
   return nb::make_tuple(to_numpy(std::move(poses), 4, 4), to_numpy(std::move(figures), 3 + sizeof(Agreement) / sizeof(float)));
@@ -93,7 +93,7 @@ void bind_views(nb::module_& module) {
       .def("surface", surface_of);
 
   const auto new_aligning = [](Aligning* self, const View* view, const std::vector<const View*>& views, Poses poses, float tolerance, nb::handle joining,
-                               std::array<float, 6> weights, std::optional<Pair> ups, std::optional<Input<double, 4, 4>> still) {
+                               std::array<float, 7> weights, std::optional<Pair> ups, std::optional<Input<double, 4, 4>> still) {
     if (views.size() != poses.shape(0)) throw std::invalid_argument("each pose needs a view");
     Aligning aligning{usable(view), {}, tolerance, rules_of(joining, weights), {}, {}};
     for (size_t row = 0; row < views.size(); ++row) aligning.others.push_back({&usable(views[row]), rigid_at(poses.data() + 16 * row)});

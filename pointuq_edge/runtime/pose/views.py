@@ -26,6 +26,7 @@ class Agreement(NamedTuple):
     beyond: np.ndarray  # its share outside their outlines
     short_of: np.ndarray  # their share outside its outline
     detail: np.ndarray  # the correlation of their fine colours where they overlap. Plain things have 0
+    print: np.ndarray  # the same, as far as they were seen from different sides. A highlight stays with the lamp
     clash: np.ndarray  # the share of the overlap whose colours differ
 
 
@@ -101,9 +102,11 @@ class Alignments(NamedTuple):
     def rivals(self, lead: float, settings: Joining) -> np.ndarray:
         """(N,): whether each is one of the clearly different poses that the best leads by less than this."""
         differs = self.differences > settings.rival_angle
-        # To show a side that has been seen is no sign of being right.
-        scores = self.scores - settings.weights["overlap"] * np.maximum(self.agreement.overlap, settings.rival_overlap)
-        return differs & (self.agreement.overlap > settings.rival_overlap) & (scores > scores[0] - lead)
+        # To show a side that has been seen is no sign of being right, and what matches from that side alone is glare.
+        found, weights = self.agreement, settings.weights
+        scores = self.scores - weights["overlap"] * np.maximum(found.overlap, settings.rival_overlap)
+        scores -= weights["detail"] * (found.detail - found.print)
+        return differs & (found.overlap > settings.rival_overlap) & (scores > scores[0] - lead)
 
 
 class Aligner:
