@@ -8,9 +8,10 @@ import sys
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from benchmarks.common import DATA, pin_to_one_core, record
 from benchmarks.frames import load_frame, notes
@@ -18,12 +19,13 @@ from benchmarks.posed_scans import roughly, scanned
 from pointuq_edge import Cloud, Detection, Recognizer
 from pointuq_edge.config import Config
 from pointuq_edge.evaluation.metrics import percent
-from pointuq_edge.geometry.rigid import angle_between, shift_between
+from pointuq_edge.geometry.rigid import angle_between, shift_between, shift_by, turns_about
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.pose.views import Aligner, PlacedView, View
 from pointuq_edge.runtime.store.entries import MAIN, Place
 
 TAUGHT, ASKED = np.arange(0, 121, 30), np.arange(15, 106, 30)
+STEP, TABLE_AXIS = 15, np.array([0.067, -0.613, -0.787])
 SIMULATED = 60
 
 
@@ -50,48 +52,65 @@ def turntable(start: int) -> dict:
         robot.enroll_many(taught, instance=True)
         for name, own in views.items():
             found = {angle: robot.locate(own[angle], "enrolled") for angle in start + ASKED if angle in own}
-            turns = [_turn(found[a], found[b], b - a, name) for a, b in combinations(found, 2)]
-            by_object[name] = sum(bool(error < 10) for error, _ in turns)
-            stale = _repeated(own)
-            rows += [(*turn, not stale & {*pair}) for turn, pair in zip(turns, combinations(found, 2), strict=True)]
+            shown = _angles_shown(own)
+            turns = [(*_turn(found[a], found[b], name), b - a, shown[b] - shown[a]) for a, b in combinations(found, 2)]
+            by_object[name] = sum(bool(abs(angle - stated) < 10) for angle, _, stated, _ in turns)
+            rows += turns
         apart = sum(robot.sides(name).apart for name in views)
-    errors, marked, sound = np.array(rows).T
-    wrong = np.isfinite(errors) & (marked == 0)
+    angles, marked, stated, shown = np.array(rows).T
+
+    def scored(angles: np.ndarray, truths: np.ndarray, is_sure: np.ndarray, limit: float = 10) -> dict:
+        is_right = np.abs(angles - truths) < limit
+        return {"right": percent(is_right), "wrong_unmarked": percent(is_sure & ~is_right)}
+
+    is_sure = np.isfinite(angles) & (marked == 0)
     return {
         "turns": len(rows),
-        "right": percent(errors < 10),
-        "wrong_unmarked": percent(wrong & (errors >= 10)),
-        "within_20_degrees": percent(errors < 20),
-        "beyond_20_degrees_unmarked": percent(wrong & (errors >= 20)),
-        "turns_without_a_repeated_view": int(sound.sum()),
-        "right_of_those": percent((errors < 10)[sound > 0]),
-        "wrong_unmarked_of_those": percent((wrong & (errors >= 10))[sound > 0]),
+        **scored(angles, stated, is_sure),
+        "within_20_degrees": scored(angles, stated, is_sure, 20),
+        "against_the_angles_shown": scored(angles, shown, is_sure),
+        "the_angles_shown_themselves": scored(shown, stated, np.ones_like(is_sure)),
         "marked": percent(marked > 0),
-        "no_pose": percent(np.isinf(errors)),
+        "no_pose": percent(np.isinf(angles)),
         "scans_apart": apart,
         "right_of_6": by_object,
     }
 
 
-def _repeated(views: dict[int, Cloud]) -> set[int]:
-    """The angles whose view shows the table where it was 15° earlier: it agrees unmoved far better than is usual."""
+def _angles_shown(views: dict[int, Cloud]) -> dict[int, int]:
+    """For each stated angle, where the table stood. A view may repeat the one before, and a later one then skips."""
+    pairs = [*pairwise(sorted(views))]
+    changes = np.array([_colour_change(views[a], views[b]) for a, b in pairs])
+    steps = [
+        0 if change < 0.4 * np.median(changes) else _step(views[a], views[b]) if b - a == STEP else b - a
+        for (a, b), change in zip(pairs, changes, strict=True)
+    ]
+    return dict(zip(sorted(views), np.cumsum([0, *steps]).tolist(), strict=True))
+
+
+def _colour_change(a: Cloud, b: Cloud) -> float:
+    """Along the camera's lines of sight, which need no pose. A repeated view changes a fifth as much as the others."""
+    rows = KDTree(a.points[:, :2] / a.points[:, 2:]).query(b.points[:, :2] / b.points[:, 2:])[1]
+    return np.minimum(np.abs(np.array(a.rgb, float)[rows] - b.rgb).mean(axis=1), 30).mean()
+
+
+def _step(a: Cloud, b: Cloud) -> int:
+    """One of the table's steps, unless aligning the two views about its axis shows two or three."""
     settings = Config().joining
-    seen = {angle: View.of(cloud.points, cloud.rgb, (0, 0, 0), settings) for angle, cloud in views.items()}
-    unmoved, how = np.eye(4), replace(settings.rounds[-1], steps=0)
-    pairs = {angle: (view, PlacedView(seen[angle - 15], unmoved)) for angle, view in seen.items() if angle - 15 in seen}
-    details = {
-        angle: Aligner(view, [last], settings).align(unmoved[None], how).agreement.detail[0]
-        for angle, (view, last) in pairs.items()
-    }
-    best, usual = max(details.values()), np.median([*details.values()])
-    return {angle for angle, detail in details.items() if best - usual > 0.15 and detail > best - (best - usual) / 3}
+    before, after = (View.of(each.points, each.rgb, (0, 0, 0), settings) for each in (a, b))
+    turns = turns_about(TABLE_AXIS, np.zeros(3), np.radians([-45, -30, -15, 15, 30, 45]))
+    poses = shift_by(before.centre) @ turns @ shift_by(-after.centre)
+    for how in settings.rounds[1:]:
+        poses = Aligner(after, [PlacedView(before, np.eye(4))], settings).align(poses, how).poses
+    count = round(float(angle_between(poses[0], np.eye(4))) / STEP)
+    return STEP * (count if count in (2, 3) else 1)
 
 
-def _turn(a: Detection, b: Detection, angle: int, name: str) -> tuple[float, bool]:
-    """How far the turn between two poses is from the table's, and whether either is marked."""
+def _turn(a: Detection, b: Detection, name: str) -> tuple[float, bool]:
+    """The angle between two poses, and whether either is marked."""
     if any(each.pose is None or each.prediction.label != name for each in (a, b)):
         return np.inf, False
-    return abs(float(angle_between(a.pose, b.pose)) - angle), a.ambiguous or b.ambiguous
+    return float(angle_between(a.pose, b.pose)), a.ambiguous or b.ambiguous
 
 
 def simulated(seed: int) -> dict:

@@ -38,8 +38,8 @@ class Joining:
     )
     rounds_in_scene: tuple[Round, Round, Round] = (
         Round(samples=24, steps=0, partners=1, witnesses=1, reach=0, colour=0, keep=0, lag=0.4),
-        Round(samples=40, steps=3, partners=1, witnesses=1, reach=0.12, colour=1, keep=4, lag=0.4),
-        Round(samples=128, steps=4, partners=1, witnesses=2, reach=0, colour=4, keep=4),
+        Round(samples=40, steps=3, partners=1, witnesses=1, reach=0.12, colour=1, keep=6, lag=0.5),
+        Round(samples=128, steps=4, partners=1, witnesses=2, reach=0, colour=3, keep=6),
     )
     search_stages: int = 3  # of the fitting's search, which gives the starts
     outline: float = 0.1  # the weight, beside depth, of keeping each view within the others' outlines
@@ -88,5 +88,5 @@ class Joining:
     symmetry_conflict: float = 0.035  # the share of the views that a turn may move into empty space
     symmetry_clash: float = 0.1  # the share whose colours it may change
     symmetry_detail: float = 0.4  # the correlation of fine colours that it must keep, where all overlaps
-    plain_contrast: float = 0.042  # fine colours that deviate less than this are noise, and need not be kept
+    plain_contrast: float = 0.034  # fine colours that deviate less than this are noise, and need not be kept
     symmetry_overlap: float = 0.35  # the share that must land on sides that were seen
