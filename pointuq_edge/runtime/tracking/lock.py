@@ -154,7 +154,10 @@ class Lock:
         challenger, self._challenger = self._challenger, None
         is_seconded = challenger is not None and not self._differs(poses[0] @ np.linalg.inv(challenger))
         is_better = _is_sure(found) and (self.location.is_guess or (is_seconded and other < own - config.tilt_margin))
-        if self.is_lost or is_better or (other < own - config.jump_margin and (_is_sure(found) or not is_confirmed)):
+        # On a side that was never taught every pose fits poorly, and one that fitted well elsewhere is the likelier.
+        self._explained = max(self._explained, options[0].measures.explained)
+        is_credible = not is_confirmed and options[1].measures.explained > self._explained - config.jump_margin
+        if self.is_lost or is_better or (other < own - config.jump_margin and (_is_sure(found) or is_credible)):
             self.location, self.confirmations, self.is_lost = replace(found, pose=poses[0]), int(_is_sure(found)), False
             self._follow(piece, match)
         # A handle that has gone out of sight is still where it was, and so is a side that the model lacks.
@@ -166,6 +169,7 @@ class Lock:
 
     def _follow(self, piece: Piece, match: Match) -> None:
         self._piece, self._tolerance, self._facing = piece, match.target.tolerance, match.placements[0].pose
+        self._explained = match.placements[0].measures.explained  # the most that a search has found of this pose
         # What depth fixes least.
         self._spins: Symmetries = Symmetries(axis=likeliest_axis(*piece.surfels(), piece.centre))
         self._first_bearing = self._bearing()  # since the object last turned
