@@ -50,7 +50,8 @@ class Tracker:
         with collect_remarks(scene.remarks) as remarks, self._updating:
             candidates = self._candidates(self._among if among is None else among)
             is_late = self._follower.catch_up()
-            cut = self._follower.claimed(scene, self._stream.cut(scene, self._follower.names, candidates, is_late))
+            cut = self._stream.cut(scene, self._follower.names, candidates, is_late or self._follower.is_behind)
+            cut = self._follower.claimed(scene, cut._replace(is_busy=cut.is_busy or is_late))
             is_fresh, self._judged_among = candidates is not self._judged_among, candidates
             tracks, camera = self._follower.follow(scene, cut, is_fresh)
             self._stream.remember(scene, cut, [track.id for track in tracks])

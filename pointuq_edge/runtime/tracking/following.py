@@ -25,6 +25,7 @@ class Follower:
     def reset(self) -> None:
         self.tracks: dict[int, Track] = {}  # replaced and never changed, so that another thread may read it
         self._odometry = Odometry()
+        self.is_behind = False  # whether a look was overdue in the last frame, and had to wait
 
     @property
     def names(self) -> dict[int, str]:
@@ -68,7 +69,7 @@ class Follower:
         for lock in filter(None, (track.lock for track in self.tracks.values())):
             lock.move(motion)
 
-        due = [] if cut.is_busy else self._most_due(known, camera[:3, 3])
+        due = self._most_due(known, camera[:3, 3], cut.is_busy)
         sightings = others | {row: Sighting.of(things[row].seen, self._config) for row in due}
         sightings = {row: sighting.moved(camera) for row, sighting in sightings.items()}
         tracks = [track for track in self.tracks.values() if track not in known.values()]
@@ -103,12 +104,13 @@ class Follower:
         self.tracks = {track.id: track for track in in_view + remembered[: self._config.most_unseen]}
         return in_view, camera
 
-    def _most_due(self, known: dict[int, Track], eye: np.ndarray) -> list[int]:
+    def _most_due(self, known: dict[int, Track], eye: np.ndarray, is_busy: bool) -> list[int]:
         """Of the objects that have not changed, those that get a new look in this frame."""
         urgencies = {row: track.urgency(eye) for row, track in known.items()}
         late = sum(urgency >= self._config.overdue for urgency in urgencies.values())
         due = sorted((row for row in known if urgencies[row] >= 1), key=lambda row: -urgencies[row])
-        return due[: min(max(late, 1), self._config.fits_per_frame)]
+        self.is_behind = is_busy and late > 0
+        return [] if is_busy else due[: min(max(late // 2, 1), self._config.fits_per_frame)]
 
     def _embed(self, sightings: dict[int, Sighting], things: list[Thing]) -> dict[int, View]:
         cues = {row: known for row in sightings if (known := things[row].cues)}

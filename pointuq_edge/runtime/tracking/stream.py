@@ -46,7 +46,7 @@ class Stream:
         )
         fresh = None if is_urgent else review.result(frame, motion)
         past = Past.of(frame, *fresh or (key, comparison, self._things), names)
-        if is_urgent or any(now.has_left for now in past.carried):
+        if is_urgent or any(now.has_left and old.track_id for old, now in zip(past.things, past.carried, strict=True)):
             is_sudden = review.forestall()
             return Cut(*cut_at_once(frame, past, self._vote(), pipeline, candidates), motion, True, True, is_sudden)
 
@@ -59,7 +59,7 @@ class Stream:
         is_suspect = comparison.intrusions > 0 or any(now.is_missed for now in past.carried)
         if review.is_due(is_suspect, comparison.revealed * is_keyframe):
             review.begin(frame, past, self._vote(), candidates)
-        is_busy = is_late or review.advance(frame) or bool(fresh)
+        is_busy = bool(fresh) or (not is_late and review.advance(frame))
         things = largest_first([*past.unchanged.values(), *changed])
         return Cut(things, past.comparison.supports, motion, bool(fresh), is_keyframe, is_busy)
 
