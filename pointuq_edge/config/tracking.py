@@ -77,6 +77,9 @@ class Tracking:
     sway_angle: float = math.radians(0.1)  # caution is how many steps of this size the camera takes a frame
     most_caution: float = 3.0  # it multiplies the margins for slips and turns, and at 3 halves a shift
     shift_margin: float = 0.005  # a pose shifts if that lowers its misfit by this much
+    unseen_weight: float = (
+        0.1  # or raises it by less than this share of what it brings from unseen sides onto the model
+    )
     tilt_margin: float = 0.02  # tilts for this much
     spin_margin: float = 0.008  # and spins for this much a degree, which a round thing's shading does not give
     jump_margin: float = 0.1  # a search's pose takes over for this much

@@ -203,25 +203,33 @@ def test_a_nudge_too_small_for_a_keyframe_moves_the_pose(tracker, spy):
     assert spy.calls == 0
 
 
-def test_poses_are_refined_once_the_camera_stops(tracker, spy):
-    before = shot().pose @ started(tracker, spy)[2].pose
-    crept = (TABLE[0], ("red can", 0.032, -0.12), TABLE[2])
-    for frame in (shot(degrees=2), shot(degrees=4), *(shot(crept, degrees) for degrees in (6, 8, 8, 8, 8, 8, 8))):
-        after = frame.pose @ by_truth(tracker, frame)[2].pose
-    assert (after - before)[:3, 3] == pytest.approx([0.002, 0, 0], abs=0.0006)
+def drift(tracker, found, offset):
+    """As if the camera's motion had been measured wrongly."""
+    lock = tracker._follower.tracks[found.track_id].lock
+    lock.location = lock.location.moved(shift_by(offset))
+
+
+def test_drift_is_halved_while_the_camera_moves_and_gone_once_it_stops(tracker, spy):
+    first, errors = started(tracker, spy)[1], []
+    for step, frame in enumerate(shot(degrees=min(2 * step, 12)) for step in range(1, 15)):
+        found = by_truth(tracker, frame)[1]
+        errors.append(np.linalg.norm((frame.pose @ found.pose - shot().pose @ first.pose)[:3, 3]))
+        if step == 3:
+            drift(tracker, found, [0, 0, 0.005])
+    assert 0.0015 < errors[6] < 0.0035
+    assert errors[-1] < 0.0012
 
 
 def test_a_round_thing_is_followed_by_the_side_that_was_scanned(robot):
     can = (("red can", 0.0, 0.0),)
-    frames = [shot(can, degrees) for degrees in (0, 20, 40)]
+    frames = [shot(can, degrees) for degrees in (160, 180, 200)]
     scans = [robot.detect(each.cloud(), masks=each.objects.reshape(CAMERA.shape), pose=each.pose)[0] for each in frames]
     robot.enroll("can", scans, instance=True)
     tracker = Tracker(robot, "enrolled")
-    before = by_truth(tracker, shot((TABLE[0], *can, TABLE[2])))[2]
-    for _ in range(2):
-        after = by_truth(tracker, shot((TABLE[0], ("red can", 0.0, -0.005), TABLE[2])))[2]
+    drift(tracker, before := by_truth(tracker, shot(can))[1], [0, 0, -0.004])
+    after = [by_truth(tracker, shot(can))[1] for _ in range(2)][-1]
     assert after.location.model.symmetries.axis is not None
-    assert (shot().pose @ (after.pose - before.pose))[:3, 3] == pytest.approx([0, -0.005, 0], abs=0.0015)
+    assert after.pose[2, 3] == pytest.approx(before.pose[2, 3], abs=0.001)
     assert after.fit > 0.9
 
 

@@ -24,7 +24,7 @@ class Lock:
     """Its `location` is in the frame of the camera, whose every move it must be told."""
 
     def __init__(self, name: str, match: Match, found: Location, config: Tracking, is_odd: bool) -> None:
-        """Poses are checked in every other frame, and `is_odd` says in which."""
+        """`is_odd` staggers the checks of poses that begin together."""
         self.name, self.location, self._config = name, found, config
         # Searches in a row that found this pose and no other, while the object was in view and at rest.
         self.confirmations = int(_is_sure(found))
@@ -33,7 +33,7 @@ class Lock:
         self._settled_bearing = self._bearing()  # when a search's pose was last compared with it
         self._challenger: np.ndarray | None = None  # in its own frame: the other pose that the last search was sure of
         self._waiting: Match | None = None
-        self._has_passed = is_odd
+        self._pause = int(is_odd)  # frames until its next check
         self._is_rough = False  # whether the camera has moved since it was refined from a still one
         self._sways = 0.0, 0.0  # the camera's last two steps, as the angles that they span from the object
         self._slip = self._searched_slip = 0.0  # just after the last refinement, and the last search
@@ -59,11 +59,11 @@ class Lock:
     def keep_up(self, seen: Observation, is_late: bool) -> bool:
         """With an object that seems unchanged. It is refined only if a few of its points fit worse than they did.
 
-        The camera's motion has been applied already, so a pose that passed is not checked in the next frame.
+        The camera's motion has been applied already, so a pose that passed skips a frame, or two while that moves.
         Returns whether it was refined. With `is_late`, the frame has no time for what is probably only drift.
         """
-        if self._has_passed:
-            self._has_passed = False
+        if self._pause:
+            self._pause -= 1
             return False
         # A model's faults and a sensor's warp change with the view. While that moves, the camera's motion is the surer.
         config = self._config
@@ -73,11 +73,12 @@ class Lock:
         change = (self._slip_of(seen) - self._slip) / (caution * config.slip_margin)
         # A much better fit shows that the last one was of a poor frame.
         has_slipped, self._is_rough = self.is_lost or not -3 < change < 1, self._is_rough or caution > 1
-        self._has_passed = not (has_slipped or (self._is_rough and caution == 1))
-        if self._has_passed or (is_late and not has_slipped):
+        is_due = has_slipped or (self._is_rough and caution == 1)
+        self._pause = (caution > 1) + (not is_due)
+        if not is_due or (is_late and not has_slipped):
             return False
-        self._is_rough = caution > 1
-        self.refine(_target_of(seen, self._piece.settings.samples, self._tolerance), np.zeros(3), caution)
+        self._is_rough, samples = caution > 1, self._piece.settings.samples // (2 if caution > 1 else 1)
+        self.refine(_target_of(seen, samples, self._tolerance), np.zeros(3), caution)
         self.note(seen)
         return True
 
@@ -92,7 +93,7 @@ class Lock:
         With `caution` above 1, it goes only a part of the way, and is slower to turn.
         """
         location, config, held = self.location, self._config, self.location.pose
-        found = refine(self._piece, target, np.array([shown := self._shown(held), shift_by(step) @ shown]))
+        found = refine(self._piece, target, np.array([start := self._shown(held), shift_by(step) @ start]))
         turned = location.model.symmetries.nearest(found[0].pose, held) if found else held
         centre = np.append(self._piece.centre, 1)
         turned = shift_by((caution - 1) / (caution + 1) * (held - turned)[:3] @ centre) @ turned
@@ -102,8 +103,9 @@ class Lock:
         misfits, choice = self._misfits(options), 0
         for row, margin in ((1, config.shift_margin), (2, caution * config.tilt_margin)):
             # A slip towards the camera hides behind the model as if it were a new side, so here that is no excuse.
-            gain = misfits[choice] - misfits[row] + options[choice].measures.unseen - options[row].measures.unseen
-            choice = row if gain > margin and misfits[row] < misfits[choice] + config.shift_margin else choice
+            gain, shown = misfits[choice] - misfits[row], options[choice].measures.unseen - options[row].measures.unseen
+            is_harmless = gain + config.unseen_weight * max(shown, 0) > -config.shift_margin
+            choice = row if gain + shown > margin and is_harmless else choice
         spin = min(config.spin_margin * angle_between(turned, tilted), config.jump_margin)
         margin = caution * (config.shift_margin + spin)
         chosen = options[3 if misfits[3] < misfits[choice] - margin else choice]
