@@ -38,3 +38,9 @@ def angle_between(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 def shift_between(a: np.ndarray, b: np.ndarray, point: np.ndarray) -> np.ndarray:
     """How far apart they put this point."""
     return np.linalg.norm((a - b)[..., :3, :] @ np.append(point, 1), axis=-1)
+
+
+def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Of two (3,) vectors. `np.cross` takes twenty times as long."""
+    (x, y, z), (u, v, w) = a.tolist(), b.tolist()
+    return np.array([y * w - z * v, z * u - x * w, x * v - y * u])

@@ -81,7 +81,7 @@ def as_pose(pose: Any, meaning: str = "that takes the camera's points to a fixed
         raise PointUQError(f"the pose has shape {matrix.shape}. {advice}")
     if not np.isfinite(matrix).all():
         raise PointUQError(f"the pose is not finite. {advice} Leave out one that is unknown.")
-    if not np.allclose(matrix[3], (0, 0, 0, 1), atol=1e-4):
+    if np.abs(matrix[3] - (0, 0, 0, 1)).max() > 1e-4:
         raise PointUQError(f"the pose's last row is {matrix[3].tolist()}, so it may be transposed. {advice}")
     turn = matrix[:3, :3]
     if np.abs(turn @ turn.T - np.eye(3)).max() > 0.02 or np.linalg.det(turn) < 0:

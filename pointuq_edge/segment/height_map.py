@@ -7,6 +7,7 @@ import numpy as np
 
 from pointuq_edge import _native
 from pointuq_edge.config.segmenting import Segmenting
+from pointuq_edge.geometry.rigid import cross
 from pointuq_edge.geometry.scene.containers import Container
 from pointuq_edge.geometry.scene.planes import COMPASS, Plane, Sample
 from pointuq_edge.geometry.scene.records import Support
@@ -113,7 +114,7 @@ def _upright_axes(up: np.ndarray, along: np.ndarray) -> np.ndarray:
     z = up / np.linalg.norm(up)
     x = along - (along @ z) * z
     x *= np.sign(x[np.abs(x).argmax()]) / np.linalg.norm(x)
-    return np.array([x, z[[1, 2, 0]] * x[[2, 0, 1]] - z[[2, 0, 1]] * x[[1, 2, 0]], z])
+    return np.array([x, cross(z, x), z])
 
 
 def _spacing(sample: Sample, members: np.ndarray, normal: np.ndarray | None, sensor: np.ndarray) -> float:

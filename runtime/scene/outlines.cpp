@@ -115,6 +115,37 @@ POINTUQ_SIMD int tightest_turn(const float* xs, const float* ys, int count, cons
   return best;
 }
 
+// The seeds that lie at the image's edge, or beside a pixel that is not theirs.
+std::vector<Pixel> rim_of(const ReliefImage& image, const int32_t* seeds, int count) {
+  const int width = image.width, own = image.owners[seeds[0]];
+  std::vector<Pixel> rim, line(width + 1);
+  for (const int32_t *next = seeds, *end = seeds + count; next != end;) {
+    const int y = *next / width, first = y * width;
+    const int up = y > 0 ? width : 0, down = y < image.height - 1 ? width : 0;
+    Pixel* last = line.data();
+    for (const int32_t* stop = std::min(end, next + width); next != stop && *next < first + width; ++next) {
+      const int x = *next - first, left = x > 0, right = x < width - 1;
+      const int16_t* at = image.owners + *next;
+      *last = {y, x}, last += ((at[-left] ^ own) | (at[right] ^ own) | (at[-up] ^ own) | (at[down] ^ own) | !(left & right & !!up & !!down)) != 0;
+    }
+    rim.insert(rim.end(), line.data(), last);
+  }
+  return rim;
+}
+
+// Those that have a neighbour whose relief passes the test. A flood need start nowhere else, and this takes no branch.
+template <class Test>
+std::vector<Pixel> beside(const ReliefImage& image, std::vector<Pixel> pixels, Test test) {
+  size_t kept = 0;
+  for (const auto [y, x] : pixels) {
+    const int8_t* at = image.relief + y * image.width + x;
+    pixels[kept] = {y, x};
+    kept += test(*at, at[-(x > 0)]) | test(*at, at[x < image.width - 1]) | test(*at, at[-(y > 0) * image.width]) | test(*at, at[(y < image.height - 1) * image.width]);
+  }
+  pixels.resize(kept);
+  return pixels;
+}
+
 using Axis = std::array<double, 3>;
 
 // The least and the most that the points reach along each axis, measured from the first.
@@ -196,15 +227,9 @@ Completed complete(ReliefImage image, const double* points, const double* placin
   const int16_t own = owners[seeds[0]];
   if (own < 0) throw std::invalid_argument("the seeds must have an owner");
   std::vector<Span> of_row(height), of_column(width);
-  std::vector<Pixel> rim;
+  std::vector<Pixel> rim = rim_of(image, seeds, seed_count);
   Span down, across;
-  for (int i = 0, y = 0; i < seed_count; ++i) {
-    while (seeds[i] >= (y + 1) * width) ++y;
-    const int x = seeds[i] - y * width;
-    const int16_t* at = owners + seeds[i];
-    if (y > 0 && y < height - 1 && x > 0 && x < width - 1 && !((at[-1] ^ own) | (at[1] ^ own) | (at[-width] ^ own) | (at[width] ^ own))) continue;
-    rim.push_back({y, x}), of_row[y].add(x), of_column[x].add(y), down.add(y), across.add(x);
-  }
+  for (const auto [y, x] : rim) of_row[y].add(x), of_column[x].add(y), down.add(y), across.add(x);
   if (rim.empty()) throw std::invalid_argument("the seeds must be all of a segment");
   margin = std::min(margin, height + width);
   const int top = std::max(down.first - margin, 0), bottom = std::min(down.last + margin, height - 1);
@@ -227,18 +252,20 @@ Completed complete(ReliefImage image, const double* points, const double* placin
     const double *p = points + 3 * (size_t(at.y) * width + at.x), x = p[0] - placing[9], y = p[1] - placing[10], z = p[2] - placing[11];
     return Vector{float(x * placing[0] + y * placing[1] + z * placing[2]), float(x * placing[3] + y * placing[4] + z * placing[5]), 0};
   };
-  std::vector<Vector> places;
-  for (size_t i = 0; i < rim.size(); i += rim.size() / kBoxProbes + 1) places.push_back(place_of(rim[i]));
+  const size_t step = rim.size() / kBoxProbes + 1;
+  std::vector<Vector> places((rim.size() + step - 1) / step);
+  for (size_t i = 0; i < places.size(); ++i) places[i] = place_of(rim[i * step]);
   const Reach footprint = outline_of(places).reach;
 
   // The floor of a bowl or a plate is lost in the support's noise. The table that shows through a handle is not reached.
-  std::vector<Pixel> floor;
-  std::copy_if(rim.begin(), rim.end(), std::back_inserter(floor), [&](Pixel at) { return image.relief[at.y * width + at.x] < kLowRim * kClearance; });
+  const auto is_level = [](int relief) { return std::abs(relief) < 2 * kClearance; };
+  std::vector<Pixel> floor = beside(image, rim, [&](int own, int next) { return (own < kLowRim * kClearance) & is_level(next); });
   const size_t entrances = floor.size();
   float rise = 0;
   flood(floor, [&](Pixel at, int pixel) {
-    const bool takes = std::abs(image.relief[pixel]) < 2 * kClearance && (of_row[at.y].holds(at.x) || of_column[at.x].holds(at.y)) &&
+    const bool takes = is_level(image.relief[pixel]) && (of_row[at.y].holds(at.x) || of_column[at.x].holds(at.y)) &&
                        overhang(footprint, place_of(at), 2) < kFootSlack;
+    prefetch_point(points, std::min(pixel + 2 * width, height * width - 1));
     return rise += takes * image.relief[pixel], takes;
   });
   const bool is_raised = rise > kRaisedFloor * kClearance * (floor.size() - entrances);
@@ -252,6 +279,7 @@ Completed complete(ReliefImage image, const double* points, const double* placin
   std::sort(added.begin(), added.end());
   std::merge(seeds, seeds + seed_count, added.begin(), added.end(), done.rows.begin());
 
+  rim = beside(image, std::move(rim), [](int, int next) { return next == kNoDepth; });
   flood(rim, [&](Pixel, int pixel) {
     const bool takes = image.relief[pixel] == kNoDepth && palette.holds(pixel);
     if (takes) done.holes.push_back(pixel);

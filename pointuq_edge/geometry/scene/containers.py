@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from pointuq_edge.config.segmenting import Segmenting
+from pointuq_edge.geometry.rigid import cross
 from pointuq_edge.geometry.scene.planes import Plane, Sample, among
 
 
@@ -84,7 +85,7 @@ def _likely_ups(sample: Sample, planes: list[Plane], sensor: np.ndarray, config:
         for third in planes:
             is_square = abs(third.normal @ across) < 2 * np.sin(config.level_angle)
             if is_square and third.normal @ sight < np.cos(config.steepest_look):
-                square = np.cross(across, third.normal)
+                square = cross(across, third.normal)
                 square *= np.sign(square @ sight) / np.linalg.norm(square)
                 lean = np.linalg.norm(a.normal + b.normal) / 2
                 yield np.sqrt(1 - lean**2) * square + lean * third.normal
@@ -93,21 +94,21 @@ def _likely_ups(sample: Sample, planes: list[Plane], sensor: np.ndarray, config:
 
 def _top_edge(sample: Sample, plane: Plane, up: np.ndarray) -> np.ndarray:
     """(2, 3) the ends of a level line along the top of an upright plane."""
-    along = np.cross(up, plane.normal)
+    along = cross(up, plane.normal)
     along /= np.linalg.norm(along)
-    rising = np.cross(plane.normal, along)
-    spokes = sample.points[among(sample, plane.members)] - plane.centre
+    rising = cross(plane.normal, along)
+    spokes = sample.points.compress(among(sample, plane.members), axis=0) - plane.centre
     lengths = spokes @ along
-    return plane.centre + (spokes @ rising).max() * rising + np.outer([lengths.min(), lengths.max()], along)
+    return plane.centre + (spokes @ rising).max() * rising + np.array([[lengths.min()], [lengths.max()]]) * along
 
 
 def _container_with(
     first: tuple[Plane, np.ndarray], edges: list[tuple[Plane, np.ndarray]], up: np.ndarray, config: Segmenting
 ) -> Container | None:
     """The one of which `first` is a wall."""
-    along = np.cross(up, first[0].normal)
+    along = cross(up, first[0].normal)
     along /= np.linalg.norm(along)
-    axes = np.array([along, np.cross(up, along), up])
+    axes = np.array([along, cross(up, along), up])
     level = first[1][0] @ up
     lines = []  # each wall with the axis that it faces along, and the ends of its top in those axes
     for plane, ends in edges:

@@ -41,7 +41,7 @@ class ModelLibrary:
 
     def model_of(self, taught: ClassModel, wait: bool = False) -> ObjectModel | None:
         """Only an instance has one. Without `wait`, scans that must first be joined or waited for are left out."""
-        if not (taught.instance and (held := taught.stored)):
+        if not taught.instance or (held := taught.stored) is None:
             return None
         with self._lock:
             if (key := (held.model_key, True)) in self._built:
