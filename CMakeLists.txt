@@ -29,6 +29,7 @@ target_sources(kernels PRIVATE
 target_sources(kernels PRIVATE
   runtime/pose/align.cpp
   runtime/pose/explore.cpp
+  runtime/pose/inspection.cpp
   runtime/pose/lanes_portable.cpp
   runtime/pose/model.cpp
   runtime/pose/range_image.cpp

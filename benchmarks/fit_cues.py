@@ -18,8 +18,9 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from benchmarks.common import DATA, ROOT, load_objects
-from benchmarks.frames import frame_names, load_frame, notes
-from benchmarks.posed_scenes import posed_scene
+from benchmarks.frames import Frame, frame_names, load_frame, notes
+from benchmarks.posed_scenes import posed_scene, reprinted
+from benchmarks.tracking import NAMES, teach_walk
 from pointuq_edge import Cloud, Recognizer
 from pointuq_edge.config import Config
 from pointuq_edge.config.fitting import Fitting
@@ -38,20 +39,22 @@ from pointuq_edge.runtime.scoring.fit_evidence import leads_of
 from pointuq_edge.simulation.scanner import Scanner
 
 WEIGHTS = ROOT / "pointuq_edge" / "config" / "fit_cues.json"
-_SHAPE = ["constant", "geometry", "explained", "contradicted"]
+_WHOLE = ["constant", "geometry", "astray", "contradicted", "extent", "points"]
 TERMS = {
-    "whole": [*_SHAPE, "points", "looks", "pattern", "unmatched_detail"],
-    "whole_without_colour": [*_SHAPE, "points"],
-    "partial": ["constant", "geometry", "confirmed", "looks", "lead", "pattern", "detail", "tint"],
+    "whole": [*_WHOLE, "looks", "print", "other_print", "hue"],
+    "whole_without_colour": [*_WHOLE, "explained"],
+    "partial": ["constant", "geometry", "looks", "lead", "pattern", "print", "tint"],
     "partial_without_colour": ["constant", "geometry", "explained", "unseen", "confirmed", "noise"],
 }
 # Each source's share of the loss. Few real frames show the meshes' objects, so each of those counts for much.
-SOURCES = {"simulated": 1, "left out": 0.1, "realsense": 0.4, "strangers": 0.12}
-SOURCES |= {"other room": 1.2, "same room": 1.2, "new sides": 0.5, "kitchen": 0.8, "scanned": 1}
+SOURCES = {"simulated": 1.1, "left out": 0.08, "realsense": 0.4, "heaps": 0.15, "strangers": 0.15, "groceries": 0.05}
+SOURCES |= {"other room": 1.2, "same room": 1.2, "new sides": 0.4, "walk": 0.2, "kitchen": 0.8, "scanned": 1}
+# These are mostly twins, or things that were half hidden when taught. No weights would tell them by shape.
+_ONLY_IN_COLOUR = ("heaps", "other room", "walk")
 # A pixel (column, row) on each of YCB-Video's objects in the RealSense frames, by its number. Model-labelled.
 REALSENSE = {"1": {2: (470, 330), 4: (172, 190), 5: (283, 175), 9: (72, 305), 15: (390, 145)}}
 REALSENSE["2"] = {2: (245, 70), 4: (145, 180), 5: (190, 160), 9: (165, 265), 15: (380, 118)}
-_UNTAUGHT = 0.5  # objects with a proposal in colour, for each taught one, where half of all objects are taught
+_UNTAUGHT = 0.7  # objects with a proposal in colour, for each taught one, where half of all objects are taught
 _MISLABELLED, _RIDGE = 0.005, 5e-4  # the ridge acts on terms of unit deviation
 
 
@@ -74,7 +77,10 @@ def cases_of(robot: Recognizer, source: str, objects: Sequence[Observation], nam
     for seen, cues in ways + [(objects, described)] * (objects[0].rgb is not None):
         geometry = match_classes(cues, candidates, pipeline.scorer.settings, True).geometry
         similarities = pipeline.scorer.similarities(cues, candidates)
-        others = {"geometry": geometry, "looks": similarities - geometry + candidates.leniencies}
+        others = {
+            "geometry": geometry,
+            "looks": np.minimum(similarities - geometry, pipeline.scorer.settings.clear_looks),
+        }
         others["lead"] = leads_of(geometry, similarities, candidates, pipeline.scorer.settings)
         fitted, all_matches = pipeline.fit(seen, cues, candidates, *scene)
         for row, matches in enumerate(all_matches):
@@ -107,12 +113,29 @@ def tuning_frames() -> list[str]:
     return sorted(set(frame_names("household")) - set(notes("household", "episodes")["test"]))
 
 
+def load_groceries() -> tuple[list[Observation], np.ndarray, np.ndarray]:
+    """With their labels and angles."""
+    with np.load(DATA / "objects" / "groceries.npz") as arrays:
+        points, colours = (np.split(arrays[name], arrays["offsets"][1:-1]) for name in ("points", "rgb"))
+        scans = [Observation(each.astype(np.float64), rgb) for each, rgb in zip(points, colours, strict=True)]
+        return scans, arrays["labels"].astype(str), arrays["angle"]
+
+
+def relit(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """In another exposure, white balance and contrast. Colours then move as far as between two of household's rooms."""
+    gains, gamma = np.exp(rng.normal(0, 0.25) + rng.normal(0, 0.07, 3)), np.exp(rng.normal(0, 0.12))
+    return (255 * (gains * (rgb / 255) ** gamma).clip(0, 1)).astype(np.uint8)
+
+
 def with_meshes(rng: np.random.Generator) -> Iterator[Case]:
+    """Their own objects, and strangers: many of those in `heaps` and `groceries` have a mesh's shape."""
     things = read_objects(DATA / "bop" / "ycbv")
+    meshes = {number: each.mesh for number, each in things.items()}
     with Recognizer(store=":memory:") as robot:
         robot.enroll_many({str(number): [each.file] for number, each in things.items()}, units="mm")
-        for _ in range(36):
-            scene = posed_scene({number: each.mesh for number, each in things.items()}, rng, flawed=True)
+        for count in range(48):
+            shown = meshes if count % 8 else {number: reprinted(mesh, rng) for number, mesh in meshes.items()}
+            scene = posed_scene(shown, rng, flawed=True)
             masks = sum(truth.number * truth.mask for truth in scene.truths)
             for case in cases_in(robot, "simulated", scene.cloud, masks, {number: str(number) for number in things}):
                 yield case
@@ -121,58 +144,76 @@ def with_meshes(rng: np.random.Generator) -> Iterator[Case]:
         for name in frame_names("realsense"):
             marks = {pixel: str(number) for number, pixel in REALSENSE.get(name, {}).items()}
             yield from cases_in(robot, "realsense", load_frame("realsense", name).cloud(), None, marks)
-        heaps = [name for name in frame_names("heaps") if name.startswith("learn")]
-        for data_set, names in (
-            ("household", tuning_frames()[::3]),
-            ("walk", ["000", "080", "160"]),
-            ("heaps", heaps[::2]),
+        for source, data_set, names in (
+            ("strangers", "household", tuning_frames()[::2]),
+            ("strangers", "walk", frame_names("walk")[:41:4]),
+            ("heaps", "heaps", [name for name in frame_names("heaps") if name.startswith("learn")]),
         ):
-            for frame in (load_frame(data_set, name) for name in names):
-                yield from cases_in(robot, "strangers", frame.cloud(), frame.mask, {})
+            for name in names:
+                yield from cases_in(robot, source, load_frame(data_set, name).cloud(), None, {})
+        scans = load_groceries()[0][::6]
+        yield from cases_of(robot, "groceries", scans, [None] * len(scans))
 
 
 def with_household(rng: np.random.Generator) -> Iterator[Case]:
     """Some frames are asked about at a time, with half of the objects taught from the rest.
 
-    The frames of one room often show an object lying just as it was taught, so whole rooms are held out too.
+    The frames of one room often show an object lying just as it was taught, and in the same light. So whole rooms are
+    held out, and runs of frames, which are relit.
     """
     frames, scans = {name: load_frame("household", name) for name in tuning_frames()}, defaultdict(list)
     names = {
         frame: {int(number): each["name"] for number, each in things.items()}
         for frame, things in notes("household", "objects").items()
     }
-    with Recognizer(store=":memory:") as robot:
-        for frame in frames.values():
-            for found in robot.detect(frame.cloud(), masks=frame.mask):
-                if len(found.points) >= 50 and found.mask_id in names[frame.name]:
-                    scans[names[frame.name][found.mask_id]].append((frame.name, found))
-    rooms = [[name for name in frames if name.startswith(room)] for room in ("mix_1", "mix_2", "office")]
-    folds = [("other room", asked) for asked in rooms] + [("same room", list(frames)[start::3]) for start in range(3)]
+
+    def cut_out(frame: Frame) -> list[tuple[Observation, str]]:
+        with Recognizer(store=":memory:") as robot:
+            found = [each for each in robot.detect(frame.cloud(), masks=frame.mask) if len(each.points) >= 50]
+        return [
+            (each.observation, names[frame.name][each.mask_id]) for each in found if each.mask_id in names[frame.name]
+        ]
+
+    for frame in frames.values():
+        for seen, name in cut_out(frame):
+            scans[name].append((frame.name, seen))
+    rooms = [
+        sorted((name for name in frames if name.startswith(room)), key=len) for room in ("mix_1", "mix_2", "office")
+    ]
+    folds = [("other room", [frames[name] for name in room]) for room in 2 * rooms]
+    for run in np.array_split(np.concatenate(rooms), 7):
+        folds.append(("same room", [frames[name]._replace(rgb=relit(frames[name].rgb, rng)) for name in run]))
     for source, asked in folds:
-        usable = {name: [found for frame, found in own if frame not in asked] for name, own in sorted(scans.items())}
+        held_out, masked = {frame.name for frame in asked}, [each for frame in asked for each in cut_out(frame)]
+        usable = {name: [seen for frame, seen in own if frame not in held_out] for name, own in sorted(scans.items())}
         drawn = {name: [own[row] for row in rng.permutation(len(own))[:5]] for name, own in usable.items()}
         for half in np.array_split(rng.permutation([name for name, own in drawn.items() if len(own) > 2]), 2):
             with Recognizer(store=":memory:") as robot:
                 robot.enroll_many({name: drawn[name] for name in half.tolist()}, instance=True)
-                for frame in map(frames.get, asked):
+                for frame in asked:
                     yield from cases_in(robot, source, frame.cloud(), frame.mask, names[frame.name])
-                cut_out = [
-                    (found.observation, name) for name, own in scans.items() for frame, found in own if frame in asked
-                ]
-                yield from cases_of(robot, source, *zip(*cut_out, strict=True))
+                yield from cases_of(robot, source, *zip(*masked, strict=True))
 
 
 def with_groceries(rng: np.random.Generator) -> Iterator[Case]:
-    """Half of them are taught from one side, and all are asked about from the others."""
-    with np.load(DATA / "objects" / "groceries.npz") as arrays:
-        points, colours = (np.split(arrays[name], arrays["offsets"][1:-1]) for name in ("points", "rgb"))
-        labels, angles = arrays["labels"].astype(str), arrays["angle"]
-    scans = [Observation(each.astype(np.float64), rgb) for each, rgb in zip(points, colours, strict=True)]
-    asked = np.flatnonzero((angles >= 90) & (angles % 30 == 0))
+    """Half of them are taught from one side, and all are asked about from the others, in another light."""
+    scans, labels, angles = load_groceries()
+    rows = np.flatnonzero((angles >= 90) & (angles % 30 == 0))
+    asked = [replace(scans[row], rgb=relit(scans[row].rgb, rng)) for row in rows]
     with Recognizer(store=":memory:") as robot:
         for name in rng.permutation(np.unique(labels))[:16].tolist():
             robot.enroll(name, [scans[row] for row in np.flatnonzero((labels == name) & (angles <= 60))], instance=True)
-        yield from cases_of(robot, "new sides", [scans[row] for row in asked], labels[asked].tolist())
+        yield from cases_of(robot, "new sides", asked, labels[rows].tolist())
+
+
+def with_walk(_: np.random.Generator) -> Iterator[Case]:
+    """Its five objects are taught from one end of the frames that are not scored, and asked about at the other."""
+    names = [name for name in frame_names("walk") if int(name) <= 160]
+    for ordered in (names, names[::-1]):
+        with Recognizer(store=":memory:") as robot:
+            teach_walk(robot, ordered[:15:3])
+            for frame in (load_frame("walk", name) for name in ordered[25:]):
+                yield from cases_in(robot, "walk", frame.cloud(), frame.mask, NAMES)
 
 
 def with_kitchen(rng: np.random.Generator) -> Iterator[Case]:
@@ -265,12 +306,16 @@ def show(kind: str, cases: Sequence[Case], chances: np.ndarray) -> None:
 
 def main() -> None:
     logging.getLogger("pointuq_edge").setLevel(logging.ERROR)
-    sources = {"whole": [with_meshes], "partial": [with_household, with_groceries, with_kitchen, with_scanner]}
+    sources = {
+        "whole": [with_meshes],
+        "partial": [with_household, with_groceries, with_walk, with_kitchen, with_scanner],
+    }
     kinds, cues = sys.argv[1:] or list(TERMS), dict(Fitting().cues)
     needed = [source for model, own in sources.items() if any(model in kind for kind in kinds) for source in own]
     cases = [case for source in needed for case in source(np.random.default_rng(0))]
     for kind in kinds:
-        own, terms = [case for case in cases if case.kind == kind], TERMS[kind]
+        unused = _ONLY_IN_COLOUR if kind.endswith("without_colour") else ()
+        own, terms = [case for case in cases if case.kind == kind and case.source not in unused], TERMS[kind]
         weights, chances = regression(own, terms)
         cues[kind] = dict(zip(terms, weights.round(2).tolist(), strict=True))
         show(kind, own, chances)

@@ -155,11 +155,16 @@ def ablations(data: Household) -> dict[str, float]:
     shapeless = replace(cues, descriptors=np.zeros_like(cues.descriptors))
     ungated = replace(knowledge, settings=replace(knowledge.settings, alpha_floor=1))
     half_gated = replace(knowledge, settings=replace(knowledge.settings, alpha_floor=0, gate_slope=0))
+
+    def without(cue: str) -> dict[str, np.ndarray]:
+        return {name: vectors for name, vectors in cues.appearance.items() if name != cue}
+
     rows = {
         "all cues": (cues, Scorer(knowledge)),
         "shape and size alone": (replace(cues, appearance={}), Scorer(knowledge)),
-        "without colour": (replace(cues, appearance={"outline": cues.appearance["outline"]}), Scorer(knowledge)),
-        "without outline": (replace(cues, appearance={"colour": cues.appearance["colour"]}), Scorer(knowledge)),
+        "without colour": (replace(cues, appearance=without("colour")), Scorer(knowledge)),
+        "without outline": (replace(cues, appearance=without("outline")), Scorer(knowledge)),
+        "without breadth": (replace(cues, appearance=without("breadth")), Scorer(knowledge)),
         "without size": (cues, Scorer(knowledge, use_size=False)),
         "without shape": (shapeless, Scorer(ungated)),
         "colour and outline alone": (shapeless, Scorer(ungated, use_size=False)),

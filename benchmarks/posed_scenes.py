@@ -1,6 +1,7 @@
 """Simulated tables of known meshes, with their true poses. The settings of fitting are chosen on these."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 from scipy.spatial import ConvexHull, KDTree
@@ -46,6 +47,12 @@ def posed_scene(
     masks = frame.objects.reshape(camera.shape) == np.arange(1, count + 1)[:, None, None]
     truths = map(TruePose, numbers, np.linalg.inv(view) @ poses, masks)
     return BopFrame(0, 0, frame.cloud(), [truth for truth in truths if truth.mask.sum() >= 300])
+
+
+def reprinted(mesh: Cloud, rng: np.random.Generator) -> Cloud:
+    """With its colours in other places. Makers change their labels, and a mesh's may have been put on askew."""
+    places = (mesh.points - mesh.points.mean(axis=0)) / mesh.points.std(axis=0)
+    return replace(mesh, rgb=mesh.rgb[KDTree(Rotation.random(random_state=rng).apply(places)).query(places)[1]])
 
 
 def _flawed(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:

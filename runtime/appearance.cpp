@@ -1,8 +1,10 @@
-// The colour and outline cues. A change to the colour's numbers needs a new VERSION in colour.py.
+// The cues of colour, outline and breadth. A change to their numbers needs a new VERSION in colour.py.
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <numeric>
+#include <string_view>
 
 #include "nth_least.hpp"
 #include "objects.hpp"
@@ -12,35 +14,58 @@ namespace {
 
 using Rows = std::vector<int32_t>;
 
-Rows thinned(Rows rows, size_t most) {
-  const size_t step = rows.size() / most + 1, count = (rows.size() + step - 1) / step;
-  for (size_t i = 0; i < count; ++i) rows[i] = rows[i * step];
-  rows.resize(count);
-  return rows;
-}
+// Some of a crop's pixels.
+struct Silhouette {
+  std::vector<uint8_t> in;
+  int height, width, area;
 
-Rows pixels_of(const Crop& crop) {
-  Rows pixels(size_t(crop.height) * crop.width);
-  size_t count = 0;
-  for (size_t at = 0; at < pixels.size(); ++at) pixels[count] = at, count += crop.mask[at];
-  pixels.resize(count);
-  return pixels;
-}
+  Silhouette(std::vector<uint8_t> flags, const Crop& crop)
+      : in(std::move(flags)), height(crop.height), width(crop.width), area(std::accumulate(in.begin(), in.end(), 0)) {}
 
-// The outermost pixels are mixed with what lies behind.
-Rows without_rim(const Crop& crop) {
-  const int width = crop.width;
-  const bool* in = crop.mask;
-  Rows inner(size_t(crop.height) * width);
-  size_t count = 0;
-  for (int row = 1; row < crop.height - 1; ++row) {
-    for (int at = row * width + 1; at < (row + 1) * width - 1; ++at) {
-      inner[count] = at, count += in[at] & in[at - 1] & in[at + 1] & in[at - width] & in[at + width];
+  // Those on a square lattice, of which it holds about `most`.
+  Rows sampled(int most) const {
+    const double step = std::sqrt(std::max(double(area) / most, 1.0));
+    Rows columns, pixels;
+    for (double column = step / 2; column < width; column += step) columns.push_back(int(column));
+    pixels.resize(columns.size() * size_t(height / step + 2));
+    size_t count = 0;
+    for (double row = step / 2; row < height; row += step) {
+      for (int column : columns) count += in[pixels[count] = int(row) * width + column];
     }
+    pixels.resize(count);
+    return pixels;
   }
-  if (4 * count <= std::accumulate(in, in + inner.size(), size_t(0))) return pixels_of(crop);
-  inner.resize(count);
-  return inner;
+
+  // The outermost pixels are mixed with what lies behind.
+  Rows sampled_without_rim(int most) const {
+    const Rows pixels = sampled(most);
+    Rows inner;
+    std::copy_if(pixels.begin(), pixels.end(), std::back_inserter(inner), [&](int at) {
+      return at >= width && at + width < height * width && in[at - 1] & in[at + 1] & in[at - width] & in[at + width];
+    });
+    return 4 * inner.size() > pixels.size() ? inner : pixels;
+  }
+};
+
+// With the pixels that the mask surrounds, along their row and their column. A segmenter leaves holes and notches
+// where a thing gleams or has its table's colour, and a mask that was drawn for teaching has none.
+Silhouette filled(const Crop& crop) {
+  const size_t width = crop.width;
+  const auto* mask = reinterpret_cast<const uint8_t*>(crop.mask);
+  std::vector<uint8_t> in(mask, mask + crop.height * width), below(width);
+  for (int row = 1; row < crop.height; ++row) {
+    uint8_t* line = &in[row * width];
+    std::transform(line, line + width, line - width, line, std::bit_or());
+  }
+  for (int row = crop.height - 1; row >= 0; --row) {
+    const uint8_t* own = mask + row * width;
+    uint8_t* line = &in[row * width];
+    std::transform(own, own + width, below.data(), below.data(), std::bit_or());
+    std::transform(line, line + width, below.data(), line, std::bit_and());
+    const std::string_view text(reinterpret_cast<const char*>(own), width);
+    std::fill(line, line + std::min(text.find(1), width), 0), std::fill(line + (text.rfind(1) + 1), line + width, 0);
+  }
+  return {std::move(in), crop};
 }
 
 // A place from 0 to 1 is shared between the two nearest of some evenly spaced bins.
@@ -109,38 +134,29 @@ void colour_histogram(const uint8_t* rgb, const Rows& rows, float* cue) {
   write_unit(counts, cue);
 }
 
-// A crop has the pixels without depth too, which on dark or shiny things are many.
-void describe_colour(const Object& object, const Rows& hash_order, float* cue) {
-  constexpr size_t kMostPixels = 512;
-  if (object.crop.mask) {
-    const Rows pixels = thinned(without_rim(object.crop), kMostPixels);
-    if (!pixels.empty()) colour_histogram(object.crop.pixels, pixels, cue);
-  } else if (object.rgb) {
-    const Rows rows(hash_order.begin(), hash_order.begin() + std::min(kMostPixels, hash_order.size()));
-    const auto all_are = [&](uint8_t level) {
-      return std::all_of(rows.begin(), rows.end(), [&](size_t row) {
-        return std::count(object.rgb + 3 * row, object.rgb + 3 * row + 3, level) == 3;
-      });
-    };
-    // Many files have a field for colour that the sensor left black or white.
-    if (!all_are(0) && !all_are(255)) colour_histogram(object.rgb, rows, cue);
-  }
+namespace {
+
+constexpr int kColoured = 512;  // points or pixels
+
+void describe_points(const uint8_t* rgb, const Rows& hash_order, float* cue) {
+  const Rows rows(hash_order.begin(), hash_order.begin() + std::min<size_t>(kColoured, hash_order.size()));
+  const auto all_are = [&](uint8_t level) {
+    return std::all_of(rows.begin(), rows.end(), [&](size_t row) { return std::count(rgb + 3 * row, rgb + 3 * row + 3, level) == 3; });
+  };
+  // Many files have a field for colour that the sensor left black or white.
+  if (!all_are(0) && !all_are(255)) colour_histogram(rgb, rows, cue);
 }
 
 // How a mask is spread along its length, whatever its size and its turn in the image. A fork, a spoon and a pen lie
 // flat, and a depth camera sees little of any of them. Their outlines still differ.
-void describe_outline(const Crop& crop, float* cue) {
-  constexpr int kBins = kOutlineWidth - 3, kMostPixels = 1024;
+// Gives its breadth in pixels: the geometric mean of its narrower spread and of the root of its area.
+double describe_outline(const Silhouette& shape, const Rows& pixels, float* cue) {
+  constexpr int kBins = kOutlineWidth - 3;
   constexpr double kReach = 2.2;  // in standard deviations along the mask: an even bar ends at 1.73
   constexpr double kScale = 0.25;  // of the measures beside a constant one, so that angles follow distances
-  Rows pixels = pixels_of(crop);
-  const double area = pixels.size();
-  if (area == 0) return;
-  pixels = thinned(std::move(pixels), kMostPixels);
-
   const size_t count = pixels.size();
   std::vector<double> xs(count), ys(count);
-  for (size_t i = 0; i < count; ++i) xs[i] = pixels[i] % crop.width, ys[i] = pixels[i] / crop.width;
+  for (size_t i = 0; i < count; ++i) xs[i] = pixels[i] % shape.width, ys[i] = pixels[i] / shape.width;
   for (std::vector<double>* places : {&xs, &ys}) {
     const double mean = std::accumulate(places->begin(), places->end(), 0.0) / count;
     for (double& place : *places) place -= mean;
@@ -165,9 +181,36 @@ void describe_outline(const Crop& crop, float* cue) {
   const double level = std::accumulate(measures.begin(), measures.end(), 0.0) / kBins;
   for (int i = 0; i < kBins; ++i) measures[i] = kScale * 4 * (measures[i] - level);
   measures[kBins] = kScale * (std::log(longer / shorter) / 2 - 1);
-  measures[kBins + 1] = kScale * 2 * std::log(area / (12 * std::sqrt(longer * shorter)));
+  measures[kBins + 1] = kScale * 2 * std::log(shape.area / (12 * std::sqrt(longer * shorter)));
   measures[kBins + 2] = 1;
   write_unit(measures, cue);
+  return std::pow(shorter * shape.area, 0.25);
+}
+
+// The image measures a thin, dark or shiny thing better than its few points do. Its log is an angle, so that the
+// distance between two of these unit vectors follows the ratio of their breadths.
+void describe_breadth(const Object& object, const Rows& hash_order, double pixels, float* cue) {
+  constexpr double kTurn = 0.5;  // radians for each unit of the log: half a turn is a ratio of 500
+  std::vector<double> depths(std::min<size_t>(hash_order.size(), 64));
+  for (size_t i = 0; i < depths.size(); ++i) depths[i] = object.points[3 * size_t(hash_order[i]) + 2];
+  const double metres = depths.empty() ? 0 : pixels * object.crop.pitch * nth_least(depths, depths.size() / 2);
+  if (metres > 0) cue[0] = std::cos(kTurn * std::log(metres)), cue[1] = std::sin(kTurn * std::log(metres));
+}
+
+}  // namespace
+
+// A crop has the pixels without depth too, which on dark or shiny things are many.
+void describe_appearance(const Object& object, const Rows& hash_order, float* colour, float* outline, float* breadth) {
+  constexpr int kOutlined = 1024;
+  constexpr double kMostFilled = 1.5;  // times the area. More is a real hole, or another object in front
+  const Crop& crop = object.crop;
+  if (!crop.mask) return object.rgb ? describe_points(object.rgb, hash_order, colour) : void();
+  const Silhouette own({crop.mask, crop.mask + crop.height * crop.width}, crop), whole = filled(crop);
+  const Rows coloured = (whole.area > kMostFilled * own.area ? own : whole).sampled_without_rim(kColoured);
+  if (!coloured.empty()) colour_histogram(crop.pixels, coloured, colour);
+  if (const Rows pixels = whole.sampled(kOutlined); !pixels.empty()) {
+    describe_breadth(object, hash_order, describe_outline(whole, pixels, outline), breadth);
+  }
 }
 
 }  // namespace pointuq

@@ -30,7 +30,7 @@ void bind_back_projection(nb::module_& module) {
 
 void bind_objects(nb::module_& module) {
   using namespace pointuq;
-  using Picture = std::tuple<Input<uint8_t, -1, -1, 3>, Input<bool, -1, -1>>;
+  using Picture = std::tuple<Input<uint8_t, -1, -1, 3>, Input<bool, -1, -1>, double>;
   using Seen = std::tuple<Scan, std::optional<Input<uint8_t, -1, 3>>, std::optional<Picture>>;
   using Settings = std::tuple<int, int, int, std::vector<int>, int, bool, bool>;
 
@@ -39,10 +39,10 @@ void bind_objects(nb::module_& module) {
     if (rgb) check_same_rows(points, *rgb);
     Object object{points.data(), row_count(points), rgb ? rgb->data() : nullptr, {}};
     if (!picture) return object;
-    const auto& [pixels, mask] = *picture;
+    const auto& [pixels, mask, pitch] = *picture;
     check_same_rows(pixels, mask);
     if (pixels.shape(1) != mask.shape(1) || mask.size() > (1u << 30)) throw std::invalid_argument("the mask does not fit");
-    object.crop = {pixels.data(), mask.data(), row_count(mask), int(mask.shape(1))};
+    object.crop = {pixels.data(), mask.data(), row_count(mask), int(mask.shape(1)), pitch};
     return object;
   };
 
@@ -59,7 +59,7 @@ void bind_objects(nb::module_& module) {
       inputs[name.c_str()] = to_numpy(std::move(done.neighbours[level - 1]), layout.neighbours, layout.centres[level]);
     }
     return nb::make_tuple(inputs, to_numpy(std::move(done.variances), 3), to_numpy(std::move(done.colours), kColourWidth),
-                          to_numpy(std::move(done.outlines), kOutlineWidth));
+                          to_numpy(std::move(done.outlines), kOutlineWidth), to_numpy(std::move(done.breadths), kBreadthWidth));
   });
 
   module.def("colour_histogram", [](Input<uint8_t, -1, 3> rgb) {

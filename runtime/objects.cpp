@@ -56,8 +56,7 @@ void group(const std::vector<float>& points, const Layout& layout, const Loops& 
 
 void prepare_one(const Object& object, const Layout& layout, const Loops& loops, Prepared& out, size_t row) {
   const std::vector<int32_t> rows = hash_order(object.points, object.size, layout.most_points);
-  describe_colour(object, rows, &out.colours[row * kColourWidth]);
-  describe_outline(object.crop, &out.outlines[row * kOutlineWidth]);
+  describe_appearance(object, rows, &out.colours[row * kColourWidth], &out.outlines[row * kOutlineWidth], &out.breadths[row * kBreadthWidth]);
   if (int(rows.size()) < layout.fewest_points) return;
   const Aligned shape = sample(object, rows, layout, loops);
   if (!(shape.variances[0] > 0)) return;
@@ -77,7 +76,8 @@ Prepared prepare(const std::vector<Object>& objects, const Layout& layout, int t
   out.centres.resize(count * centres[0] * 3);
   out.patches.resize(layout.patches ? count * centres[0] * kPatchWidth : 0);
   for (size_t i = 1; i < centres.size(); ++i) out.neighbours.emplace_back(count * centres[i] * layout.neighbours);
-  out.variances.resize(count * 3), out.colours.resize(count * kColourWidth), out.outlines.resize(count * kOutlineWidth);
+  out.variances.resize(count * 3), out.colours.resize(count * kColourWidth);
+  out.outlines.resize(count * kOutlineWidth), out.breadths.resize(count * kBreadthWidth);
 
   in_parallel(count, threads, [&](size_t row) { prepare_one(objects[row], layout, loops, out, row); });
   return out;

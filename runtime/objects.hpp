@@ -13,6 +13,7 @@ struct Crop {
   const uint8_t* pixels = nullptr;
   const bool* mask = nullptr;
   int height = 0, width = 0;
+  double pitch = 0;  // a pixel's side at a depth of one metre, or 0 if the camera is not known
 };
 
 struct Object {
@@ -35,16 +36,15 @@ struct Prepared {
   std::vector<float> centres, patches;
   std::vector<std::vector<int32_t>> neighbours;  // for each level but the first
   std::vector<double> variances;
-  std::vector<float> colours, outlines;
+  std::vector<float> colours, outlines, breadths;
 };
 
 Prepared prepare(const std::vector<Object>& objects, const Layout& layout, int threads, const Loops& loops);
 
 // These write into a cue of zeros, and leave it so if there is nothing to describe.
-constexpr int kColourWidth = 9 * 9 * 5, kOutlineWidth = 13;
+constexpr int kColourWidth = 9 * 9 * 5, kOutlineWidth = 13, kBreadthWidth = 2;
 void colour_histogram(const uint8_t* rgb, const std::vector<int32_t>& rows, float* cue);
-void describe_colour(const Object& object, const std::vector<int32_t>& hash_order, float* cue);
-void describe_outline(const Crop& crop, float* cue);
+void describe_appearance(const Object& object, const std::vector<int32_t>& hash_order, float* colour, float* outline, float* breadth);
 
 // Of the rows that hold a return: how far each lies from their median along the three axes.
 std::vector<double> distances_from_median(const double* points, int size);

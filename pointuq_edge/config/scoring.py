@@ -18,6 +18,10 @@ class CueWeights:
     neutral: float  # the distance that says no more than a missing cue does
 
 
+_APPEARANCE = {"colour": CueWeights(5.0, 0.4, 0.4), "outline": CueWeights(4.0, 0.0, 0.06)}
+_APPEARANCE["breadth"] = CueWeights(3.0, 0.0, 0.05)
+
+
 @dataclass(frozen=True)
 class Standard:
     """What the best class must show before its name is given, and how often it is then right."""
@@ -71,9 +75,7 @@ class Settings:
     base_size_loss: float = 0.2  # a base class has no one size, and loses at least this much instead
     base_size_weight: float = 0.15  # and this much per unit of log length from its usual
 
-    appearance: Mapping[str, CueWeights] = field(
-        default_factory=lambda: {"colour": CueWeights(5.0, 0.4, 0.4), "outline": CueWeights(4.0, 0.0, 0.06)}
-    )
+    appearance: Mapping[str, CueWeights] = field(default_factory=_APPEARANCE.copy)
     mesh_colour_share: float = 0.2  # a mesh's colours are not a camera's, so they count this share of a scan's
     mesh_colour_neutral: float = 0.7  # and this distance from them says nothing
 
@@ -121,10 +123,9 @@ class Settings:
     least_odds: float = 1.7  # for its name to be given. Most names lie far above, and about nine in ten are right
     least_odds_of_whole: float = 1.5  # the same for a mesh or a whole scan
     least_odds_by_shape: float = 3.0  # without colour, where few lie far above: for a mesh, or among twins
-    few_twins: float = (
-        0.1  # for each instance. With fewer, shapes are distinct, and scanned ones need only `least_odds`
-    )
+    few_twins: float = 0.1  # for each instance. With fewer, scanned ones are distinct, and need only `least_odds`
     clear_lead: float = 0.5  # in similarity, over the next instance. A longer lead adds nothing to the odds
+    clear_looks: float = 1.0  # what appearance adds to a similarity. Anything in the same plain paint would add more
     fit_width: float = 0.15  # the novelty that one unit of log odds stands for
     refuted: float = -3.0  # log odds below which it gives way to the classes that it would otherwise beat
 
@@ -140,7 +141,7 @@ class Settings:
             each.name: type(each.default) for each in fields(Settings) if is_dataclass(each.default)
         }
         nested: dict[str, Any] = {name: groups[name](**given[name]) for name in groups.keys() & given.keys()}
-        nested["appearance"] = {name: CueWeights(**weights) for name, weights in given["appearance"].items()}
+        nested["appearance"] = _APPEARANCE | {name: CueWeights(**each) for name, each in given["appearance"].items()}
         return Settings(**given | nested)
 
 

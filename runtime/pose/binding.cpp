@@ -98,6 +98,11 @@ void bind_pose(nb::module_& module) {
     return to_numpy(without_gil([&] { return exposure(points.data(), normals.data(), row_count(points)); }), 2);
   });
 
+  module.def("inspect", [](const Model& model, const Target& target, Input<double, 4, 4> pose, float tolerance) {
+    const Inspection found = inspect(model, target, pose.data(), tolerance);
+    return nb::make_tuple(found.astray, found.print, found.contrast, found.hue);
+  });
+
   // Each is a model, its team, its starts or None for all round, and a target with its depth, support and tolerance.
   using Entry = std::tuple<const Model*, int, std::optional<Input<double, -1, 4, 4>>, const Target*, std::optional<const RangeImage*>, std::array<double, 4>, float>;
   const auto run_race = [](const std::vector<Entry>& entries, int turns, const std::vector<StageFields>& fields, std::array<float, kMeasures> weights,

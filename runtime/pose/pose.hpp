@@ -139,4 +139,15 @@ struct Contender {
 // As `fit`, for each contender, but they compete for each stage's places, and some may be left with no pose.
 std::vector<std::vector<Fit>> race(std::vector<Contender> contenders, const std::vector<Stage>& stages, const Measures& weights, const PoseLoops& loops);
 
+// What tells a model's own object from a stranger that it fits. Colours are opponent colours.
+struct Inspection {
+  float astray;    // the share of the object that lies farther from the model than noise or a dent would put it
+  float print;     // the correlation of the two sets of colours, less what the lie of the surface explains
+  float contrast;  // the deviation of what is left of them, on the side on which it is greater
+  float hue;       // the cosine between their hues, point by point, from -1 to 1. Grey things have 0
+};
+
+// `pose` is a 4 x 4 matrix from the model to the object.
+Inspection inspect(const Model& model, const Target& target, const double* pose, float tolerance);
+
 }  // namespace pointuq

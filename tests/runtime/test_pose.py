@@ -16,7 +16,7 @@ from pointuq_edge.geometry.rigid import shift_by
 from pointuq_edge.runtime.pose.piece import Measures
 from pointuq_edge.runtime.pose.target import Surroundings
 from pointuq_edge.simulation.demo_objects import drill, dumbbell, teapot
-from pointuq_edge.simulation.solids import rotation, solid
+from pointuq_edge.simulation.solids import box, rotation, solid
 from pointuq_edge.simulation.tabletop import looking_at, photograph
 from tests.support import STEP_PREAMBLE, step_file
 
@@ -78,6 +78,21 @@ def test_the_fit_refuses_a_stranger_that_the_embedding_takes_for_a_mesh(cell):
     assert robot.classify(stranger, "enrolled").label is None
     with Recognizer(store=robot.store_file, fit=False) as unfitted:
         assert unfitted.classify(stranger, "enrolled").label == "tin"
+
+
+def test_a_box_of_a_meshs_size_and_colours_is_refused_for_its_print(robot, tmp_path):
+    def striped(across):
+        return lambda places: np.where(np.sin(places @ across)[:, None] > 0, [0.7, 0.03, 0.03], 0.8)
+
+    shape, own, other = box(0.16, 0.16, 0.2), striped([0, 0, 110]), striped([80, 80, 80])
+    write_mesh(tmp_path / "box.ply", shape)
+    mesh = trimesh.load(tmp_path / "box.ply").subdivide_to_size(0.01)
+    mesh.visual.vertex_colors = np.uint8(255 * own(mesh.vertices) ** 0.45)
+    mesh.export(tmp_path / "box.ply")
+    robot.enroll("box", [tmp_path / "box.ply"])
+    for paint, label in ((own, "box"), (other, None)):
+        frame = photograph([shape], np.random.default_rng(0), paints=[paint], pose=looking_at((0.4, -0.5, 0.5)))
+        assert robot.detect(frame.cloud(), "enrolled")[0].prediction.label == label
 
 
 def test_a_cut_out_object_is_located_wherever_it_has_been_moved(cell):

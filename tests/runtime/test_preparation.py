@@ -3,7 +3,9 @@ import pytest
 
 from pointuq_edge.errors import ScanError
 from pointuq_edge.geometry.preprocessing import Preprocessing
-from pointuq_edge.inputs.observation import ImageCrop, Observation
+from pointuq_edge.inputs.lens import Intrinsics
+from pointuq_edge.inputs.observation import ImageCrop, Observation, Window
+from pointuq_edge.runtime.model.colour import colour_histogram
 from pointuq_edge.runtime.model.preparation import prepare
 
 MODELS = [Preprocessing(), Preprocessing(1024, (1024,), 20, keep_frame=True, patches=False)]
@@ -52,8 +54,32 @@ def test_the_cues_ignore_a_turn_in_the_image_and_tell_other_shapes_and_paints(te
     wedge, red = y <= x / 3, np.full((30, 90, 3), [200, 30, 30], np.uint8)
     red[-1, 0] = 0  # an image of one colour is blank
     crops = ImageCrop(red, wedge), ImageCrop(np.rot90(red), np.rot90(wedge)), ImageCrop(red[..., ::-1], x >= 0)
-    for cues in prepare([Observation(teapots[0], crop=crop) for crop in crops], MODELS[0]).appearance.values():
+    found = prepare([Observation(teapots[0], crop=crop) for crop in crops], MODELS[0]).appearance
+    for cues in (found["colour"], found["outline"]):
         assert cues[0] @ cues[1] > 0.999 and cues[0] @ cues[2] < 0.98
+
+
+def test_a_gleam_that_the_segmenter_left_out_changes_no_cue_but_a_ring_keeps_its_colour(teapots):
+    y, x = np.mgrid[-30:31, -30:31]
+    radii = np.hypot(x, y)
+    pixels = np.where(radii[..., None] < 9, 255, [200, 30, 30]).astype(np.uint8)
+    crops = [ImageCrop(pixels, (radii < 28) & (radii >= hole)) for hole in (0, 10, 20)]
+    colour, outline, _ = prepare([Observation(teapots[0], crop=crop) for crop in crops], MODELS[0]).appearance.values()
+    assert np.array_equal(colour[0], colour[1]) and np.array_equal(outline[0], outline[1])
+    assert colour[2] @ colour_histogram(pixels[0]) > 0.999 > colour[2] @ colour[0]
+
+
+def test_breadth_is_the_same_from_any_distance_and_in_a_crop_that_was_scaled_down(teapots):
+    def seen(side, depth, window):
+        pixels = np.random.default_rng(0).integers(0, 255, (side, 3 * side, 3), np.uint8)
+        points, crop = 0.01 * teapots[0] + [0, 0, depth], ImageCrop(pixels, np.ones(pixels.shape[:2], bool))
+        return Observation(
+            points, crop=crop, window=Window(0, 0, window, 3 * window), camera=Intrinsics(500, 500, 0, 0)
+        )
+
+    views = [seen(40, 1, 40), seen(20, 2, 20), seen(10, 1, 40), seen(20, 1, 20)]
+    near, far, stored, thinner = prepare(views, MODELS[0]).appearance["breadth"]
+    assert min(near @ far, near @ stored) > 0.9999 and near @ thinner < 0.95
 
 
 @pytest.mark.parametrize(

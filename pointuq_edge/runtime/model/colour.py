@@ -5,8 +5,8 @@ import numpy as np
 from pointuq_edge import _native
 from pointuq_edge.inputs.observation import Observation
 
-VERSION = 2  # a change to the cue needs a new one, and a new fit of the scorer
-WIDTH = 9 * 9 * 5  # red against green, yellow against blue, and brightness
+VERSION = 3  # a change to one of the cues below needs a new one, and a new fit of the scorer
+WIDTHS = {"colour": 9 * 9 * 5, "outline": 13, "breadth": 2}  # as in objects.hpp
 _BLANK_RANGE = 16  # levels of 255. Noise under a lens cap stays within it, and no lit thing with its surroundings does
 
 
@@ -20,5 +20,5 @@ def has_colour(seen: Observation) -> bool:
 
 
 def colour_histogram(rgb: np.ndarray) -> np.ndarray:
-    """(WIDTH,) unit float32, from (N, 3) uint8."""
+    """A unit float32 vector, from (N, 3) uint8."""
     return _native.colour_histogram(np.ascontiguousarray(rgb))

@@ -15,8 +15,6 @@ from pointuq_edge.runtime.model.bundle import Bundle
 from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.model.preparation import Prepared, prepare
 
-_APPEARANCE_WIDTHS = {"colour": colour.WIDTH, "outline": 13}  # as in objects.hpp
-
 
 class Embedder:
     def __init__(self, bundle: Bundle, backend: str, threads: int) -> None:
@@ -49,7 +47,7 @@ class Embedder:
         return Cues(features, descriptors, prepared.sizes, prepared.appearance)
 
     def from_table(self, table: np.ndarray) -> Cues:
-        return Cues.from_table(table, self.bundle.knowledge.classifier.shape[1], _APPEARANCE_WIDTHS)
+        return Cues.from_table(table, self.bundle.knowledge.classifier.shape[1], colour.WIDTHS)
 
     def sample(self, points: np.ndarray) -> Sample:
         return self.bundle.preprocessing.sample(points)

@@ -79,17 +79,24 @@ def kind_of(match: Match) -> str:
 
 def terms_of(match: Match) -> dict[str, float]:
     """What a fit's cue is a weighted sum of."""
-    found = match.placements[0].measures
+    (pose, _, found), target = match.placements[0], match.target
+    astray, same_print, contrast, hue = match.piece.inspect(target, pose)
+    noise = target.tolerance / target.samples.radius
+    # From 0 to 1. A small or distant object is a blur, and says less against a model than a large, near one.
+    sharpness = match.piece.settings.tolerance_by_size / noise
     return {
         "constant": 1.0,
         "explained": found.explained,
+        "astray": sharpness * astray,
         "unseen": found.unseen,
         "confirmed": found.confirmed,
         "contradicted": math.sqrt(found.floating + found.sunk),  # the first few percent say the most
+        "extent": math.log(target.samples.radius / match.piece.diameter),  # any box's corner fits any other box
         "pattern": found.explained * found.pattern,
-        "detail": found.explained * found.detail,
-        "unmatched_detail": found.hues * (1 - found.detail),
+        "print": found.explained * max(same_print, 0) ** 2,  # a search finds a weak correlation by chance
+        "other_print": sharpness**2 * contrast * (1 - same_print),  # a plain thing has none to miss
+        "hue": hue,
         "tint": found.tint,
-        "noise": math.log(match.target.tolerance / match.target.samples.radius),
-        "points": math.log(min(match.target.points / _ENOUGH_POINTS, 1)),
+        "noise": math.log(noise),
+        "points": math.log(min(target.points / _ENOUGH_POINTS, 1)),
     }

@@ -13,6 +13,7 @@ from pointuq_edge.runtime.scoring.whitening import WhitenedCue
 
 _MOST_ASKED = 256  # scans, to count twins
 _DISTINCT = 25  # scans with no twin that are imagined beside those, as a few say little
+_FEWEST_TWINS = 0.03  # shape alone never rules one out, and must not give a surer name than shape and colour do
 
 
 class Looks(NamedTuple):
@@ -98,11 +99,11 @@ class Candidates:
         rows = np.flatnonzero((self.instances & (self.example_counts > 1))[owners])
         asked, columns = rows[:: len(rows) // _MOST_ASKED + 1], len(self.models) + rows
         if not len(asked):
-            return 0.0
+            return _FEWEST_TWINS
         geometry = geometry_of(self.examples[asked], self.descriptors[columns], self.size_terms[:, columns])
         geometry[asked[:, None] == rows] = -np.inf
         confused = int(np.count_nonzero(owners[rows[geometry.argmax(axis=1)]] != owners[asked]))
-        return confused / (len(asked) - confused + _DISTINCT)
+        return max(confused / (len(asked) - confused + _DISTINCT), _FEWEST_TWINS)
 
     def looks(self, cue: str) -> Looks:
         if cue not in self._looks:

@@ -5,7 +5,7 @@ import numpy as np
 from pointuq_edge.config.scoring import Settings
 from pointuq_edge.runtime.model.cues import Cues
 from pointuq_edge.runtime.scoring.candidates import Candidates
-from pointuq_edge.runtime.scoring.matching import Match, distance_of, geometry_of
+from pointuq_edge.runtime.scoring.matching import Match, distance_of, geometry_of, looks_of
 
 
 def match_classes(scans: Cues, candidates: Candidates, settings: Settings, use_size: bool) -> Match:
@@ -14,7 +14,11 @@ def match_classes(scans: Cues, candidates: Candidates, settings: Settings, use_s
     to_all = geometry_of(scans, candidates.descriptors, candidates.size_terms if use_size else None)
     geometry = _mean_of_both(to_all[:, :count], to_all[:, count:], starts, shares) + candidates.name_bonuses
 
-    seen = {name: vectors for name, vectors in scans.appearance.items() if name in candidates.has_cue and vectors.any()}
+    seen = {
+        name: vectors
+        for name, vectors in looks_of(scans, use_size).items()
+        if name in candidates.has_cue and vectors.any()
+    }
     if not seen:
         return Match(geometry, {})
     present = {name: vectors.any(axis=1)[:, None] & candidates.has_cue[name] for name, vectors in seen.items()}

@@ -43,7 +43,7 @@ class Fits(NamedTuple):
         An instance that was not worth fitting trails those that were. One that leads them all has no model.
         """
         similarities = geometry + support
-        odds = self.geometry * geometry + self.looks * (support + candidates.leniencies) + self.rest
+        odds = self.geometry * geometry + self.looks * np.minimum(support, settings.clear_looks) + self.rest
         odds += self.lead * leads_of(geometry, similarities, candidates, settings)
         odds -= np.log1p(self.twins * np.exp(odds.clip(max=_SUREST)))
         is_fitted = ~np.isnan(odds)

@@ -36,11 +36,16 @@ def match_scans(scans: Cues, others: Cues, settings: Settings, use_size: bool) -
     """Each of the `others` stands alone, as a class."""
     weights = (settings.size_weight * np.array([1, 1, settings.thickness_share])) ** 2
     distances = {}
-    for name in scans.appearance.keys() & others.appearance.keys():
+    for name in looks_of(scans, use_size).keys() & others.appearance.keys():
         ours, theirs = scans.appearance[name], others.appearance[name]
         distances[name] = distance_of(ours @ theirs.T, np.outer(ours.any(axis=1), theirs.any(axis=1)))
     terms = size_terms(others.sizes, weights, 0) if use_size else None
     return Match(geometry_of(scans, others.descriptors, terms), distances)
+
+
+def looks_of(scans: Cues, use_size: bool) -> Mapping[str, np.ndarray]:
+    """The appearance cues that count. Breadth is a size."""
+    return scans.appearance if use_size else {name: cue for name, cue in scans.appearance.items() if name != "breadth"}
 
 
 def size_terms(sizes: np.ndarray, weights: np.ndarray, least: np.ndarray | float) -> np.ndarray:
