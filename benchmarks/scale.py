@@ -3,7 +3,7 @@
 import logging
 import os
 import tempfile
-from collections import ChainMap
+from collections import ChainMap, defaultdict
 from itertools import count, cycle, islice
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from pointuq_edge.device.machine import memory_megabytes
 from pointuq_edge.geometry.surface import sample_surface
 from pointuq_edge.simulation.demo_objects import teapot
 
-ROUNDS = 7
+ROUNDS = 3
 
 
 def compared(small: list[float], large: list[float]) -> dict[str, float]:
@@ -50,11 +50,14 @@ def classes(scans: list[np.ndarray], folder: Path) -> dict[str, dict[str, float]
     for size, robot in robots.items():
         robot.enroll_many(ChainMap(*(new_class(10, step=8) for _ in range(size))), scene=False)
     coloured = [painted(scan, rng.uniform(0, 255, 3)) for scan in scans]
-    times = {name: {size: [] for size in robots} for name in ("classify", "classify_with_colour", "enroll_five")}
+    times: dict[str, dict[int, list[float]]] = defaultdict(lambda: {size: [] for size in robots})
     for _ in range(ROUNDS):
         for size, robot in robots.items():
-            times["classify"][size] += seconds_each(robot.classify, scans)
-            times["classify_with_colour"][size] += seconds_each(robot.classify, coloured)
+            for name, asked in (("classify", scans), ("classify_with_colour", coloured)):
+                # The first answer may have to build its models. A robot mostly sees what it has just seen.
+                seconds = seconds_each(robot.classify, [scan for scan in asked for _ in range(2)])
+                times[name][size] += seconds[::2]
+                times[f"{name}_again"][size] += seconds[1::2]
             for added in [new_class(5) for _ in range(4)]:
                 times["enroll_five"][size] += seconds_each(robot.enroll_many, [added])
                 robot.forget(*added)

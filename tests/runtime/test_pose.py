@@ -13,7 +13,7 @@ from pointuq_edge.config.fitting import Fitting
 from pointuq_edge.datasets.scan import LabelledScan
 from pointuq_edge.evaluation.pose_metrics import add, add_s
 from pointuq_edge.geometry.rigid import shift_by
-from pointuq_edge.runtime.pose.piece import Measures
+from pointuq_edge.runtime.pose.piece import Contender, Measures, race
 from pointuq_edge.runtime.pose.target import Surroundings
 from pointuq_edge.simulation.demo_objects import drill, dumbbell, teapot
 from pointuq_edge.simulation.solids import box, rotation, solid
@@ -124,6 +124,31 @@ def test_a_threshold_moves_the_name_and_not_the_probabilities(cell):
         assert lenient.classify(found["stranger"], "enrolled").label in SHAPES
     assert usual.least_threshold <= robot.threshold and usual.confidence > 0.75
     assert sum(share for _, share in usual.ranking) + usual.unknown == pytest.approx(1)
+
+
+def test_threads_change_no_name_and_no_pose(cell):
+    robot, frame, _, _ = cell
+    with Recognizer(store=robot.store_file, threads=3) as shared:
+        alone, together = (each.detect(frame.cloud()) for each in (robot, shared))
+    assert sum(each.pose is not None for each in alone) == 3
+    for one, other in zip(alone, together, strict=True):
+        assert one.prediction == other.prediction
+        np.testing.assert_array_equal(one.pose, other.pose)
+
+
+def test_in_a_race_a_team_shares_its_places_and_only_the_favourite_may_trail(cell):
+    robot, _, found, _ = cell
+    right, wrong = (robot.model_of(name).main for name in ("teapot", "drill"))
+    (target,) = Surroundings(Fitting()).targets(found["teapot"].observation)
+
+    def poses_left(lag, *entries):
+        stage = replace(Fitting().search[1], keep=20, lag=lag)
+        return [len(poses) for poses, _ in race([Contender(piece, target, team) for piece, team in entries], [stage])]
+
+    assert poses_left(9, (right, 0), (wrong, 1)) == [20, 20]
+    assert sum(poses_left(9, (right, 0), (wrong, 0))) == 20
+    assert poses_left(0.1, (right, 0), (wrong, 1))[1] == 0
+    assert poses_left(0.1, (wrong, 0), (right, 1))[0] > 0
 
 
 def test_every_instruction_set_finds_the_same_poses(cell):
