@@ -65,7 +65,7 @@ def _near(segments: list[Hypothesis], others: list[Hypothesis], reach: float) ->
 def _named(
     copies: Sequence[Copy], name: str, kept: list[Hypothesis], like: Hypothesis, examiner: Examiner, settings: Recutting
 ) -> list[Hypothesis]:
-    """The copies that are sure of a name. Each must earn it against the other classes, as any segment does."""
+    """The copies that have a name. Each must earn it against the other classes, as any segment does."""
     objects = [examiner.cut(each.claim, like) for each in copies]
     cues, fitted = examiner.fit(objects)
     matches = [dict(fits) for fits in fitted]
@@ -74,13 +74,14 @@ def _named(
             fits[name] = best
     findings = [findings_of(each, examiner.candidates, examiner.around.settings) for each in matches]
     found = examiner.judge(objects, replace(cues, findings=findings), matches)
-    # Beside N copies, another is N + 1 times as likely as a lone one: Laplace's rule of succession.
     beliefs = [each.belief * (each.name == name) for each in found + kept]
+    bar = settings.likely if sum(beliefs) > settings.many_copies else settings.sure
+    # Beside N copies, another is N + 1 times as likely as a lone one: Laplace's rule of succession.
     for each, own in zip(findings, beliefs, strict=False):
         if name in each:
             each[name] = each[name]._replace(rest=each[name].rest + math.log1p(sum(beliefs) - own))
     found = examiner.judge(objects, replace(cues, findings=findings), matches)
-    return [each for each in found if each.belief >= settings.sure]
+    return [each for each in found if each.belief >= bar]
 
 
 def _left_by(
