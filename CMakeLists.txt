@@ -17,15 +17,18 @@ add_library(kernels STATIC
   runtime/loops_scalar.cpp)
 target_sources(kernels PRIVATE
   runtime/scene/blobs.cpp
+  runtime/scene/boxes.cpp
+  runtime/scene/completion.cpp
+  runtime/scene/cut_outs.cpp
   runtime/scene/facets.cpp
   runtime/scene/frame.cpp
   runtime/scene/graph.cpp
   runtime/scene/grid.cpp
   runtime/scene/height_map.cpp
   runtime/scene/objectness.cpp
-  runtime/scene/outlines.cpp
   runtime/scene/raster.cpp
-  runtime/scene/regions.cpp)
+  runtime/scene/regions.cpp
+  runtime/scene/tally.cpp)
 target_sources(kernels PRIVATE
   runtime/pose/align.cpp
   runtime/pose/explore.cpp

@@ -195,7 +195,7 @@ struct Surface {
 
 std::vector<int32_t> supervoxels(Surface surface, int fewest, int most);
 
-// ---- Regions: regions.cpp and objectness.cpp
+// ---- Regions: tally.cpp, regions.cpp and objectness.cpp
 
 constexpr int kSumWidth = 44, kBorderWidth = 16, kRegionWidth = 20, kPairWidth = 2 * kRegionWidth + 66;
 constexpr int kObjectWidth = kRegionWidth + 31;
@@ -250,7 +250,7 @@ struct Judged {
 // Of those of `count` regions that have at least the `smallest` number of voxels.
 Judged object_features(Regions regions, View view, const Context& context, const float* doubts, int count, int smallest);
 
-// ---- Objects: outlines.cpp
+// ---- Objects: cut_outs.cpp and completion.cpp
 
 struct Groups {
   std::vector<int32_t> rows, ends;
@@ -318,7 +318,7 @@ struct Blob {
 
 std::vector<Blob> find_blobs(ReliefImage image, const uint8_t* contrasts, BlobLimits limits);
 
-// ---- Boxes: outlines.cpp
+// ---- Boxes: boxes.cpp
 
 // The centre, the extents, and the 3 x 3 rotation.
 std::array<double, 15> upright_box(const double* points, int size, const double* up);

@@ -7,7 +7,7 @@ in the background, and their places go to the cache: a robot that only answers n
 import json
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
 
 import numpy as np
@@ -24,7 +24,7 @@ from pointuq_edge.runtime.store.entries import MAIN, SPARE, Entry, Place, Stored
 from pointuq_edge.runtime.store.scans import StoredScan
 from pointuq_edge.runtime.store.store import Store
 
-_MAKER = "places 1"  # in the cache. A change to joining needs a new one
+_MAKER = "places 2"  # in the cache. A change to joining needs a new one
 
 
 class ModelLibrary:
@@ -83,9 +83,11 @@ class ModelLibrary:
         scans = self._read(held.scans) | {scan.content: scan.observation() for scan in fresh.values()}
         return join(scans, known, bool(held.picks), self.config)
 
-    def prepare(self, classes: Iterable[ClassModel]) -> None:
+    def prepare(self, classes: Collection[ClassModel]) -> None:
         """Join the scans that have no place. A few classes are waited for, so that a small store answers in full."""
         begun = 0
+        for key in {*self._joined} - {each.stored.model_key for each in classes if each.stored}:
+            self._joined.pop(key, None)  # its class has changed or gone
         for taught in classes:
             held = taught.stored or StoredClass()
             if (

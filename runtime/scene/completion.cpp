@@ -1,7 +1,5 @@
-// Kernels for one object at a time: its outline in the image, and its box.
+// The pixels that are a segment's own, although depth left them out: the floor of a bowl, and what returned none.
 #include <algorithm>
-#include <cstring>
-#include <numeric>
 
 #include "cloud.hpp"
 #include "colour.hpp"
@@ -20,7 +18,7 @@ constexpr float kLead = 0.55f;
 // In clearances. An enclosed floor is entered from a rim this low, and is the object's if it rises this much on average.
 constexpr float kLowRim = 4, kRaisedFloor = 0.45f;
 constexpr float kFootSlack = 0.003f;  // metres beyond a footprint, for the lowest part of a sloping side
-constexpr int kTurns = 48, kBoxProbes = 256;
+constexpr int kFootProbes = 256;
 
 struct Swatches {
   float light[kSwatches], red[kSwatches], yellow[kSwatches];
@@ -90,31 +88,6 @@ struct Pixel {
   int y, x;
 };
 
-// The row and the column of each pixel, with the spans of both. A division would take most of the time.
-POINTUQ_SIMD std::array<Span, 2> place_pixels(const int64_t* pixels, size_t count, int width, int* __restrict ys, int* __restrict xs) {
-  int top = INT32_MAX, bottom = -1, left = INT32_MAX, right = -1;
-  for (size_t i = 0; i < count; ++i) {
-    const int y = ys[i] = int((int(pixels[i]) + 0.5) * (1.0 / width)), x = xs[i] = int(pixels[i]) - y * width;
-    top = std::min(top, y), bottom = std::max(bottom, y), left = std::min(left, x), right = std::max(right, x);
-  }
-  return {Span{top, bottom}, Span{left, right}};
-}
-
-// Of some places on a plane: the turn, as one of kTurns in a right angle, at which their rectangle is the smallest.
-POINTUQ_SIMD int tightest_turn(const float* xs, const float* ys, int count, const std::array<std::array<float, 2 * kTurns>, 2>& compass) {
-  std::array<float, 2 * kTurns> least{}, most{};
-  for (int i = 0; i < count; ++i) {
-    for (int turn = 0; turn < 2 * kTurns; ++turn) {
-      const float reach = xs[i] * compass[0][turn] + ys[i] * compass[1][turn];
-      least[turn] = std::min(least[turn], reach), most[turn] = std::max(most[turn], reach);
-    }
-  }
-  const auto area = [&](int turn) { return (most[turn] - least[turn]) * (most[turn + kTurns] - least[turn + kTurns]); };
-  int best = 0;
-  for (int turn = 1; turn < kTurns; ++turn) best = area(turn) < area(best) ? turn : best;
-  return best;
-}
-
 // The seeds that lie at the image's edge, or beside a pixel that is not theirs.
 std::vector<Pixel> rim_of(const ReliefImage& image, const int32_t* seeds, int count) {
   const int width = image.width, own = image.owners[seeds[0]];
@@ -146,76 +119,7 @@ std::vector<Pixel> beside(const ReliefImage& image, std::vector<Pixel> pixels, T
   return pixels;
 }
 
-using Axis = std::array<double, 3>;
-
-// The least and the most that the points reach along each axis, measured from the first.
-POINTUQ_SIMD std::array<Axis, 2> ends_along(const double* points, int size, const std::array<Axis, 3>& axes) {
-  using Four = double __attribute__((vector_size(32)));
-  const Four x{axes[0][0], axes[1][0], axes[2][0]}, y{axes[0][1], axes[1][1], axes[2][1]}, z{axes[0][2], axes[1][2], axes[2][2]};
-  Four low{}, high{};
-  for (const double* p = points; p != points + 3 * size_t(size); p += 3) {
-    const Four along = (p[0] - points[0]) * x + (p[1] - points[1]) * y + (p[2] - points[2]) * z;
-    low = along < low ? along : low, high = along > high ? along : high;
-  }
-  return {Axis{low[0], low[1], low[2]}, Axis{high[0], high[1], high[2]}};
-}
-
 }  // namespace
-
-Groups group_rows(const int32_t* rows, const int32_t* voxels, int size, const float* centres, const int32_t* labels,
-                  int voxel_count) {
-  check_rows(voxels, size, voxel_count);
-  Groups groups;
-  for (size_t voxel = 0; voxel < size_t(voxel_count); ++voxel) {
-    if (labels[voxel] < 0) continue;
-    if (labels[voxel] >= 1 << 24) throw std::invalid_argument("there are too many labels");
-    while (groups.boxes.size() <= 6 * size_t(labels[voxel])) {
-      groups.boxes.insert(groups.boxes.end(), {kInfinity, kInfinity, kInfinity, -kInfinity, -kInfinity, -kInfinity});
-    }
-    float* box = &groups.boxes[6 * size_t(labels[voxel])];
-    for (int i = 0; i < 3; ++i) {
-      box[i] = std::min(box[i], centres[3 * voxel + i]), box[3 + i] = std::max(box[3 + i], centres[3 * voxel + i]);
-    }
-  }
-  std::vector<int32_t>& next = groups.ends;
-  next.resize(groups.boxes.size() / 6 + 1);
-  for (int i = 0; i < size; ++i) {
-    if (labels[voxels[i]] >= 0) ++next[labels[voxels[i]] + 1];
-  }
-  std::partial_sum(next.begin(), next.end(), next.begin());
-  groups.rows.resize(next.back());
-  next.pop_back();
-  for (int i = 0; i < size; ++i) {
-    if (labels[voxels[i]] >= 0) groups.rows[next[labels[voxels[i]]]++] = rows[i];
-  }
-  return groups;
-}
-
-void gather_rows(const double* points, const uint8_t* rgb, int size, const int64_t* rows, size_t count, double* own, uint8_t* own_rgb) {
-  for (size_t i = 0; i < count; ++i) {
-    if (rows[i] < 0 || rows[i] >= size) throw std::invalid_argument("a row lies outside the points");
-    prefetch_point(points, rows[std::min(i + 2 * kLookAhead, count - 1)]);
-    std::memcpy(own + 3 * i, points + 3 * rows[i], 3 * sizeof(double));
-    if (rgb) std::memcpy(own_rgb + 3 * i, rgb + 3 * rows[i], 3);
-  }
-}
-
-Silhouette silhouette(const int64_t* pixels, size_t count, int height, int width, double margin) {
-  if (count < 1 || height < 1 || width < 1 || !(margin >= 0 && margin <= 1)) throw std::invalid_argument("a mask needs a pixel");
-  const uint64_t size = uint64_t(height) * width;
-  uint64_t outside = size > INT32_MAX;
-  for (size_t i = 0; i < count; ++i) outside |= uint64_t(pixels[i]) >= size;
-  if (outside) throw std::invalid_argument("a row lies outside the points");
-  std::vector<int> ys(count), xs(count);
-  const auto [down, across] = place_pixels(pixels, count, width, ys.data(), xs.data());
-  const int reach = 1 + int(margin * (std::max(down.last - down.first, across.last - across.first) + 1));
-  const int top = std::max(down.first - reach, 0), left = std::max(across.first - reach, 0);
-  const int rows = std::min(down.last + 1 + reach, height) - top, columns = std::min(across.last + 1 + reach, width) - left;
-  Silhouette found{std::vector<uint8_t>(size_t(rows) * columns), top, left, columns};
-  uint8_t* __restrict mask = found.mask.data();
-  for (size_t i = 0; i < count; ++i) mask[size_t(ys[i] - top) * columns + xs[i] - left] = 1;
-  return found;
-}
 
 Completed complete(ReliefImage image, const double* points, const double* placing, const int32_t* seeds, int seed_count, int margin) {
   const int height = image.height, width = image.width;
@@ -252,7 +156,7 @@ Completed complete(ReliefImage image, const double* points, const double* placin
     const double *p = points + 3 * (size_t(at.y) * width + at.x), x = p[0] - placing[9], y = p[1] - placing[10], z = p[2] - placing[11];
     return Vector{float(x * placing[0] + y * placing[1] + z * placing[2]), float(x * placing[3] + y * placing[4] + z * placing[5]), 0};
   };
-  const size_t step = rim.size() / kBoxProbes + 1;
+  const size_t step = rim.size() / kFootProbes + 1;
   std::vector<Vector> places((rim.size() + step - 1) / step);
   for (size_t i = 0; i < places.size(); ++i) places[i] = place_of(rim[i * step]);
   const Reach footprint = outline_of(places).reach;
@@ -286,41 +190,6 @@ Completed complete(ReliefImage image, const double* points, const double* placin
     return takes;
   });
   return done;
-}
-
-std::array<double, 15> upright_box(const double* points, int size, const double* up) {
-  if (size < 1) throw std::invalid_argument("a box needs a point");
-  const auto cross = [](Axis a, Axis b) { return Axis{a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]}; };
-  const auto unit = [](Axis a) {
-    const double length = std::sqrt(a[0] * a[0] + a[1] * a[1] + a[2] * a[2]);
-    return Axis{a[0] / length, a[1] / length, a[2] / length};
-  };
-  const auto along = [&](Axis axis, size_t row) {
-    const double* p = points + 3 * row;
-    return (p[0] - points[0]) * axis[0] + (p[1] - points[1]) * axis[1] + (p[2] - points[2]) * axis[2];
-  };
-  const Axis z = unit({up[0], up[1], up[2]});
-  const Axis v = unit(cross(z, std::fabs(z[0]) < 0.7 ? Axis{1, 0, 0} : Axis{0, 1, 0})), u = cross(v, z);
-
-  static const auto compass = [] {
-    std::array<std::array<float, 2 * kTurns>, 2> table;
-    for (int i = 0; i < 2 * kTurns; ++i) table[0][i] = std::cos(M_PI * i / (2 * kTurns)), table[1][i] = std::sin(M_PI * i / (2 * kTurns));
-    return table;
-  }();
-  float xs[kBoxProbes], ys[kBoxProbes];
-  const int probes = std::min(size, kBoxProbes), stride = size <= kBoxProbes ? 1 : 1000003 % size;  // a prime, which falls in step with no image's rows
-  for (int i = 0, row = 0; i < probes; ++i, row += stride - (row + stride >= size) * size) xs[i] = along(u, row), ys[i] = along(v, row);
-  const int best = tightest_turn(xs, ys, probes, compass);
-  const double cosine = std::cos(M_PI * best / (2 * kTurns)), sine = std::sin(M_PI * best / (2 * kTurns));
-  const Axis x{cosine * u[0] + sine * v[0], cosine * u[1] + sine * v[1], cosine * u[2] + sine * v[2]};
-  std::array<Axis, 3> axes{x, cross(z, x), z};
-
-  const auto [low, high] = ends_along(points, size, axes);
-  std::array<double, 15> box{points[0], points[1], points[2], high[0] - low[0], high[1] - low[1], high[2] - low[2]};
-  for (int i = 0; i < 9; ++i) box[i % 3] += axes[i / 3][i % 3] * (low[i / 3] + high[i / 3]) / 2;
-  if (box[3] < box[4]) std::swap(box[3], box[4]), axes = {axes[1], cross(z, axes[1]), z};
-  for (int i = 0; i < 9; ++i) box[6 + i] = axes[i % 3][i / 3];
-  return box;
 }
 
 }  // namespace pointuq::scene
