@@ -125,7 +125,7 @@ void bind_pose(nb::module_& module) {
       std::vector<float> figures;
       for (const auto& [pose, m, score] : fits) {
         poses.insert(poses.end(), pose.begin(), pose.end());
-        figures.insert(figures.end(), {score, m.explained, m.unseen, m.confirmed, m.floating, m.sunk, m.pattern, m.detail, m.contrast, m.tint, m.hues});
+        figures.insert(figures.end(), {score, m.explained, m.unseen, m.confirmed, m.floating, m.sunk, m.pattern, m.detail, m.contrast, m.tint});
       }
       found.append(nb::make_tuple(to_numpy(std::move(poses), 4, 4), to_numpy(std::move(figures), 1 + kMeasures)));
     }

@@ -64,7 +64,6 @@ struct Measures {
   float detail;     // the same for the differences between neighbours, which chance and shading seldom give
   float contrast;   // the deviation of the colours, on the side on which they vary more
   float tint;       // the distance between the two mean hues, from 0 to 1
-  float hues;       // as `contrast`, without lightness, which shading gives to plain things too
 };
 
 struct Hypothesis {

@@ -209,7 +209,7 @@ struct Sight {
 };
 
 struct LaneMeasures {
-  Floats explained, unseen, confirmed, floating, sunk, pattern, detail, contrast, tint, hues;
+  Floats explained, unseen, confirmed, floating, sunk, pattern, detail, contrast, tint;
 };
 
 // Whether a point lies in the shadow of every sighting that the model was made from.
@@ -257,7 +257,6 @@ void measure_object(const Problem& problem, const Pass& pass, const Poses& poses
   const Floats floor = kPlainness * kPlainness * (paired + 1);
   out.detail = steps.both / root((steps.own_squared + floor) * (steps.model_squared + floor));
   out.contrast = root(most(own, model));
-  out.hues = root(most(red.own_squared + yellow.own_squared, red.model_squared + yellow.model_squared));
   // Cameras differ most in how strong they make strong colours.
   const auto length = [](Floats a, Floats b) { return root(a * a + b * b); };
   const Floats strength = kGrey + length(red.own, yellow.own) + length(red.model, yellow.model);
@@ -308,7 +307,7 @@ void advance(const Problem& problem, const Pass& pass, Hypothesis* hypotheses, i
       Hypothesis& to = hypotheses[first + lane];
       for (int i = 0; i < 4; ++i) entry(to, 0, i) = parts[i]->x[lane], entry(to, 1, i) = parts[i]->y[lane], entry(to, 2, i) = parts[i]->z[lane];
       to.measures = {m.explained[lane], m.unseen[lane],   m.confirmed[lane], m.floating[lane],  m.sunk[lane],
-                     m.pattern[lane],   m.detail[lane], m.contrast[lane], m.tint[lane],      m.hues[lane]};
+                     m.pattern[lane],   m.detail[lane], m.contrast[lane], m.tint[lane]};
     }
   }
 }

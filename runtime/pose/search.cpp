@@ -30,7 +30,7 @@ float squared_distance(const Hypothesis& a, const Hypothesis& b, const Moments& 
 
 float score_of(const Measures& m, const Measures& w) {
   // Colours say nothing of the points that the model does not explain.
-  const float colour = w.pattern * m.pattern + w.detail * m.detail + w.tint * m.tint + w.contrast * m.contrast + w.hues * m.hues;
+  const float colour = w.pattern * m.pattern + w.detail * m.detail + w.tint * m.tint + w.contrast * m.contrast;
   return m.explained * (w.explained + colour) + w.unseen * m.unseen + w.confirmed * m.confirmed + w.floating * m.floating + w.sunk * m.sunk;
 }
 

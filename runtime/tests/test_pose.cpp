@@ -89,7 +89,7 @@ void check_poses(int& passed, int& failed) {
 
   const std::vector<Stage> search{{16, 3, 0, 0.35f, 0.2f, 0, 64, 1}, {48, 4, 48, 0.12f, 0.02f, 0, 9, 1}, {200, 12, 200, 0, 0.005f, 0.7f, 3, 1}};
   const std::vector<Stage> measuring{{200, 0, 200, 0, 0, 0, 0, 1}};
-  const Measures weights{1, 0, 0.25f, -1.5f, -1.5f, 0.5f, 0, 0, 0, 0};
+  const Measures weights{1, 0, 0.25f, -1.5f, -1.5f, 0.5f, 0, 0, 0};
   for (int view = 0; view < 6; ++view) {
     Pose pose{axes_along(on_sphere(view, 6)), {0.1f, -0.05f, 0.8f}};
     const Surface seen = seen_in(pose, whole);

@@ -24,7 +24,6 @@ class Measures(NamedTuple):
     detail: float = 0.0  # the same for the differences between neighbours, which chance and shading seldom give
     contrast: float = 0.0  # the deviation of the colours, in the set in which they vary more
     tint: float = 0.0  # the distance between the two mean hues, from 0 to 1
-    hues: float = 0.0  # as `contrast`, without lightness, which shading gives to plain things too
 
 
 class Placement(NamedTuple):
