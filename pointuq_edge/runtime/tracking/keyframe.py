@@ -98,7 +98,7 @@ class Keyframe:
         is_still = math.hypot(*motion[:3, 3]) < config.glare_shift
         is_disturbed = is_tipped or np.count_nonzero(is_still | (spots == ARRIVED)) >= config.noticed_spots
         shares = [recoloured.item(number) / max(counts[number], 1) for number in range(len(self._sizes))]
-        return Comparison(motion, supports, shares, counts[REVEALED] / returns, len(spots), is_disturbed)
+        return Comparison(motion, supports, shares, counts[REVEALED] / returns, len(spots), bool(is_disturbed))
 
     def carry(self, frame: Frame, comparison: Comparison) -> list[Carried]:
         assert frame.camera is not None
@@ -108,7 +108,7 @@ class Keyframe:
         places = frame.camera.project(probes).clip(-1e6, 1e6)
         columns, rows, (height, width, _) = places[..., 0], places[..., 1], _grid(frame).shape
         bounds = (each.tolist() for each in (columns.min(1), rows.min(1), columns.max(1), rows.max(1)))
-        windows = [_window(*each, config.window_margin) for each in zip(*bounds, strict=True)]
+        windows = [_window(config.window_margin, *each) for each in zip(*bounds, strict=True)]
         found = self._cells.carry(_grid(frame), comparison.motion, windows)
         in_view = (np.minimum(columns, rows) >= 0) & (columns < width) & (rows < height)
         scales = ((in_view * np.square(self._probes[..., 2] / depths)).sum(axis=1) / _PROBES).tolist()
@@ -164,7 +164,7 @@ def _are_over(points: np.ndarray, supports: list[Support], frame: Frame) -> np.n
     return frame.workspace.holds(points) & np.any(is_over, axis=0)
 
 
-def _window(left: float, top: float, right: float, bottom: float, share: float) -> tuple[int, ...]:
+def _window(share: float, left: float, top: float, right: float, bottom: float) -> tuple[int, ...]:
     margin = share * max(right - left, bottom - top) + 4
     return int(left - margin), int(top - margin), int(right + margin), int(bottom + margin)
 

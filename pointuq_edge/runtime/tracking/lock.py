@@ -29,6 +29,7 @@ class Lock:
         # Searches in a row that found this pose and no other, while the object was in view and at rest.
         self.confirmations = int(_is_sure(found))
         self.is_lost = False  # the depth contradicts it, so it is no more than a guess for the next frame
+        self._explained = 0.0  # the most of the object that a search has found this pose to explain
         self._follow(match.piece if found.is_guess else found.model.main, match)
         self._settled_bearing = self._bearing()  # when a search's pose was last compared with it
         self._challenger: np.ndarray | None = None  # in its own frame: the other pose that the last search was sure of
@@ -171,7 +172,7 @@ class Lock:
 
     def _follow(self, piece: Piece, match: Match) -> None:
         self._piece, self._tolerance, self._facing = piece, match.target.tolerance, match.placements[0].pose
-        self._explained = match.placements[0].measures.explained  # the most that a search has found of this pose
+        self._explained = match.placements[0].measures.explained
         # What depth fixes least.
         self._spins: Symmetries = Symmetries(axis=likeliest_axis(*piece.surfels(), piece.centre))
         self._first_bearing = self._bearing()  # since the object last turned

@@ -80,5 +80,5 @@ def _copied(frame: Frame, spare: Frame | None) -> Frame:
         old[:] = array
         return old
 
-    rgb = None if frame.rgb is None else copy(frame.rgb, spare and spare.rgb)
-    return replace(frame, points=copy(frame.points, spare and spare.points), rgb=rgb)
+    rgb = None if frame.rgb is None else copy(frame.rgb, spare.rgb if spare else None)
+    return replace(frame, points=copy(frame.points, spare.points if spare else None), rgb=rgb)
