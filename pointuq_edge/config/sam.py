@@ -24,7 +24,8 @@ class SamSettings:
     least_part: float = 0.12  # of a segment or a mask. Less is a fringe, or a scrap
     least_confidence_to_divide: float = 0.6
     most_smooth_cut: float = 0.4  # the share of a new border that the surface may run across
-    least_smooth_join: float = 0.8  # and of an old one that it must, unless the built-in segmenter was in doubt
+    least_smooth_join: float = 0.8  # and of an old one that it must,
+    least_join: float = 0.25  # unless the built-in segmenter gave this probability to their being one
 
     # The score of a mask: its confidence, which is its quality times its stability, and these.
     agreement_weight: float = 0.4  # times its best IoU with a built-in segment

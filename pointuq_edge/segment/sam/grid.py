@@ -51,7 +51,8 @@ class Grid:
         colours = np.log(rgb + np.float32(20))
         sizes = np.bincount(segments.ravel(), minlength=len(scene.objects) + 1)
         is_solid = np.array([False, *(_is_solid(seen.points, scene.supports, settings) for seen in scene.objects)])
-        pairs = {tuple(sorted(scene.objects.index(seen) + 1 for seen in each.replaces)) for each in scene.alternatives}
+        near = [each.replaces for each in scene.alternatives if each.probability > settings.least_join]
+        pairs = {tuple(sorted(scene.objects.index(seen) + 1 for seen in each)) for each in near}
         of_segments = segments, runs_on, sizes, is_solid, pairs
         return Grid(frame.shape, step, points, has_depth, colours, *of_segments, scene.supports, settings)
 
