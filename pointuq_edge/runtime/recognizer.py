@@ -390,7 +390,7 @@ class Recognizer:
     def reading(self, **keywords: Any) -> Reading:
         """Internal: how this robot reads an input that comes with these keywords."""
         if not self._use_rgb:
-            return Reading(**keywords | {"rgb": False})
+            keywords["rgb"] = False
         return Reading(**keywords) if keywords else _PLAIN_READING
 
     def model_of(self, name: str) -> ObjectModel | None:
