@@ -13,7 +13,7 @@ class Finding(NamedTuple):
     """What the fit of a class's model says of a scan. With the other cues, it gives the class's log odds."""
 
     geometry: float  # the weight of the descriptors' and the sizes' match, now that the fit has spoken too
-    looks: float  # the same for colour and outline
+    looks: float  # the same for the appearance cues
     lead: float  # the same for how far those put the class ahead of the other instances
     rest: float  # the fit's own part
     twins: float  # the untaught things that would fit as well, for each taught one. The odds stay below its inverse
