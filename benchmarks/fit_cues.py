@@ -39,18 +39,19 @@ from pointuq_edge.runtime.scoring.fit_evidence import leads_of
 from pointuq_edge.simulation.scanner import Scanner
 
 WEIGHTS = ROOT / "pointuq_edge" / "config" / "fit_cues.json"
-_WHOLE = ["constant", "geometry", "astray", "contradicted", "extent", "points"]
+_WHOLE = ["constant", "geometry", "astray", "contradicted", "points"]
 TERMS = {
-    "whole": [*_WHOLE, "looks", "print", "other_print", "hue"],
+    "whole": [*_WHOLE, "extent", "looks", "print", "other_print", "other_detail", "hue"],
     "whole_without_colour": [*_WHOLE, "explained"],
     "partial": ["constant", "geometry", "looks", "lead", "pattern", "print", "tint"],
     "partial_without_colour": ["constant", "geometry", "explained", "unseen", "confirmed", "noise"],
 }
 # Each source's share of the loss. Few real frames show the meshes' objects, so each of those counts for much.
-SOURCES = {"simulated": 1.1, "left out": 0.08, "realsense": 0.4, "heaps": 0.15, "strangers": 0.15, "groceries": 0.05}
+SOURCES = {"simulated": 1.15, "left out": 0.08, "realsense": 0.4}
+SOURCES |= {"repainted": 0.1, "heaps": 0.22, "strangers": 0.2, "groceries": 0.05}
 SOURCES |= {"other room": 1.2, "same room": 1.2, "new sides": 0.4, "walk": 0.2, "kitchen": 0.8, "scanned": 1}
-# These are mostly twins, or things that were half hidden when taught. No weights would tell them by shape.
-_ONLY_IN_COLOUR = ("heaps", "other room", "walk")
+# Without colour, these count for less: they are mostly twins, or things that were half hidden when taught.
+BY_SHAPE = SOURCES | {"repainted": 0, "heaps": 0.08, "other room": 0, "walk": 0}
 # A pixel (column, row) on each of YCB-Video's objects in the RealSense frames, by its number. Model-labelled.
 REALSENSE = {"1": {2: (470, 330), 4: (172, 190), 5: (283, 175), 9: (72, 305), 15: (390, 145)}}
 REALSENSE["2"] = {2: (245, 70), 4: (145, 180), 5: (190, 160), 9: (165, 265), 15: (380, 118)}
@@ -128,7 +129,7 @@ def relit(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def with_meshes(rng: np.random.Generator) -> Iterator[Case]:
-    """Their own objects, and strangers: many of those in `heaps` and `groceries` have a mesh's shape."""
+    """Their own objects, and strangers: the repainted, and many in `heaps` and `groceries`, have a mesh's shape."""
     things = read_objects(DATA / "bop" / "ycbv")
     meshes = {number: each.mesh for number, each in things.items()}
     with Recognizer(store=":memory:") as robot:
@@ -141,12 +142,17 @@ def with_meshes(rng: np.random.Generator) -> Iterator[Case]:
                 yield case
                 if others := case.proposals[: case.right] + case.proposals[case.right + 1 :]:
                     yield case._replace(source="left out", proposals=others, right=len(others), is_known=False)
+        for _ in range(20):
+            twins = {
+                number: Cloud(mesh.points * rng.normal(1, 0.06, 3), faces=mesh.faces) for number, mesh in meshes.items()
+            }
+            yield from cases_in(robot, "repainted", posed_scene(twins, rng, flawed=True).cloud, None, {})
         for name in frame_names("realsense"):
             marks = {pixel: str(number) for number, pixel in REALSENSE.get(name, {}).items()}
             yield from cases_in(robot, "realsense", load_frame("realsense", name).cloud(), None, marks)
         for source, data_set, names in (
             ("strangers", "household", tuning_frames()[::2]),
-            ("strangers", "walk", frame_names("walk")[:41:4]),
+            ("strangers", "walk", frame_names("walk")[:41:2]),
             ("heaps", "heaps", [name for name in frame_names("heaps") if name.startswith("learn")]),
         ):
             for name in names:
@@ -257,7 +263,7 @@ def shares_of(cases: Sequence[Case]) -> np.ndarray:
         if source.endswith("room") and cases[0].kind == "partial":
             shares[own] = [counts[x.source, x.is_known, x.name] ** -0.5 for x in cases if x.source == source]
             shares[own & ~is_known] *= _UNTAUGHT * shares[own & is_known].sum() / shares[own & ~is_known].sum()
-        shares[own] *= SOURCES[source] / shares[own].sum()
+        shares[own] *= (BY_SHAPE if cases[0].kind.endswith("without_colour") else SOURCES)[source] / shares[own].sum()
     return shares
 
 
@@ -314,8 +320,7 @@ def main() -> None:
     needed = [source for model, own in sources.items() if any(model in kind for kind in kinds) for source in own]
     cases = [case for source in needed for case in source(np.random.default_rng(0))]
     for kind in kinds:
-        unused = _ONLY_IN_COLOUR if kind.endswith("without_colour") else ()
-        own, terms = [case for case in cases if case.kind == kind and case.source not in unused], TERMS[kind]
+        own, terms = [case for case in cases if case.kind == kind], TERMS[kind]
         weights, chances = regression(own, terms)
         cues[kind] = dict(zip(terms, weights.round(2).tolist(), strict=True))
         show(kind, own, chances)

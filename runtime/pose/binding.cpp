@@ -100,7 +100,7 @@ void bind_pose(nb::module_& module) {
 
   module.def("inspect", [](const Model& model, const Target& target, Input<double, 4, 4> pose, float tolerance) {
     const Inspection found = inspect(model, target, pose.data(), tolerance);
-    return nb::make_tuple(found.astray, found.print, found.contrast, found.hue);
+    return nb::make_tuple(found.astray, found.print, found.contrast, found.hue, found.hues);
   });
 
   // Each is a model, its team, its starts or None for all round, and a target with its depth, support and tolerance.

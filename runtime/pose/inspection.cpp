@@ -57,8 +57,10 @@ Inspection inspect(const Model& model, const Target& target, const double* p, fl
     colours.own -= own[i].dot(own_shading.right[i]), colours.model -= theirs[i].dot(model_shading.right[i]);
     colours.both -= own[i].dot(model_shading.right[i]);
   }
+  const auto about_mean = [&](float squares, const auto& sums) { return squares - sums.right[0].dot(sums.right[0] * kHues) / total; };
   return {astray / target.samples.size(), colours.cosine(total * kPlainness * kPlainness),
-          std::sqrt(std::max({colours.own, colours.model, 0.0f}) / total), hues.cosine(total * kGrey * kGrey)};
+          std::sqrt(std::max({colours.own, colours.model, 0.0f}) / total), hues.cosine(total * kGrey * kGrey),
+          std::sqrt(std::max({about_mean(hues.own, own_shading), about_mean(hues.model, model_shading), 0.0f}) / total)};
 }
 
 }  // namespace pointuq

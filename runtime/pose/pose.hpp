@@ -145,6 +145,7 @@ struct Inspection {
   float print;     // the correlation of the two sets of colours, less what the lie of the surface explains
   float contrast;  // the deviation of what is left of them, on the side on which it is greater
   float hue;       // the cosine between their hues, point by point, from -1 to 1. Grey things have 0
+  float hues;      // the deviation of the hues, on the side on which it is greater
 };
 
 // `pose` is a 4 x 4 matrix from the model to the object.

@@ -80,7 +80,7 @@ def kind_of(match: Match) -> str:
 def terms_of(match: Match) -> dict[str, float]:
     """What a fit's cue is a weighted sum of."""
     (pose, _, found), target = match.placements[0], match.target
-    astray, same_print, contrast, hue = match.piece.inspect(target, pose)
+    astray, same_print, contrast, hue, hues = match.piece.inspect(target, pose)
     noise = target.tolerance / target.samples.radius
     # From 0 to 1. A small or distant object is a blur, and says less against a model than a large, near one.
     sharpness = match.piece.settings.tolerance_by_size / noise
@@ -95,6 +95,7 @@ def terms_of(match: Match) -> dict[str, float]:
         "pattern": found.explained * found.pattern,
         "print": found.explained * max(same_print, 0) ** 2,  # a search finds a weak correlation by chance
         "other_print": sharpness**2 * contrast * (1 - same_print),  # a plain thing has none to miss
+        "other_detail": hues * (1 - found.detail),
         "hue": hue,
         "tint": found.tint,
         "noise": math.log(noise),

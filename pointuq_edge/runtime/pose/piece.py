@@ -63,7 +63,7 @@ class Piece:
         """Those of the (N, 3) points that lie within `reach` of the side that it turns to the `eye`, in this pose."""
         return self.native.rows_on(np.ascontiguousarray(points, np.float64), np.ascontiguousarray(pose), eye, reach)
 
-    def inspect(self, target: Target, pose: np.ndarray) -> tuple[float, float, float, float]:
+    def inspect(self, target: Target, pose: np.ndarray) -> tuple[float, ...]:
         """What tells its own object from a stranger, in this pose: the fields of `Inspection`, in pose.hpp."""
         return _native.inspect(self.native, target.samples, np.ascontiguousarray(pose), target.tolerance)
 
