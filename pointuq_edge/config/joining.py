@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 class Round:
     """Some steps of alignment from each pose that is left, and then a cut."""
 
-    samples: int  # of each view
+    samples: int  # of each view, which has 160
     steps: int  # at most
     partners: int  # the views from the nearest sides, which guide the steps
     witnesses: int  # likewise, which judge the result
@@ -37,9 +37,9 @@ class Joining:
         Round(samples=160, steps=10, partners=2, witnesses=12, reach=0, colour=2, keep=8),
     )
     rounds_in_scene: tuple[Round, Round, Round] = (
-        Round(samples=24, steps=0, partners=1, witnesses=1, reach=0, colour=0, keep=0, lag=0.4),
-        Round(samples=40, steps=3, partners=1, witnesses=1, reach=0.12, colour=1, keep=6, lag=0.5),
-        Round(samples=128, steps=4, partners=1, witnesses=2, reach=0, colour=3, keep=6),
+        Round(samples=16, steps=0, partners=1, witnesses=1, reach=0, colour=0, keep=0, lag=0.4),
+        Round(samples=32, steps=2, partners=1, witnesses=1, reach=0.12, colour=1, keep=6, lag=0.5),
+        Round(samples=96, steps=4, partners=1, witnesses=2, reach=0, colour=3, keep=6),
     )
     search_stages: int = 3  # of the fitting's search, which gives the starts
     outline: float = 0.1  # the weight, beside depth, of keeping each view within the others' outlines

@@ -65,7 +65,8 @@ struct Canvas {
 };
 
 // Turns the view's camera to the middle of the points. There are none if it has no middle to look at.
-Rays look_at(View& view, const double* points, int count, const std::array<double, 3>& eye, int most) {
+Rays look_at(View& view, const double* points, int count, int most) {
+  const std::array<double, 3>& eye = view.eye;
   const int taken = std::min(count, most);
   const double stride = double(count) / taken;
   std::vector<Vector> offsets(taken);
@@ -360,9 +361,9 @@ void choose_samples(const Canvas& canvas, View& view) {
 
 }  // namespace
 
-View::View(const double* points, const uint8_t* rgb, int count, const std::array<double, 3>& eye, int wanted) {
+View::View(const double* points, const uint8_t* rgb, int count, const std::array<double, 3>& eye, int wanted) : eye(eye) {
   if (count < 1 || wanted < 1) throw std::invalid_argument("a view needs points and pixels");
-  const Rays rays = look_at(*this, points, count, eye, kPlenty * wanted);
+  const Rays rays = look_at(*this, points, count, kPlenty * wanted);
   if (rays.rows.empty()) return;
   const std::vector<int> places = lay_out(*this, rays, wanted);
   Canvas canvas(*this);

@@ -56,7 +56,8 @@ struct View {
   // The camera stood at `eye`. About `wanted` pixels show the object, or fewer if it has few points.
   View(const double* points, const uint8_t* rgb, int count, const std::array<double, 3>& eye, int wanted);
 
-  Rigid camera;  // to the axes of the points, without the shift to the eye
+  std::array<double, 3> eye;
+  Rigid camera;  // to the axes of the points. The shift to the eye may be too long for single precision
   int width = 0, height = 0;
   float step = 0, left = 0, top = 0;  // a pixel's side and the first one's middle, as tangents
   std::vector<Pixel> pixels;

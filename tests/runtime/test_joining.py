@@ -13,7 +13,7 @@ from pointuq_edge.geometry.rigid import angle_between, moved, shift_between, shi
 from pointuq_edge.geometry.surface import sample_surface
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.pose import library
-from pointuq_edge.runtime.pose.views import View
+from pointuq_edge.runtime.pose.views import Aligner, PlacedView, View
 from pointuq_edge.simulation.demo_objects import drill
 from pointuq_edge.simulation.paint import Light, plain
 from pointuq_edge.simulation.solids import box, solid
@@ -103,6 +103,31 @@ def test_a_plain_can_is_symmetric_and_its_spin_does_not_jump():
         first, second = (robot.locate(each, "enrolled") for each in scans[3:])
         assert first.ambiguous and second.ambiguous and all(robot.sides("it").seen)
         assert_same(first.pose, second.pose)
+
+
+def test_glare_does_not_pass_for_a_print():
+    def glaring(angle):
+        seen = bare(scan(CAN, plain((30, 50, 160)), angle))
+        is_lit = np.hypot(seen.points[:, 0] - 0.01, 0.4 * (seen.points[:, 1] - 0.02)) < 0.012  # in the camera's frame
+        return replace(seen, rgb=np.where(is_lit[:, None], np.uint8([130, 150, 250]), seen.rgb))
+
+    with taught([glaring(angle) for angle in (0, 40, 80)]) as robot:
+        assert robot.locate(glaring(20), "enrolled").ambiguous
+
+
+def test_a_dense_scan_far_from_its_origin_aligns_with_itself():
+    camera, pose = (
+        Camera(intrinsics=(1400, 1400, 199.5, 199.5), shape=(400, 400)),
+        looking_at((0.5, 0, 0.4), (0, 0, 0.06)),
+    )
+    frame = photograph([CAN], np.random.default_rng(0), False, paints=[printed], pose=pose, camera=camera)
+    points, rgb = (each.reshape(-1, 3)[frame.objects == 1] for each in (frame.points, frame.rgb))
+    settings, eye = Config().joining, np.array([4e5, 5e6, 100])
+    near, far = View.of(points, rgb, (0, 0, 0), settings), View.of(points[::-1] + eye, rgb[::-1], eye, settings)
+    assert len(points) > 20 * settings.pixels and abs(len(far.surface.points) / settings.pixels - 1) < 0.2
+    aligner = Aligner(far, [PlacedView(near, shift_by(-near.centre))], settings)
+    found = aligner.align(shift_by(0.003 - far.centre)[None], settings.rounds[-1])
+    assert np.abs(moved(points + eye, found.poses[0]) + near.centre - points).max() < 0.002
 
 
 def test_a_scan_of_the_far_side_stays_apart_until_others_lead_to_it(cartons):

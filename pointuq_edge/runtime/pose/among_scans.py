@@ -48,4 +48,5 @@ def settle_among_scans(
         return None
     is_guess = is_guess or not (found.is_evident(settings) or found.is_harmless(settings))
     rivals = poses[found.rivals(settings.sure_lead, settings)]
-    return Settled(model.symmetries.nearest(best.pose, np.eye(4)), best.fit, rivals, is_guess)
+    pose = best.pose if model.symmetries.is_trivial else model.symmetries.nearest(best.pose, np.eye(4))
+    return Settled(pose, best.fit, rivals, is_guess)

@@ -42,10 +42,9 @@ class View:
         """None if the points are too few or too scattered to form a surface."""
         if not (image := _native.View(points, rgb, eye, settings.pixels)).radius:
             return None
-        camera, by_size = image.camera(), settings.tolerance_by_size * image.radius
-        camera[:3, 3] = eye
+        by_size = settings.tolerance_by_size * image.radius
         tolerance = math.hypot(by_size, min(settings.tolerance_by_range * image.centre[2], 4 * by_size))
-        return View(image, camera, tolerance, rgb is not None)
+        return View(image, image.camera(), tolerance, rgb is not None)
 
     @property
     def nbytes(self) -> int:
@@ -88,6 +87,11 @@ class Alignments(NamedTuple):
     differences: np.ndarray  # (N,) degrees from the best. A shift counts as the turn that moves its points as far
     agreement: Agreement
 
+    @staticmethod
+    def of(poses: np.ndarray, figures: np.ndarray) -> "Alignments":
+        scores, losses, differences, *agreement = figures.T
+        return Alignments(poses, scores, losses, differences, Agreement(*agreement))
+
     def is_evident(self, settings: Joining) -> bool:
         """Whether enough speaks for the best pose."""
         if self.scores[0] > settings.strong_score:
@@ -123,28 +127,24 @@ class Aligner:
     ) -> None:
         """`in_scene`, some of it may be covered. Poses gain by taking its up to theirs, and by lying near `still`."""
         weights = {**settings.weights, **({"short_of": settings.hidden_weight} if in_scene else {})}
-        self._camera, self._rounds = view.camera, settings.rounds_in_scene if in_scene else settings.rounds
+        self._rounds = settings.rounds_in_scene if in_scene else settings.rounds
         self._aligning = _native.Aligning(
             view.image,
             [each.image for each, _ in others],
-            np.array([pose @ each.camera for each, pose in others]),
+            np.array([pose for _, pose in others]),
             max(view.tolerance, min(each.tolerance for each, _ in others)),
             settings,
             [weights[name] for name in Agreement._fields],
-            None if ups is None else np.array([ups[0] @ view.camera[:3, :3], ups[1]]),
-            None if still is None else still @ view.camera,
+            None if ups is None else np.array(ups),
+            still,
         )
 
     def align(self, starts: np.ndarray, how: Round) -> Alignments:
-        return self._found(*self._aligning.align(starts @ self._camera, how))
+        return Alignments.of(*self._aligning.align(starts, how))
 
     def explore(self, starts: np.ndarray, axis: Axis) -> Alignments:
         """Both rounds. Spins of the best are tried too, between which only colour or a handle can choose."""
-        return self._found(*self._aligning.explore(starts @ self._camera, *self._rounds, np.array(axis)))
-
-    def _found(self, poses: np.ndarray, figures: np.ndarray) -> Alignments:
-        scores, losses, differences, *agreement = figures.T
-        return Alignments(poses @ np.linalg.inv(self._camera), scores, losses, differences, Agreement(*agreement))
+        return Alignments.of(*self._aligning.explore(starts, *self._rounds, np.array(axis)))
 
 
 def spread_round(poses: Sequence[np.ndarray], count: int) -> list[int]:
