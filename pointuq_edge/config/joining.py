@@ -67,7 +67,7 @@ class Joining:
     rival_overlap: float = 0.3  # if it overlaps this much
     least_lead: float = 0.12  # over every rival
     harmless_overlap: float = 0.6  # with this much, and no more loss to conflicts, it joins whatever its rivals
-    harmless_loss: float = 0.12
+    harmless_loss: float = 0.07
     least_whole_fit: float = 0.6  # for a scan to take its place on a mesh
 
     # The pose of an object in a scene.
