@@ -21,7 +21,7 @@ def match_classes(scans: Cues, candidates: Candidates, settings: Settings, use_s
     }
     if not seen:
         return Match(geometry, {})
-    present = {name: candidates.has_cue[name] & vectors.any(axis=1, keepdims=True) for name, vectors in seen.items()}
+    present = {name: np.outer(vectors.any(axis=1), candidates.has_cue[name]) for name, vectors in seen.items()}
     cosines = {name: np.zeros_like(geometry) for name in seen}
 
     def match() -> Match:
