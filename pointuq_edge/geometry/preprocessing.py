@@ -18,6 +18,8 @@ from pointuq_edge.geometry.kernels import (
     without_outliers,
 )
 
+# Denser scans are thinned to this before sampling. It bounds the time, and loses nothing the sample keeps.
+MAX_POINTS = 32_768
 LEAST_VARIANCE = 1e-18  # in square metres
 
 
@@ -37,14 +39,9 @@ class Preprocessing:
     keep_frame: bool = False  # for upright data; otherwise scans are turned to their principal axes
     patches: bool = True  # whether the encoder reads the moments of each centre's neighbours
 
-    @property
-    def most_points(self) -> int:
-        """A denser scan is first thinned at random. That bounds the time, and leaves plenty to sample evenly."""
-        return 8 * self.points
-
     def sample(self, scan: np.ndarray) -> Sample:
         """Reduce an (N, 3) float64 scan, in metres and in any frame, to its shape and its size."""
-        rows = usable_rows(scan, self.most_points)
+        rows = usable_rows(scan, MAX_POINTS)
         dropped = 0 if len(rows) == len(scan) else len(scan) - int(np.count_nonzero(is_return(scan)))
         points = without_outliers(scan, rows)
         # The axes come from the even sample, so they do not depend on where the sensor's points are dense.

@@ -24,8 +24,7 @@ class Embedder:
     @property
     def cache_key(self) -> str:
         """Differs whenever the table of a scan's cues would."""
-        thinned = self.bundle.preprocessing.most_points
-        return f"{self.bundle.fingerprint}+of{thinned}+colour{colour.VERSION}+views{VIEWS_VERSION}"
+        return f"{self.bundle.fingerprint}+colour{colour.VERSION}+views{VIEWS_VERSION}"
 
     def cues(self, observations: Sequence[Observation]) -> Cues:
         """A row for each. It always holds every appearance cue, so that every table has the same width."""

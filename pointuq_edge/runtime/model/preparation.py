@@ -9,7 +9,7 @@ from pointuq_edge import _native
 from pointuq_edge.errors import about_scan
 from pointuq_edge.geometry.alignment import log_spreads
 from pointuq_edge.geometry.cleaning import MIN_POINTS
-from pointuq_edge.geometry.preprocessing import LEAST_VARIANCE, Preprocessing
+from pointuq_edge.geometry.preprocessing import LEAST_VARIANCE, MAX_POINTS, Preprocessing
 from pointuq_edge.inputs.observation import Observation
 from pointuq_edge.runtime.model.colour import WIDTHS, has_colour
 
@@ -27,7 +27,7 @@ def prepare(observations: Sequence[Observation], how: Preprocessing, threads: in
     objects = [
         (each.points, *((each.rgb, _picture(each)) if has_colour(each) else (None, None))) for each in observations
     ]
-    layout = MIN_POINTS, how.most_points, how.points, how.centres, how.neighbours, not how.keep_frame, how.patches
+    layout = MIN_POINTS, MAX_POINTS, how.points, how.centres, how.neighbours, not how.keep_frame, how.patches
     inputs, variances, *appearance = _native.prepare(objects, layout, threads)
     for row in (variances[:, 0] < LEAST_VARIANCE).nonzero()[0].tolist():
         with about_scan(observations[row].source):
