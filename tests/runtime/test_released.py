@@ -42,12 +42,12 @@ def test_the_format_2_store_and_bundle_answer_as_they_did_with_their_image_model
     assert assert_answers_as_it_did(FORMAT_2 / "bundle", FORMAT_2, tmp_path).consulted
 
 
-def test_the_format_3_bundle_brings_its_own_settings_and_segmenter(tmp_path):
-    """Its other files are those of the format 1 bundle."""
-    bundle = shutil.copytree(FORMAT_1 / "bundle", tmp_path / "bundle")
-    shutil.copytree(RELEASED / "format_3" / "bundle", bundle, dirs_exist_ok=True)
-    assert_answers_as_it_did(bundle, FORMAT_1, tmp_path)
-    with Recognizer(bundle) as robot:
+def test_the_format_3_store_and_bundle_answer_as_they_did_in_int8(tmp_path):
+    assert_answers_as_it_did(FORMAT_3 / "bundle", FORMAT_3, tmp_path)
+
+
+def test_the_format_3_bundle_brings_its_own_settings_and_segmenter():
+    with Recognizer(FORMAT_3 / "bundle") as robot:
         assert robot.pipeline.config.tracking.kept_views == 6
         assert len(robot.detect(frame_of(THREE).cloud())) == 3
 
