@@ -59,7 +59,7 @@ def things() -> dict[str, tuple[np.ndarray, Paint, tuple[float, float, float]]]:
         return EVERYDAY_SHAPES[name](np.random.default_rng(seed))
 
     return {
-        "teapot": (demo_objects.teapot(), plain((40, 90, 170)), (0.02, 0.24, 1.0)),
+        "teapot": (demo_objects.teapot(), plain((40, 90, 170)), (0.02, 0.24, 0.4)),
         "bottle": (1.3 * everyday("bottle", 3), _banded((40, 130, 120), white, 0.05, 0.12), (0.27, 0.22, 0)),
         "cola": (can, _banded((205, 30, 40), white, 0.05, 0.07), (-0.14, -0.05, 0)),
         "lemonade": (can, _banded((110, 185, 60), (245, 225, 70), 0.04, 0.08), (-0.005, -0.11, 0)),

@@ -159,4 +159,5 @@ def test_the_readmes_picture(cli, tmp_path):
     rows = cli("demo", "--picture", tmp_path / "detect.png").out.splitlines()
     labels = {row.split()[1] for row in rows if row[0].isdigit()}
     assert labels >= {"teapot", "cola", "lemonade", "cereal", "mug", "bowl", "bottle", "(unknown)"}
+    assert next(row for row in rows if row[0].isdigit() and "teapot" in row).endswith("%")  # a fit, and not ambiguous
     assert (tmp_path / "detect.png").stat().st_size < 150_000
