@@ -87,7 +87,10 @@ void check_poses(int& passed, int& failed) {
   const Model model(whole.points.data(), whole.normals.data(), whole.rgb.data(), whole.size(), 40, 64, {});
   check(looks_up_the_nearest(model), "the grid's nearest surfel");
 
-  const std::vector<Stage> search{{16, 3, 0, 0.35f, 0.2f, 0, 64, 1}, {48, 4, 48, 0.12f, 0.02f, 0, 9, 1}, {200, 12, 200, 0, 0.005f, 0.7f, 3, 1}};
+  // The product's search and refinement, as in config/fitting.py.
+  const std::vector<Stage> search{{14, 1, 0, 0.35f, 0.2f, 0, 96, 0.4f},    {24, 2, 24, 0.2f, 0.05f, 0, 24, 1},
+                                  {40, 3, 32, 0.12f, 0.02f, 0, 8, 1},      {80, 4, 96, 0, 0.005f, 0.7f, 8, 1},
+                                  {48, 4, 48, 0.15f, 0.02f, 0.7f, 8, 1},   {256, 4, 256, 0, 0.005f, 0.7f, 8, 1}};
   const std::vector<Stage> measuring{{200, 0, 200, 0, 0, 0, 0, 1}};
   const Measures weights{1, 0, 0.25f, -1.5f, -1.5f, 0.5f, 0, 0, 0};
   for (int view = 0; view < 6; ++view) {
@@ -102,7 +105,7 @@ void check_poses(int& passed, int& failed) {
 
     std::vector<Fit> found;
     for (const PoseLoops* loops : pose_instruction_sets()) {
-      found.push_back(fit(model, target, around, starts_all_round(model, target, 6), search, weights, *loops).at(0));
+      found.push_back(fit(model, target, around, starts_all_round(model, target, 5), search, weights, *loops).at(0));
       const Fit& best = found.back();
       check(is_near(best.pose, truth), "the pose");
       check(best.measures.explained > 0.9f && best.measures.floating < 0.03f && best.measures.pattern > 0.8f, "the true pose's measures");

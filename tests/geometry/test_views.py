@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pointuq_edge import Cloud
+from pointuq_edge import Cloud, Recognizer
 from pointuq_edge.geometry.surface import sample_surface
 from pointuq_edge.geometry.views import is_whole, views_of
 from pointuq_edge.inputs.observation import Observation
@@ -38,5 +38,12 @@ def test_a_mesh_is_one_scan_that_matches_its_sides_and_itself(robot):
     assert robot.scan_counts() == dict.fromkeys(SHAPES, 1)
     sides = robot.classify_many(scans_of(SHAPES["drill"], 8), "enrolled")
     assert [side.label for side in sides] == ["drill"] * 8
-    assert np.median([side.novelty for side in sides]) < 0.25
+    assert np.median([side.confidence for side in sides]) > 0.9
     assert robot.classify(Cloud(sample_surface(SHAPES["drill"], 3000))).label == "drill"
+
+
+def test_a_meshs_views_embed_near_its_scans():
+    with Recognizer(store=":memory:", fit=False) as robot:
+        robot.enroll_many({name: [sample_surface(shape, 4096)] for name, shape in SHAPES.items()})
+        sides = robot.classify_many(scans_of(SHAPES["drill"], 8), "enrolled")
+    assert np.median([side.novelty for side in sides]) < 0.25
