@@ -78,6 +78,15 @@ def test_a_wrong_name_is_corrected_in_one_change_and_none_of_mine_is_unknown(cli
     assert labels(look())[cola] == "lemonade"
 
 
+def test_none_of_mine_takes_back_what_was_just_taught_from_an_earlier_frame(client, look):
+    cola = track_at(picture := look(), "cola")
+    teach(client, picture, "cola")
+    later = replace(frame := table_frame(), points=frame.points * 1.0001)
+    assert labels(look(later))[cola] == "cola"
+    client.post("/api/reject", json={"track_id": cola, "latest_only": True})
+    assert names(client) == [] and labels(look(later))[cola] is None
+
+
 @pytest.mark.parametrize("name", ["../..", "a/b?c#d%2F", "<img src=x>", "杯 'x\"; --"])
 def test_a_class_of_any_name_is_shown_changed_and_forgotten(client, robot, teapots, name):
     robot.enroll(name, teapots[:2])

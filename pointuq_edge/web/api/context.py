@@ -43,8 +43,8 @@ class Selections:
         with self._adding:
             self._taught = [*self._taught, (name, pointed)][-SERVING.selections :]
 
-    def mistaught(self, name: str, track_id: int | None) -> list[Observation]:
-        """The views of this track that were taught lately under another name."""
+    def mistaught(self, name: str | None, track_id: int | None) -> list[Observation]:
+        """The views of this track that were taught lately under another name. With None, under any."""
         lessons = (each for was, each in self._taught if was != name and each.track_id == track_id)
         return [] if track_id is None else [view for each in lessons for view in each.views]
 

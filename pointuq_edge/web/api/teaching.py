@@ -98,9 +98,10 @@ def teach_from_files(
 
 @router.post("/reject")
 def reject(served: Served, chosen: Chosen) -> Taught:
-    """Say that an object is none of the classes, so that its like is unknown."""
+    """Say that an object is none of the classes, so that its like is unknown. Its lately taught views go too."""
+    pointed = _pointed(served, chosen)
     with collect_remarks() as remarks:
-        added = served.robot.reject(_pointed(served, chosen).views)
+        added = served.robot.reject([*served.selections.mistaught(None, pointed.track_id), *pointed.views])
     return Taught(name=None, added=added, remarks=Remark.all_of(remarks))
 
 
