@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from pointuq_edge.errors import PointUQError
+from pointuq_edge.geometry.rigid import cross_matrix
 
 
 @dataclass(frozen=True)
@@ -64,10 +65,7 @@ class Support:
     @cached_property
     def _edges(self) -> tuple[np.ndarray, np.ndarray]:
         """Their (3, K) outward normals, and how far along those they lie from the centre."""
-        x, y, z = self.normal.tolist()
         corners = self.outline - self.centre
-        outward = (np.concatenate([corners[1:], corners[:1]]) - corners) @ np.array(
-            [[0, -z, y], [z, 0, -x], [-y, x, 0]]
-        )
+        outward = (np.concatenate([corners[1:], corners[:1]]) - corners) @ cross_matrix(self.normal)
         outward /= np.sqrt(np.square(outward).sum(axis=1, keepdims=True))
         return outward.T, (corners * outward).sum(axis=1)
